@@ -1,0 +1,1 @@
+"""Tunes OpenCL kernels and command lines, and never lets a wrong answer win."""

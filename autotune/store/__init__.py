@@ -1,0 +1,1 @@
+"""The SQLite database, which is the only state that a study has."""

@@ -1,0 +1,1 @@
+"""The study file: its schema, its expressions, its space and its fingerprint."""

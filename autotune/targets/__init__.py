@@ -1,0 +1,1 @@
+"""What is tuned: how one configuration is built, run once and checked."""

@@ -1,0 +1,85 @@
+"""The seam between a worker and what it tunes, and the repeats that all targets share."""
+
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from typing import Protocol
+
+from autotune.model import Config, Outcome, Request, Sample, Status
+
+MAX_WARMUPS = 30
+MAX_WARMUP_S = 2.0
+# After 1, 2, 3... timed runs, a best time this far over the leader's is beyond what noise explains.
+SURE_LOSS = (1.5, 1.25, 1.1, 1.1, 1.05)
+# Below this much measured time, another run costs less than a mistaken verdict.
+CHEAP_S = 0.001
+
+
+@dataclass
+class Rejection(Exception):  # a verdict on a configuration, not an error of the tuner
+    status: Status
+    reason: str
+    log: str | None = None
+    taints: bool = False
+    """The worker's memory or device context can no longer be trusted."""
+
+
+class Supervisor(Protocol):
+    """Lets a target tell the parent process how long to wait before killing the worker."""
+
+    def expect(self, activity: str, seconds: float | None) -> None:
+        """`activity` is `build`, `run` or `reference`; None is no limit."""
+
+
+class Target(Protocol):
+    """Lives in a worker process."""
+
+    def build(self, configs: Sequence[Config], alone: bool) -> list[Rejection | None]:
+        """Builds ahead, leaving the results in the work folder for whichever worker measures."""
+
+    def load(self, request: Request) -> AbstractContextManager["Runner"]:
+        """Readies one configuration, building it unless that was done ahead."""
+
+
+class Runner(Protocol):
+    warms_up: bool
+    expected: bytes | None
+
+    def run(self) -> Sample:
+        """Runs once and checks the result. Raises `Rejection`."""
+
+
+def repeat(request: Request, run: Callable[[], Sample], warms_up: bool) -> Outcome:
+    """Warms up and runs as often as the request is worth. Raises `Rejection`."""
+    warmups = _warm_up(request, run) if warms_up else []
+    timed = [run()]
+    spent_s = _spent(timed[0])
+    while len(timed) < request.max_runs:
+        if len(timed) >= request.min_runs and (spent_s >= request.max_s or _lost(request, timed)):
+            break
+        timed.append(run())
+        spent_s += _spent(timed[-1])
+    cold = [Sample(sample.time_s, sample.measurements, warmup=True) for sample in warmups]
+    return Outcome(Status.OK, (*cold, *timed), elapsed_s=spent_s + sum(map(_spent, warmups)))
+
+
+def _spent(sample: Sample) -> float:
+    return sample.measurements.get("wall_s", sample.time_s)
+
+
+def _lost(request: Request, timed: Sequence[Sample]) -> bool:
+    if request.leader_s is None or (len(timed) < 3 and sum(map(_spent, timed)) < CHEAP_S):
+        return False
+    factor = SURE_LOSS[min(len(timed), len(SURE_LOSS)) - 1]
+    return min(sample.time_s for sample in timed) > request.leader_s * factor
+
+
+def _warm_up(request: Request, run: Callable[[], Sample]) -> list[Sample]:
+    """One run; or, to settle, runs until the last two set no record by more than 1%."""
+    samples = [run()]
+    while request.settle and len(samples) < MAX_WARMUPS:
+        times = [sample.time_s for sample in samples]
+        if sum(times) > MAX_WARMUP_S or (len(times) > 2 and min(times) > 0.99 * min(times[:-2])):
+            break
+        samples.append(run())
+    return samples

@@ -1,0 +1,1 @@
+"""Any program, run with the switches under test in a clean folder."""

@@ -1,0 +1,1 @@
+"""OpenCL kernels, timed by device events and checked on the device."""

@@ -1,0 +1,1 @@
+"""Supervised processes, so that no configuration can hang or crash the tuner."""
