@@ -15,7 +15,7 @@ class Brief:
     space: Space
     seed: int = 0
     trials: int | None = None
-    """How many distinct trials the budget allows in all, counted or estimated; None if unbounded."""
+    """How many distinct trials the budget allows in all, perhaps estimated; None if unbounded."""
     priors: Sequence[Sequence[Observation]] = ()
     """Measurements from elsewhere, one sequence for each source. Costs compare only within one."""
 

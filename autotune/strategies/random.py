@@ -1,6 +1,6 @@
 """Uniformly random valid configurations, none of them twice."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from itertools import islice
 
 import numpy as np
@@ -23,6 +23,10 @@ class Random:
 
     def tell(self, observation: Observation) -> None:
         self._seen.add(self._space.locate(observation.config))
+
+    def next_outside(self, seen: Container[tuple[int, ...]]) -> tuple[int, ...] | None:
+        """For other strategies to fall back on; None once the space is used up."""
+        return next((point for point in self._unseen if point not in seen), None)
 
     def _without_repeats(self) -> Iterator[tuple[int, ...]]:
         for point in self._draws():

@@ -1,0 +1,1 @@
+"""The model-based search behind `auto`. Start reading at `search.py`."""

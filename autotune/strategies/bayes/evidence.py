@@ -1,0 +1,73 @@
+"""Results as arrays, and the choice of those that a model has time for."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from autotune.strategies.bayes.axes import Floats
+from autotune.strategies.bayes.scores import normal_scores
+from autotune.strategies.history import Point, Result
+from autotune.study.space import Points
+
+
+def as_points(points: Sequence[Point | None], columns: int) -> Points:
+    return np.array(points, dtype=np.int32).reshape(-1, columns)
+
+
+@dataclass(frozen=True)
+class Evidence:
+    points: Points
+    costs: Floats
+    """NaN for a failure."""
+    cut_off: np.typing.NDArray[np.bool_]
+
+    @classmethod
+    def of(cls, results: Sequence[Result], columns: int) -> "Evidence":
+        placed = [result for result in results if result.point is not None]
+        return cls(
+            as_points([result.point for result in placed], columns),
+            np.array([result.cost for result in placed], dtype=float),
+            np.array([result.cut_off for result in placed], dtype=bool),
+        )
+
+    def __len__(self) -> int:
+        return len(self.costs)
+
+    def __getitem__(self, rows: np.typing.NDArray[np.bool_ | np.intp]) -> "Evidence":
+        return Evidence(self.points[rows], self.costs[rows], self.cut_off[rows])
+
+    def __add__(self, other: "Evidence") -> "Evidence":
+        return Evidence(
+            np.concatenate([self.points, other.points]),
+            np.concatenate([self.costs, other.costs]),
+            np.concatenate([self.cut_off, other.cut_off]),
+        )
+
+    @property
+    def failed(self) -> np.typing.NDArray[np.bool_]:
+        return np.isnan(self.costs)
+
+    @property
+    def timed(self) -> "Evidence":
+        return self[~self.failed]
+
+    @property
+    def scores(self) -> Floats:
+        """Only for evidence without failures."""
+        return normal_scores(self.costs, self.cut_off)
+
+    def best(self, count: int) -> Points:
+        measured = self[~self.failed & ~self.cut_off]
+        return measured.points[np.argsort(measured.costs, kind="stable")[:count]]
+
+    def thinned(self, limit: int) -> "Evidence":
+        """The best, the latest and an even spread of the rest, since a model's time is cubic."""
+        if len(self) <= limit:
+            return self
+        kept = np.zeros(len(self), dtype=bool)
+        kept[np.argsort(np.where(self.cut_off, np.nan, self.costs))[: limit // 3]] = True
+        kept[-(limit // 4) :] = True
+        rest = np.flatnonzero(~kept)
+        kept[rest[np.linspace(0, len(rest) - 1, limit - kept.sum()).astype(int)]] = True
+        return self[kept]

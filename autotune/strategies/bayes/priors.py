@@ -1,0 +1,67 @@
+"""Measurements from elsewhere, as one more input of the model.
+
+A source's opinion of a point is its score there, measured or forecast. The model starts out
+expecting scores to follow that opinion in part, and the study's own results then settle how far
+they do. A source that misleads loses its say.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from autotune.model import Observation
+from autotune.strategies.bayes.axes import Axis, Floats
+from autotune.strategies.bayes.evidence import Evidence
+from autotune.strategies.bayes.keys import find, keys_of
+from autotune.strategies.bayes.process import GaussianProcess
+from autotune.strategies.history import as_result
+from autotune.study.space import Points, Space
+
+MAX_SOURCES = 4
+MAX_MODELLED = 120
+FAVOURITES = 100
+# An opinion is rounded to one of these scores, so that it has an axis like any parameter.
+LEVELS = np.linspace(-4, 4, 81)
+EXPECTED_AGREEMENT = 0.4
+OPINION_SPAN = 0.3
+OPINION_WEIGHT = 0.3
+
+
+def opinion_axis(sources: int) -> Axis:
+    weights = np.array([OPINION_WEIGHT / sources])
+    return Axis(LEVELS[None] * OPINION_SPAN, weights, LEVELS * EXPECTED_AGREEMENT / sources)
+
+
+class Prior:
+    def __init__(self, space: Space, axes: Sequence[Axis], evidence: Evidence) -> None:
+        best = evidence.best(len(evidence))
+        self.favourites = best[space.admits(best)][:FAVOURITES]
+        """Its best valid points, best first."""
+        costs = np.where(evidence.failed, np.inf, evidence.costs)
+        scores = Evidence(evidence.points, costs, evidence.cut_off).scores
+        self._keys, first = np.unique(keys_of(evidence.points), return_index=True)
+        self._scores = scores[first]
+        modelled = evidence[first].thinned(MAX_MODELLED).points
+        self._modelled = modelled, self._scores[find(keys_of(modelled), self._keys)[1]]
+        self._process = GaussianProcess(axes)
+        self._process.fit(*self._modelled)
+
+    def opinion(self, points: Points) -> Points:
+        """For each point, an index into `LEVELS`."""
+        measured, places = find(keys_of(points), self._keys)
+        scores: Floats = self._scores[places]
+        if not measured.all():
+            scores[~measured] = self._process.forecast(*self._modelled, points[~measured]).mean
+        return np.searchsorted(LEVELS[:-1], scores).astype(np.int32)
+
+
+def usable_priors(
+    space: Space, axes: Sequence[Axis], sources: Sequence[Sequence[Observation]]
+) -> list[Prior]:
+    """The largest sources that have a timed result in or near the space."""
+    placed = [
+        Evidence.of([as_result(space, observation) for observation in source], len(axes))
+        for source in sources
+    ]
+    usable = sorted((found for found in placed if len(found.best(1))), key=len, reverse=True)
+    return [Prior(space, axes, evidence) for evidence in usable[:MAX_SOURCES]]

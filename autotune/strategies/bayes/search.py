@@ -1,0 +1,107 @@
+"""Bayesian optimisation: a spread-out opening, then whatever the model expects most from."""
+
+import numpy as np
+
+from autotune.model import Config, Observation
+from autotune.strategies.base import Brief
+from autotune.strategies.bayes.axes import parameter_axis
+from autotune.strategies.bayes.candidates import Candidates, without
+from autotune.strategies.bayes.evidence import Evidence, as_points
+from autotune.strategies.bayes.opening import spread_out, unlike
+from autotune.strategies.bayes.priors import usable_priors
+from autotune.strategies.bayes.surrogate import Surrogate
+from autotune.strategies.bayes.threads import one_thread
+from autotune.strategies.history import History, Result
+from autotune.strategies.random import Random
+from autotune.strategies.stopping import reason_to_stop
+from autotune.study.space import Points
+
+OPENING = 7
+HINTED_OPENING = 4
+MIN_TIMED = 3
+LEADERS = 3
+# A batch costs little more than one proposal, so a full queue is topped up several at a time.
+MIN_REFILL = 4
+
+
+class BayesianSearch:
+    def __init__(self, brief: Brief) -> None:
+        self._space = brief.space
+        self._unbounded = brief.trials is None
+        self._rng = np.random.default_rng(brief.seed)
+        self._history = History(brief.space, brief.trials)
+        self._random = Random(brief)
+        self._axes = [parameter_axis(values) for values in brief.space.values]
+        self._candidates = Candidates(brief.space, self._rng)
+        with one_thread():
+            self._priors = usable_priors(brief.space, self._axes, brief.priors)
+        self._surrogate = Surrogate(self._axes, self._priors)
+        self._evidence: Evidence | None = None
+        self._news: list[Result] = []
+        self.stop_reason: str | None = None
+
+    def ask(self, count: int) -> list[Config]:
+        if self._unbounded:
+            self.stop_reason = reason_to_stop(self._space, self._history.results)
+        if self.stop_reason or self._history.room < MIN_REFILL:
+            return []
+        count = min(count, self._history.room)
+        evidence = self._gather()
+        configs: list[Config] = []
+        while len(configs) < count:
+            if len(self._history) < OPENING or (~evidence.failed).sum() < MIN_TIMED:
+                points = self._open(evidence)
+            else:
+                points = self._follow_model(evidence, count - len(configs))
+            fresh = [p for p in map(tuple, points.tolist()) if p not in self._history.seen]
+            if not fresh:
+                if (point := self._random.next_outside(self._history.seen)) is None:
+                    break
+                fresh = [point]
+            configs += map(self._history.propose, fresh)
+        return configs
+
+    def tell(self, observation: Observation) -> None:
+        if self._history.result(observation.config) is not None:
+            self._evidence = None
+        self._news.append(self._history.record(observation))
+
+    def _gather(self) -> Evidence:
+        """Adds what is new to the arrays; only a correction makes it start over."""
+        if self._evidence is None:
+            self._evidence = Evidence.of(self._history.results, len(self._axes))
+        else:
+            self._evidence += Evidence.of(self._news, len(self._axes))
+        self._news = []
+        return self._evidence
+
+    def _pending(self) -> Points:
+        return as_points(list(self._history.pending.values()), len(self._axes))
+
+    def _open(self, evidence: Evidence) -> Points:
+        tried = np.concatenate([evidence.points, self._pending()])
+        turn = len(self._history)
+        if self._priors and turn < max(HINTED_OPENING, len(self._priors) + 1):
+            favourites = self._priors[turn % len(self._priors)].favourites
+            untried = without(favourites[:1], tried)
+            if len(untried):
+                return untried
+            if len(untried := without(favourites[: len(favourites) // 4], tried)):
+                return untried[[unlike(untried, tried)]]
+        points = without(self._candidates.anywhere(), tried)
+        return points[[spread_out(points, tried, self._axes, self._rng)]] if len(points) else points
+
+    def _follow_model(self, evidence: Evidence, count: int) -> Points:
+        pending = self._pending()
+        candidates = np.concatenate(
+            [
+                self._candidates.around(evidence.best(LEADERS)),
+                self._candidates.anywhere(),
+                *(prior.favourites for prior in self._priors),
+            ]
+        )
+        candidates = without(candidates, np.concatenate([evidence.points, pending]))
+        if not len(candidates):
+            return candidates
+        with one_thread():
+            return self._surrogate.choose(evidence, pending, candidates, count)

@@ -1,0 +1,82 @@
+"""What the results so far suggest: how fast a point would be, and whether it would work."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.special import ndtr
+
+from autotune.strategies.bayes.acquisition import choose_batch, expected_improvement
+from autotune.strategies.bayes.axes import Axis, Floats
+from autotune.strategies.bayes.evidence import Evidence
+from autotune.strategies.bayes.priors import Prior, opinion_axis
+from autotune.strategies.bayes.process import GaussianProcess
+from autotune.study.space import Points
+
+MAX_MODELLED = 240
+MAX_FITTED = 120
+REFIT_GROWTH = 1.2
+SHORTLIST = 200
+FAIL_POWER = 1.0
+IMPUTE: float | None = None
+
+
+class Surrogate:
+    """Speed and failure have a model each: the fastest points often lie next to failing ones."""
+
+    def __init__(self, axes: Sequence[Axis], priors: Sequence[Prior]) -> None:
+        self._priors = priors
+        self._speed = GaussianProcess([*axes, *(opinion_axis(len(priors)) for _ in priors)])
+        self._success = GaussianProcess([Axis(a.positions, a.weights, a.trend * 0) for a in axes])
+        self._speed_fitted = self._success_fitted = 0
+
+    def choose(self, evidence: Evidence, pending: Points, candidates: Points, count: int) -> Points:
+        self._refit(evidence)
+        timed = evidence.timed.thinned(MAX_MODELLED)
+        scores = timed.scores
+        best = float(scores.max())
+        wanted = np.concatenate([pending, candidates])
+        inputs = self._with_opinions(np.concatenate([timed.points, wanted]))
+        known, inputs = inputs[: len(timed)], inputs[len(timed) :]
+        if IMPUTE is not None and evidence.failed.any():
+            failed = self._with_opinions(evidence[evidence.failed].points[-60:])
+            guess = np.minimum(self._speed.forecast(known, scores, failed).mean, IMPUTE)
+            known, scores = np.concatenate([known, failed]), np.concatenate([scores, guess])
+        forecast = self._speed.forecast(known, scores, inputs)
+        chance = self._chance(evidence, wanted)
+        worth = expected_improvement(forecast.mean, forecast.variance, best) * chance
+        if count == 1 and not len(pending):
+            return wanted[[np.argmax(worth)]]
+        worth[: len(pending)] = np.inf
+        rows = np.argsort(-worth, kind="stable")[: len(pending) + SHORTLIST]
+        explained = forecast.explained[rows]
+        covariance = self._speed.covariance(inputs[rows], inputs[rows]) - explained @ explained.T
+        noisy = covariance + self._speed.weights.noise * np.eye(len(rows))
+        chosen = choose_batch(forecast.mean[rows], noisy, chance[rows], best, len(pending), count)
+        return wanted[rows[chosen]]
+
+    def _with_opinions(self, points: Points) -> Points:
+        return np.column_stack([points, *(prior.opinion(points) for prior in self._priors)])
+
+    def _refit(self, evidence: Evidence) -> None:
+        """At most one model each time, so that no proposal waits for two fits."""
+        if len(evidence) >= self._speed_fitted * REFIT_GROWTH:
+            self._speed_fitted = len(evidence)
+            timed = evidence.timed.thinned(MAX_FITTED)
+            self._speed.fit(self._with_opinions(timed.points), timed.scores)
+        elif self._success_fitted < self._speed_fitted and evidence.failed.any():
+            self._success_fitted = self._speed_fitted
+            sample = evidence.thinned(MAX_FITTED)
+            self._success.fit(sample.points, _signs(sample))
+
+    def _chance(self, evidence: Evidence, points: Points) -> Floats:
+        if not evidence.failed.any():
+            return np.ones(len(points))
+        sample = evidence.thinned(MAX_MODELLED)
+        forecast = self._success.forecast(sample.points, _signs(sample), points)
+        deviation = np.sqrt(forecast.variance + self._success.weights.noise)
+        chance: Floats = ndtr(forecast.mean / deviation) ** FAIL_POWER
+        return chance
+
+
+def _signs(evidence: Evidence) -> Floats:
+    return np.where(evidence.failed, -1.0, 1.0)
