@@ -1,1 +1,46 @@
-"""Tunes OpenCL kernels and command lines, and never lets a wrong answer win."""
+"""Tunes OpenCL kernels and command lines, and never lets a wrong answer win.
+
+The names here are the whole public interface; docs/python.md describes them. Each is imported on
+first use, so that importing the package costs an application almost nothing.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from autotune.api.reading import open_result as open_result
+    from autotune.api.result import Result as Result
+    from autotune.api.running import compare as compare
+    from autotune.api.running import run as run
+    from autotune.errors import AutotuneError as AutotuneError
+    from autotune.model import Config as Config
+    from autotune.model import Observation as Observation
+    from autotune.model import Status as Status
+    from autotune.strategies import Brief as Brief
+    from autotune.strategies import optuna_strategy as optuna_strategy
+
+__version__ = "0.1.0"
+
+_HOMES = {
+    "AutotuneError": "errors",
+    "Brief": "strategies",
+    "Config": "model",
+    "Observation": "model",
+    "Result": "api.result",
+    "Status": "model",
+    "compare": "api.running",
+    "open_result": "api.reading",
+    "optuna_strategy": "strategies",
+    "run": "api.running",
+}
+__all__ = list(_HOMES)
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        if name not in _HOMES:
+            raise AttributeError(f"module 'autotune' has no attribute {name!r}")
+        return getattr(import_module(f"autotune.{_HOMES[name]}"), name)
+
+    def __dir__() -> list[str]:
+        return __all__

@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import Protocol
+from typing import Literal, Protocol
 
 Value = bool | int | float | str
 
@@ -73,9 +73,10 @@ class Device:
 
     @property
     def scope(self) -> dict[str, Value]:
-        """What expressions see as `device.*`."""
+        """What expressions see as `device.*`, and the index that a program gets as `{device}`."""
         known = {"name": self.name, "type": self.type, "vendor": self.vendor, **self.limits}
-        return {f"device.{name}": value for name, value in known.items()}
+        scope = {f"device.{name}": value for name, value in known.items()}
+        return scope if self.index is None else scope | {"device": self.index}
 
 
 @dataclass(frozen=True)
@@ -189,6 +190,9 @@ class Evaluator(Protocol):
         comes back without an outcome.
         """
 
+    def wind_down(self, contenders: Sequence[Config]) -> None:
+        """Nothing more is likely to be submitted; idle builders may start on the contenders."""
+
     def settle(self, contenders: Sequence[Config]) -> None:
         """Drops the queue, builds each contender alone, and then stops all building."""
 
@@ -197,3 +201,31 @@ class Evaluator(Protocol):
 
     def rotate(self) -> None:
         """Has another process take the measurements that follow."""
+
+
+@dataclass(frozen=True)
+class Finalist:
+    """A configuration with its figures. The intervals are at 95%, and None until confirmed."""
+
+    config: Config
+    time_s: float
+    interval_s: tuple[float, float] | None = None
+    speedup: float | None = None
+    """How many times better than the baseline, by the study's objective."""
+    speedup_interval: tuple[float, float] | None = None
+    measurements: Mapping[str, float] = field(default_factory=dict)
+    rounds: int = 0
+
+
+@dataclass(frozen=True)
+class Verdict:
+    kind: Literal["winner", "tie", "baseline", "unconfirmed", "none"] = "none"
+    best: Finalist | None = None
+    tied: tuple[Config, ...] = ()
+    finalists: tuple[Finalist, ...] = ()
+    no_effect: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
+    terms: str = ""
+    """A digest of what it was judged by: objective, limits, margin, baseline and checks."""
+    compared: bool = False
+    """Whether the user chose the finalists."""

@@ -1,11 +1,13 @@
 """The seam between a worker and what it tunes, and the repeats that all targets share."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Protocol
 
-from autotune.model import Config, Outcome, Request, Sample, Status
+from autotune.model import Config, Device, Outcome, Request, Sample, Status, Value
+from autotune.study.schema import Spec
 
 MAX_WARMUPS = 30
 MAX_WARMUP_S = 2.0
@@ -15,27 +17,48 @@ SURE_LOSS = (1.5, 1.25, 1.1, 1.1, 1.05)
 CHEAP_S = 0.001
 
 
-@dataclass
-class Rejection(Exception):  # a verdict on a configuration, not an error of the tuner
-    status: Status
-    reason: str
-    log: str | None = None
-    taints: bool = False
-    """The worker's memory or device context can no longer be trusted."""
+class Rejection(Exception):
+    """Ends a trial. If it `taints`, the worker's memory or device context cannot be trusted."""
+
+    def __init__(
+        self, status: Status, reason: str, log: str | None = None, *, taints: bool = False
+    ) -> None:
+        super().__init__(reason)
+        self.outcome = Outcome(status, reason=reason, log=log)
+        self.taints = taints
+
+
+@dataclass(frozen=True)
+class Assignment:
+    """All that a worker needs to know of a study."""
+
+    spec: Spec
+    folder: Path
+    device: Device
+    inputs: Sequence[Mapping[str, Value]]
+    """The constants of the timed problem, and then of each check."""
+    baseline: Config | None
+    sources: Mapping[str, str]
+    work: Path
+    """A folder that all workers of a run share."""
+    build_timeout_s: float
 
 
 class Supervisor(Protocol):
     """Lets a target tell the parent process how long to wait before killing the worker."""
 
     def expect(self, activity: str, seconds: float | None) -> None:
-        """`activity` is `build`, `run` or `reference`; None is no limit."""
+        """`activity` is `build`, `run`, `setup` or `reference`; None is no limit."""
 
 
 class Target(Protocol):
     """Lives in a worker process."""
 
-    def build(self, configs: Sequence[Config], alone: bool) -> list[Rejection | None]:
-        """Builds ahead, leaving the results in the work folder for whichever worker measures."""
+    def build(self, configs: Sequence[Config], alone: bool) -> list[Outcome | None]:
+        """Builds ahead into the work folder. An outcome is a failure, and None a success."""
+
+    def take_expected(self) -> bytes | None:
+        """Reference results made since the last call that should be stored."""
 
     def load(self, request: Request) -> AbstractContextManager["Runner"]:
         """Readies one configuration, building it unless that was done ahead."""
@@ -43,7 +66,6 @@ class Target(Protocol):
 
 class Runner(Protocol):
     warms_up: bool
-    expected: bytes | None
 
     def run(self) -> Sample:
         """Runs once and checks the result. Raises `Rejection`."""

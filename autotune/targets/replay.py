@@ -26,6 +26,9 @@ class InProcessEvaluator:
         request = plan(config)
         return config, request and self.measure(request)
 
+    def wind_down(self, contenders: Sequence[Config]) -> None:
+        """There are no builders to let go."""
+
     def settle(self, contenders: Sequence[Config]) -> None:
         self._queue.clear()
 

@@ -1,0 +1,67 @@
+"""What a call or a command line says about how to measure, and the budget that follows."""
+
+import math
+import re
+import time as clock
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+
+from autotune.errors import AutotuneError, located
+from autotune.model import Value
+from autotune.study.fields import for_device
+from autotune.study.schema import SearchTable
+from autotune.study.values import seconds
+from autotune.tuning.budget import Budget
+
+
+@dataclass(frozen=True)
+class Options:
+    """Whatever is None is taken from the study's `[search]`."""
+
+    trials: int | None = None
+    time: str | float | None = None
+    until: str | None = None
+    seed: int | None = None
+    device: str | int | None = None
+    jobs: int | None = None
+    problem: Mapping[str, Value] | None = None
+    started: float = field(default_factory=clock.time)
+
+    def __post_init__(self) -> None:
+        for name, least in (("trials", 1), ("seed", 0), ("jobs", 0)):
+            if (given := getattr(self, name)) is not None and not least <= given < 2**63:
+                raise AutotuneError(f"--{name} must be {least} or more, not {given}")
+        self._deadlines()
+
+    @property
+    def selector(self) -> str | None:
+        return None if self.device is None else str(self.device)
+
+    def seed_for(self, search: SearchTable) -> int:
+        return search.seed if self.seed is None else self.seed
+
+    def budget(self, search: SearchTable, device_type: str) -> Budget:
+        """The earlier of `time` and `until` ends the run; either overrides the study's own."""
+        trials = self.trials or (search.trials and for_device(search.trials, device_type)) or None
+        deadline = min(self._deadlines(), default=self.started + (search.time or math.inf))
+        return Budget(trials, deadline, self.started)
+
+    def _deadlines(self) -> list[float]:
+        ends = []
+        if self.time is not None:
+            with located(key="--time"):
+                ends.append(self.started + seconds(self.time))
+        if self.until is not None:
+            now = datetime.fromtimestamp(self.started)
+            ends.append(next_time_of_day(self.until, now).timestamp())
+        return ends
+
+
+def next_time_of_day(text: str, now: datetime) -> datetime:
+    found = re.fullmatch(r"([01]?\d|2[0-3]):([0-5]\d)(?::([0-5]\d))?", text.strip())
+    if not found:
+        raise AutotuneError(f"--until: `{text}` is not a time of day such as 07:00 or 22:30")
+    hour, minute, second = (int(part or 0) for part in found.groups())
+    today = now.replace(hour=hour, minute=minute, second=second, microsecond=0)
+    return today if today > now else today + timedelta(days=1)

@@ -1,0 +1,112 @@
+"""Finds the result that a reading command means, and checks it against the study as it now is."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from autotune.api.result import Result
+from autotune.errors import AutotuneError, StoreError, StudyError
+from autotune.model import Config, Value, Verdict
+from autotune.report.findings import Findings
+from autotune.store import database, queries
+from autotune.store.records import Search
+from autotune.study import fingerprint
+from autotune.study.bundled import bundled_studies
+from autotune.study.case import Case, read_settings
+from autotune.study.fields import for_device
+from autotune.study.load import Study, is_database, load_study
+from autotune.targets.selection import fits
+
+
+def open_result(
+    study: str | Path,
+    *,
+    db: str | Path | None = None,
+    device: str | int | None = None,
+    problem: Mapping[str, Value] | None = None,
+) -> Result:
+    """The result last run in a study's database, or in a database given in its place.
+
+    `device` and `problem` choose another. This works while a run is writing.
+    """
+    return Result(find(study, db, device, problem))
+
+
+def find(
+    study: str | Path,
+    db: str | Path | None = None,
+    device: str | int | None = None,
+    problem: Mapping[str, Value] | None = None,
+) -> Findings:
+    given_database = str(study) not in bundled_studies() and is_database(Path(study))
+    loaded = None if given_database else load_study(study, db)
+    path = loaded.database if loaded else Path(db or study)
+    with database.reading(path) as connection:
+        searches = queries.searches(connection)
+    search = _choose(path, searches, None if device is None else str(device), problem or {})
+    findings = findings_of(path, search.fingerprint)
+    chosen = read_settings(problem or {}, search.problem)
+    return _against(loaded, findings, chosen) if loaded else findings
+
+
+def findings_of(path: Path, fingerprint: str) -> Findings:
+    with database.reading(path) as connection:
+        search = next(s for s in queries.searches(connection) if s.fingerprint == fingerprint)
+        own = queries.Queries(connection, search.id, list(search.parameters))
+        return Findings(path.absolute(), search, search.verdict, own.counts(), own.runs()[-1])
+
+
+def _choose(
+    path: Path, searches: Sequence[Search], device: str | None, settings: Mapping[str, Value]
+) -> Search:
+    if not searches:
+        raise StoreError(f"{path} has no trials yet; `autotune run` makes them")
+    for search in searches:
+        known = settings.keys() <= search.problem.keys()
+        if known and (device is None or fits(search.device, device)):
+            wanted = read_settings(settings, search.problem)
+            if all(search.problem[name] == value for name, value in wanted.items()):
+                return search
+    held = dict.fromkeys(f"{s.device.name} ({Config(s.problem) or 'no problem'})" for s in searches)
+    raise AutotuneError(f"{path} has no result for that device and problem, only {'; '.join(held)}")
+
+
+def _against(study: Study, findings: Findings, chosen: Mapping[str, Value]) -> Findings:
+    """A result stays in the database whatever is edited, but is no longer the study's answer."""
+    search, verdict = findings.search, findings.verdict
+    # These only word an export, so an edit takes effect at once.
+    data = {**search.study, "boinc": study.data.get("boinc", {})}
+    if study.spec.opencl and "opencl" in data:
+        data["opencl"] = {**data["opencl"], "flags": study.data["opencl"].get("flags", [])}
+    findings = replace(findings, search=replace(search, study=data))
+    settings = {name: value for name, value in search.problem.items() if name in study.spec.problem}
+    try:
+        case = Case(
+            study, search.device, settings, search.parameters if study.spec.replay else None
+        )
+        terms = case.terms
+    except StudyError as error:
+        why = (
+            f"The study cannot be checked against this result ({error}); name the database instead."
+        )
+        return replace(findings, outdated=why)
+    machine = fingerprint.is_machine_part
+    changed = [name for name in fingerprint.changed(search.parts, case.parts) if not machine(name)]
+    written = {name: for_device(v, search.device.type) for name, v in study.spec.problem.items()}
+    edited = study.data.get("problem") != search.study.get("problem")
+    # A result for another problem is still good for whoever asks for it with --set.
+    if case.problem != search.problem or (edited and {**written, **chosen} != search.problem):
+        changed.append("the [problem] table")
+    if changed:
+        why = f"Changed since the last run: {', '.join(changed)}. Run again to measure afresh."
+        return replace(findings, verdict=Verdict(), outdated=why)
+    if verdict.best and not (verdict.compared or case.lists(verdict.best.config)):
+        why = f"The study no longer allows {verdict.best.config}. Run again; the timings are kept."
+        return replace(findings, verdict=Verdict(), outdated=why)
+    if verdict.best and verdict.terms != terms:
+        why = (
+            "The checks, baseline, objective or limits have changed since this was judged. "
+            "Run again; the timings are kept."
+        )
+        return replace(findings, verdict=Verdict("unconfirmed", verdict.best), outdated=why)
+    return findings

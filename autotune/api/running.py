@@ -1,0 +1,142 @@
+"""Runs a study, or races a short list."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from autotune.api.options import Options
+from autotune.api.session import open_lab, set_up
+from autotune.errors import AutotuneError, StudyError, located, suggestion
+from autotune.model import Config, Value
+from autotune.study.load import Study, load_study
+from autotune.study.values import read_assignments
+from autotune.tuning.progress import Observer, Silent
+
+if TYPE_CHECKING:
+    from autotune.api.result import Result
+    from autotune.report.findings import Findings
+    from autotune.strategies import StrategyFactory
+    from autotune.study.case import Case
+
+
+def run(
+    study: str | Path,
+    *,
+    db: str | Path | None = None,
+    trials: int | None = None,
+    time: str | float | None = None,
+    until: str | None = None,
+    strategy: "str | StrategyFactory | None" = None,
+    seed: int | None = None,
+    device: str | int | None = None,
+    jobs: int | None = None,
+    problem: Mapping[str, Value] | None = None,
+    priors: Sequence[str | Path] = (),
+    confirm: bool = True,
+    progress: bool = False,
+) -> "Result":
+    """Searches a study file or a bundled study and confirms the winner; run again, it resumes.
+
+    The arguments are the flags of `autotune run`. `problem` is its `--set`, and `progress` shows
+    its progress bar. Raises `AutotuneError` for a wrong study or a failing baseline.
+    """
+    options = Options(trials, time, until, seed, device, jobs, problem)
+    findings = run_study(load_study(study, db), options, strategy, priors, confirm, progress)
+    from autotune.api.result import Result
+
+    return Result(findings)
+
+
+def compare(
+    study: str | Path,
+    configs: Sequence[Mapping[str, Value] | str],
+    *,
+    db: str | Path | None = None,
+    time: str | float | None = None,
+    until: str | None = None,
+    seed: int | None = None,
+    device: str | int | None = None,
+    problem: Mapping[str, Value] | None = None,
+    progress: bool = False,
+) -> "Result":
+    """Races configurations against the baseline, whose values fill in any that are left out."""
+    options = Options(time=time, until=until, seed=seed, device=device, problem=problem)
+    findings = compare_in(load_study(study, db), configs, options, progress)
+    from autotune.api.result import Result
+
+    return Result(findings)
+
+
+def compare_in(
+    study: Study, configs: Sequence[Mapping[str, Value] | str], options: Options, progress: bool
+) -> "Findings":
+    with _watching(progress) as observer, set_up(study, replace(options, jobs=0)) as setup:
+        from autotune.api.reading import findings_of
+        from autotune.tuning.tuner import Tuner
+
+        entrants = [_configuration(setup.case, given) for given in configs]
+        if len({*entrants, setup.case.baseline} - {None}) < 2:
+            raise AutotuneError("there is nothing to compare; name another configuration")
+        with open_lab(setup, options, observer, {"compare": list(map(str, entrants))}) as lab:
+            verdict = Tuner(lab, options.seed_for(study.spec.search)).compare(entrants)
+    return replace(findings_of(study.database, setup.case.fingerprint), verdict=verdict)
+
+
+def run_study(
+    study: Study,
+    options: Options,
+    strategy: "str | StrategyFactory | None" = None,
+    priors: Sequence[str | Path] = (),
+    confirm: bool = True,
+    progress: bool = False,
+) -> "Findings":
+    chosen, seed = strategy or study.spec.search.strategy, options.seed_for(study.spec.search)
+    with _watching(progress) as observer, set_up(study, options) as setup:
+        from autotune.api.reading import findings_of
+        from autotune.strategies import STRATEGIES
+        from autotune.tuning.priors import read_prior, stored_priors
+        from autotune.tuning.search import Search
+        from autotune.tuning.tuner import Tuner
+
+        if isinstance(chosen, str) and chosen not in STRATEGIES:
+            raise AutotuneError(f"unknown strategy `{chosen}`; {suggestion(chosen, STRATEGIES)}")
+        factory = STRATEGIES[chosen] if isinstance(chosen, str) else chosen
+        given = [prior for path in priors for prior in read_prior(Path(path), setup.case)]
+        name = chosen if isinstance(chosen, str) else "custom"
+        settings = {"strategy": name, "seed": seed, "confirm": confirm}
+        with open_lab(setup, options, observer, settings) as lab:
+            tuner = Tuner(lab, seed)
+            known = [*given, *stored_priors(lab.journal, setup.case)]
+            tuner.tune(
+                lambda: Search(lab, tuner.watch, factory, seed, known, setup.build_s, confirm),
+                confirm=confirm,
+            )
+    return findings_of(study.database, setup.case.fingerprint)
+
+
+@contextmanager
+def _watching(progress: bool) -> Iterator[Observer]:
+    if not progress:
+        yield Silent()
+        return
+    from autotune.report.progress import ProgressDisplay
+
+    with ProgressDisplay() as display:
+        yield display
+
+
+def _configuration(case: "Case", given: Mapping[str, Value] | str) -> Config:
+    with located(key=str(given)):
+        if isinstance(given, str):
+            # A comma starts a new assignment only before `name=`, so a value may hold one.
+            given = read_assignments(re.split(r",(?=\s*\w+\s*=)", given), case.parameters)
+        for name in given.keys() - case.parameters.keys():
+            raise StudyError(f"unknown parameter `{name}`; {suggestion(name, case.parameters)}")
+        fixed = {name: values[0] for name, values in case.parameters.items() if len(values) == 1}
+        values = {**fixed, **(case.baseline or {}), **given}
+        if missing := [name for name in case.parameters if name not in values]:
+            raise StudyError(f"give {', '.join(missing)} too, or add a [baseline] to the study")
+        return case.configure(values)

@@ -1,0 +1,59 @@
+"""The command line: one module for each command, holding its arguments and its printing.
+
+A command imports what it needs when it runs, so that `--help` is instant.
+"""
+
+import sys
+
+import typer
+
+import autotune
+from autotune.cli import check, compare, devices, export, import_, init, run, status, trials
+from autotune.cli.printing import say
+from autotune.errors import AutotuneError
+
+INTERRUPTED = 130
+
+app = typer.Typer(
+    help="Tunes OpenCL kernels and command lines, and never lets a wrong answer win.",
+    no_args_is_help=True,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for command in (
+    devices.devices,
+    init.init,
+    check.check,
+    run.run,
+    status.status,
+    trials.trials,
+    compare.compare,
+    export.export,
+):
+    app.command()(command)
+app.command("import")(import_.import_)
+
+
+@app.callback(invoke_without_command=True)
+def _version(
+    version: bool = typer.Option(False, "--version", help="Print the version."),
+) -> None:
+    if version:
+        print(autotune.__version__)
+        raise typer.Exit
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    try:
+        app(prog_name="autotune")
+    except AutotuneError as error:
+        say(f"error: {error}")
+        sys.exit(error.exit_status)
+    except OSError as error:
+        say(f"error: {error}")
+        sys.exit(AutotuneError.exit_status)
+    except KeyboardInterrupt:
+        sys.exit(INTERRUPTED)

@@ -1,0 +1,35 @@
+from typing import Annotated
+
+from typer import Argument, Exit
+
+from autotune.cli import options
+from autotune.cli.printing import resumable, show_verdict
+
+
+def compare(
+    study: options.Study,
+    configs: Annotated[
+        list[str],
+        Argument(
+            metavar="CONFIG...", help="Such as wg=64,unroll=4; the rest is as in the baseline."
+        ),
+    ],
+    time: options.Time = None,
+    until: options.Until = None,
+    seed: options.Seed = None,
+    device: options.Device = None,
+    set_: options.Set = None,
+    db: options.Db = None,
+    as_json: options.Json = False,
+) -> None:
+    """Race your own short list of configurations against the baseline."""
+    from autotune.api.options import Options
+    from autotune.api.running import compare_in
+    from autotune.study.load import load_study
+
+    chosen = Options(None, time, until, seed, device, None, options.settings(set_))
+    with resumable():
+        findings = compare_in(load_study(study, db), configs, chosen, progress=True)
+    show_verdict(findings, study, db, as_json)
+    if findings.verdict.best is None:
+        raise Exit(1)

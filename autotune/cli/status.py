@@ -1,0 +1,15 @@
+from autotune.cli import options
+from autotune.cli.printing import show_verdict
+
+
+def status(
+    study: options.Source,
+    device: options.Device = None,
+    set_: options.Set = None,
+    db: options.Db = None,
+    as_json: options.Json = False,
+) -> None:
+    """Show the progress and the current verdict, also while a run goes on."""
+    from autotune.api.reading import find
+
+    show_verdict(find(study, db, device, options.settings(set_)), study, db, as_json)

@@ -1,0 +1,40 @@
+import json
+import textwrap
+from typing import Annotated
+
+from typer import Option
+
+from autotune.cli import options
+from autotune.cli.printing import say, show
+from autotune.report.units import measured
+
+
+def trials(
+    study: options.Source,
+    logs: Annotated[
+        bool, Option("--logs", help="Show each rejection's compiler log or output too.")
+    ] = False,
+    device: options.Device = None,
+    set_: options.Set = None,
+    db: options.Db = None,
+    as_json: options.Json = False,
+) -> None:
+    """List each configuration tried, in order, with the reason for each rejection."""
+    from autotune.api.reading import find
+
+    findings = find(study, db, device, options.settings(set_))
+    with findings.queries() as stored:
+        finished, kept = list(stored.finished_trials()), stored.logs()
+    if findings.outdated:
+        say(f"warning: {findings.outdated}")
+    if as_json:
+        print(json.dumps([findings.trial_json(t) | {"log": kept.get(t.id)} for t in finished]))
+        return
+    for number, trial in enumerate(finished, 1):
+        entry = findings.trial_json(trial)
+        time = measured(entry["time_s"]) if entry["time_s"] else ""
+        show(
+            f"{number:>5}  {entry['status']:<13}{time:>10}  {trial.config}  {entry['reason'] or ''}".rstrip()
+        )
+        if logs and trial.id in kept:
+            show(textwrap.indent(kept[trial.id], " " * 9 + "| "))

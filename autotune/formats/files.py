@@ -1,0 +1,49 @@
+"""Writes a file so that it is whole or absent, and so that nothing a user had is lost."""
+
+import os
+import shutil
+from itertools import count
+from pathlib import Path
+
+from autotune.errors import AutotuneError
+
+
+def check_writable(path: Path) -> None:
+    """So that a night's run does not end on a mistyped path."""
+    existing = next(folder for folder in path.absolute().parents if folder.exists())
+    if path.is_dir() or not existing.is_dir() or not os.access(existing, os.W_OK):
+        raise AutotuneError(f"cannot write {path}; name a file in a folder that can be written")
+    if path.suffix in (".sqlite", ".toml"):
+        raise AutotuneError(f"{path} looks like a study's own file; choose another name")
+
+
+def write_file(path: Path, text: str, *, backup: bool = True) -> Path | None:
+    """Returns where a different file that stood there was copied to."""
+    content, saved = text.encode(), None
+    try:
+        if path.exists() and not path.is_file():  # a pipe or a terminal
+            path.write_bytes(content)
+            return None
+        path = path.resolve()
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if backup and path.exists() and path.read_bytes() != content:
+            names = (Path(f"{path}.bak{number or ''}") for number in count())
+            saved = Path(shutil.copy2(path, next(name for name in names if not name.exists())))
+        _replace(path, content)
+    except OSError as error:
+        raise AutotuneError(f"cannot write {path}: {error.strerror}") from None
+    return saved
+
+
+def _replace(path: Path, content: bytes) -> None:
+    partial = path.with_name(f".{path.name}.{os.getpid()}")
+    try:
+        with partial.open("wb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        if path.exists():
+            shutil.copymode(path, partial)
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)

@@ -1,0 +1,109 @@
+"""One search of a database, read for people and programs."""
+
+import platform
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import psutil
+
+from autotune.model import Finalist, Status, Trial, Value, Verdict
+from autotune.store import database
+from autotune.store.queries import Queries
+from autotune.store.records import Run, Search
+from autotune.study.goal import Goal
+from autotune.study.schema import Spec
+
+
+@dataclass(frozen=True)
+class Findings:
+    db: Path
+    search: Search
+    verdict: Verdict
+    counts: Mapping[Status, int]
+    last_run: Run
+    outdated: str | None = None
+    """Why the verdict cannot be exported for the study as it now stands."""
+
+    @cached_property
+    def spec(self) -> Spec:
+        """The study as it was last run."""
+        return Spec.read(self.search.study)
+
+    @property
+    def constants(self) -> dict[str, Value]:
+        return {**self.search.problem, **self.search.device.scope}
+
+    @cached_property
+    def goal(self) -> Goal:
+        return Goal(self.spec, self.constants)
+
+    @contextmanager
+    def queries(self) -> Iterator[Queries]:
+        with database.reading(self.db) as connection:
+            yield Queries(connection, self.search.id, list(self.search.parameters))
+
+    @property
+    def state(self) -> str:
+        """`running`, `done`, `interrupted`, `killed` or `failed`."""
+        run = self.last_run
+        if run.ending:
+            return run.ending if run.ending in ("done", "interrupted") else "failed"
+        if run.system["host"] != platform.node():
+            return "running"
+        with suppress(psutil.Error):
+            process = psutil.Process(run.system["pid"])
+            same = abs(process.create_time() - run.system["process_started_at"]) < 5
+            if same and process.status() != psutil.STATUS_ZOMBIE:
+                return "running"
+        return "killed"
+
+    @property
+    def warnings(self) -> list[str]:
+        failure = [f"The last run stopped: {self.last_run.ending}"] * (self.state == "failed")
+        return [*filter(None, [self.outdated]), *failure, *self.verdict.warnings]
+
+    def as_json(self) -> dict[str, Any]:
+        verdict = self.verdict
+        return {
+            "verdict": verdict.kind,
+            "best": verdict.best and _finalist_json(verdict.best),
+            "tied": [dict(config) for config in verdict.tied],
+            "no_effect": list(verdict.no_effect),
+            "counts": {status.value: count for status, count in self.counts.items()},
+            "space": dict(self.search.space),
+            "warnings": self.warnings,
+            "finalists": [_finalist_json(finalist) for finalist in verdict.finalists],
+            "device": self.search.device.name,
+            "problem": dict(self.search.problem),
+            "state": self.state,
+            "phases_s": dict(self.last_run.phases),
+        }
+
+    def trial_json(self, trial: Trial) -> dict[str, Any]:
+        passed = trial.status is Status.OK
+        measured = {k: v for k, v in trial.summary.items() if passed and k != "run_s"}
+        judged = passed and self.goal.uses <= measured.keys()
+        return {
+            "config": dict(trial.config),
+            "status": str(trial.status),
+            "time_s": measured.get("time_s"),
+            "reason": self.goal.broken_limit(trial.config, measured) if judged else trial.reason,
+            "measurements": measured | self.goal.metrics(trial.config, measured) if passed else {},
+            "device": trial.unit or self.search.device.name,
+        }
+
+
+def _finalist_json(finalist: Finalist) -> dict[str, Any]:
+    return {
+        "config": dict(finalist.config),
+        "time_s": finalist.time_s,
+        "interval_s": finalist.interval_s and list(finalist.interval_s),
+        "speedup": finalist.speedup,
+        "speedup_interval": finalist.speedup_interval and list(finalist.speedup_interval),
+        "measurements": dict(finalist.measurements),
+        "rounds": finalist.rounds,
+    }

@@ -1,0 +1,168 @@
+"""Writes one run to a database. Nothing counts until `commit`."""
+
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+from typing import Any
+
+import sqlalchemy as sa
+
+from autotune.model import Config, Outcome, Status, Trial, Verdict
+from autotune.store import queries, records, schema
+from autotune.store.queries import Queries
+from autotune.store.records import Hint, Race, Reading
+from autotune.study.case import Case
+
+_trials = schema.trials.c
+_NEW_TRIAL = sa.insert(schema.trials)
+_SET_TRIAL = sa.update(schema.trials).where(_trials.id == sa.bindparam("trial"))
+_NEW_SAMPLES = sa.insert(schema.samples)
+
+
+def add_hints(engine: sa.Engine, source: str, hints: Sequence[Hint]) -> int:
+    """Returns how many were new. A run that is now marked wrong becomes so."""
+    table = schema.hints
+    with engine.begin() as connection:
+        known = {(h.config, h.time_s, h.cpu_s) for h in queries.hints(connection)}
+        new = [hint for hint in hints if (hint.config, hint.time_s, hint.cpu_s) not in known]
+        for hint in new:
+            connection.execute(
+                table.insert(), vars(hint) | {"config": hint.config.key, "source": source}
+            )
+        wrong = table.c.config.in_({hint.config.key for hint in hints if hint.wrong})
+        connection.execute(table.update().where(wrong).values(wrong=True))
+    return len(new)
+
+
+class Journal(Queries):
+    def __init__(
+        self,
+        connection: sa.Connection,
+        case: Case,
+        settings: Mapping[str, Any],
+        system: Mapping[str, Any],
+    ) -> None:
+        self.others = queries.searches(connection)
+        """The database's other searches, the latest first."""
+        self.previous = next(
+            (
+                s
+                for s in self.others
+                if (s.device.name, s.problem) == (case.device.name, case.problem)
+            ),
+            None,
+        )
+        """What was the live search for this device model and problem."""
+        own = next((s for s in self.others if s.fingerprint == case.fingerprint), None)
+        self.others = [search for search in self.others if search is not own]
+        self.hints = queries.hints(connection)
+        self.verdict = own.verdict if own else Verdict()
+        columns = {
+            "fingerprint": case.fingerprint,
+            "parts": case.parts,
+            "device": asdict(case.device),
+            "problem": case.problem,
+            "label": case.study.label,
+            "study": case.study.data,
+            "parameters": case.parameters,
+            "space": asdict(case.space.count),
+            "verdict": records.verdict_json(self.verdict),
+        }
+        search_id = own.id if own else _insert(connection, schema.searches, columns)
+        super().__init__(connection, search_id, list(case.parameters))
+        self._set(schema.searches, search_id, **columns)
+        run = {"search_id": search_id, "started_at": time.time(), "phases": {}}
+        self._run_id = _insert(
+            connection, schema.runs, run | {"settings": settings, "system": system}
+        )
+
+    def queries_of(self, search: records.Search) -> Queries:
+        return Queries(self._connection, search.id, list(search.parameters))
+
+    def commit(self) -> None:
+        self._connection.commit()
+
+    def count_deaths(self, exempt: Config | None) -> list[Trial]:
+        """Deals with what was running when the tuner last died; returns those it gives up on."""
+        suspect = sa.and_(_trials.runs == 0, _trials.config != (exempt.key if exempt else ""))
+        running = sa.update(schema.trials).where(self._own, _trials.running)
+        self._connection.execute(running.where(suspect).values(deaths=_trials.deaths + 1))
+        fatal = list(self.trials(_trials.running, suspect, _trials.deaths >= 2))
+        self._connection.execute(running.values(running=False))
+        return fatal
+
+    def start(self, config: Config) -> Trial:
+        """Marks a configuration as running, so that a resume knows of it if everything dies."""
+        if trial := self.find(config):
+            return self.restart(trial)
+        columns = records.trial_columns(Trial(0, config)) | {"config": config.key, "deaths": 0}
+        columns |= {"search_id": self._search_id, "running": True, "started_at": time.time()}
+        return Trial(_insert(self._connection, _NEW_TRIAL, columns), config)
+
+    def restart(self, trial: Trial) -> Trial:
+        timing = {} if trial.status else {"started_at": time.time()}
+        self._connection.execute(_SET_TRIAL, {"trial": trial.id, "running": True, **timing})
+        return trial
+
+    def save(self, trial: Trial, log: str | None = None) -> None:
+        columns = records.trial_columns(trial) | {"trial": trial.id, "running": False}
+        if log or trial.status in (None, Status.OK):
+            columns["log"] = log
+        self._connection.execute(_SET_TRIAL, columns)
+
+    def add_samples(
+        self, trial: Trial, outcome: Outcome, stage: str, heat: tuple[int, int] | None = None
+    ) -> None:
+        """`heat` is a race's id and the round."""
+        race_id, round = heat or (None, None)
+        shared = {"trial_id": trial.id, "run_id": self._run_id, "stage": stage, "at": time.time()}
+        shared |= {
+            "race_id": race_id,
+            "round": round,
+            "worker": outcome.worker,
+            "unit": outcome.unit,
+        }
+        if outcome.samples:
+            self._connection.execute(_NEW_SAMPLES, [shared | vars(s) for s in outcome.samples])
+
+    def add_reading(self, reading: Reading) -> None:
+        _insert(self._connection, schema.readings, vars(reading) | {"run_id": self._run_id})
+
+    def add_telemetry(self, trial: Trial, sensors: Mapping[str, float]) -> None:
+        row = {"run_id": self._run_id, "trial_id": trial.id, "sensors": sensors, "at": time.time()}
+        _insert(self._connection, schema.telemetry, row)
+
+    def add_expected(self, input: str, content: bytes) -> None:
+        row = {"search_id": self._search_id, "input": input, "content": content}
+        self._connection.execute(schema.expected.insert().prefix_with("OR REPLACE"), row)
+
+    def add_race(self, terms: str, entrants: Sequence[int], trials: int, compared: bool) -> Race:
+        row = {"terms": terms, "entrants": entrants, "trials": trials, "compared": compared}
+        row |= {"search_id": self._search_id, "finished": False}
+        return Race(
+            _insert(self._connection, schema.races, row), terms, entrants, trials, compared, False
+        )
+
+    def finish_race(self, race: Race) -> None:
+        self._set(schema.races, race.id, finished=True)
+
+    def set_verdict(self, verdict: Verdict) -> None:
+        if verdict != self.verdict:
+            self.verdict = verdict
+            self._set(schema.searches, self._search_id, verdict=records.verdict_json(verdict))
+
+    def end(self, ending: str, phases: Mapping[str, float]) -> None:
+        """A run that ends in an orderly way blames nothing that was running."""
+        self._connection.rollback()
+        running = sa.update(schema.trials).where(self._own, _trials.running)
+        self._connection.execute(running.values(running=False))
+        self._set(schema.runs, self._run_id, ended_at=time.time(), ending=ending, phases=phases)
+        self.commit()
+
+    def _set(self, table: sa.Table, id: int, **columns: Any) -> None:
+        self._connection.execute(table.update().where(table.c.id == id).values(columns))
+
+
+def _insert(connection: sa.Connection, into: sa.Table | sa.Insert, row: Mapping[str, Any]) -> int:
+    statement = into.insert() if isinstance(into, sa.Table) else into
+    return connection.execute(statement, dict(row)).lastrowid

@@ -1,0 +1,125 @@
+"""Reads a database."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+from typing import Any
+
+import sqlalchemy as sa
+
+from autotune.model import Config, Sample, Status, Trial
+from autotune.store import records, schema
+from autotune.store.records import Heat, Hint, Race, Reading, Run, Search, row_of
+
+PAGE = 1000
+_trials, _samples, _runs = schema.trials.c, schema.samples.c, schema.runs.c
+_BY_CONFIG = sa.select(schema.trials).where(
+    _trials.search_id == sa.bindparam("search"), _trials.config == sa.bindparam("key")
+)
+
+
+def searches(connection: sa.Connection) -> list[Search]:
+    """The one that was run last comes first."""
+    last = sa.select(sa.func.max(_runs.id)).where(_runs.search_id == schema.searches.c.id)
+    query = sa.select(schema.searches).order_by(last.scalar_subquery().desc())
+    return [records.search_of(row) for row in connection.execute(query)]
+
+
+def hints(connection: sa.Connection) -> list[Hint]:
+    rows = connection.execute(sa.select(schema.hints).order_by(schema.hints.c.id))
+    return [row_of(Hint, row, config=records.config_of(row.config)) for row in rows]
+
+
+class Queries:
+    """What is stored of one search."""
+
+    def __init__(self, connection: sa.Connection, search_id: int, order: Sequence[str]) -> None:
+        self._connection = connection
+        self._search_id = search_id
+        self._order = list(order)
+        self._own = _trials.search_id == search_id
+
+    def trials(self, *conditions: sa.ColumnElement[bool]) -> Iterator[Trial]:
+        """In the order tried, a page at a time, so that memory does not grow with their number."""
+        last = 0
+        while True:
+            query = sa.select(schema.trials).where(self._own, _trials.id > last, *conditions)
+            rows = self._all(query.order_by(_trials.id).limit(PAGE))
+            yield from (records.trial_of(row, self._order) for row in rows)
+            if len(rows) < PAGE:
+                return
+            last = rows[-1].id
+
+    def finished_trials(self) -> Iterator[Trial]:
+        return (trial for trial in self.trials() if trial.status)
+
+    def with_status(self, status: Status | None) -> list[Trial]:
+        return list(self.trials(_trials.status == status))
+
+    def measured_since(self, at: float) -> list[Trial]:
+        return list(self.trials(_trials.started_at > at))
+
+    def by_ids(self, ids: Sequence[int]) -> list[Trial]:
+        return sorted(self.trials(_trials.id.in_(ids)), key=lambda trial: ids.index(trial.id))
+
+    def find(self, config: Config) -> Trial | None:
+        row = self._connection.execute(
+            _BY_CONFIG, {"search": self._search_id, "key": config.key}
+        ).first()
+        return records.trial_of(row, self._order) if row else None
+
+    def counts(self) -> Counter[Status]:
+        query = sa.select(_trials.status, sa.func.count()).where(self._own).group_by(_trials.status)
+        found = dict(self._connection.execute(query).tuples().all())
+        return Counter({status: found[status] for status in Status if status in found})
+
+    def logs(self) -> dict[int, str]:
+        query = sa.select(_trials.id, _trials.log).where(self._own, _trials.log.is_not(None))
+        return {row.id: row.log for row in self._all(query)}
+
+    def started_at(self) -> dict[int, float]:
+        query = sa.select(_trials.id, _trials.started_at).where(self._own)
+        return {row.id: row.started_at for row in self._all(query)}
+
+    def runs(self) -> list[Run]:
+        query = sa.select(schema.runs).where(_runs.search_id == self._search_id)
+        return [row_of(Run, row) for row in self._all(query.order_by(_runs.id))]
+
+    def last_race(self, *, compared: bool) -> Race | None:
+        races = schema.races.c
+        own = sa.and_(races.search_id == self._search_id, races.compared == compared)
+        rows = self._all(sa.select(schema.races).where(own).order_by(races.id.desc()).limit(1))
+        return row_of(Race, rows[0]) if rows else None
+
+    def heats(self, race_id: int) -> list[Heat]:
+        query = sa.select(schema.samples).where(_samples.race_id == race_id).order_by(_samples.id)
+        grouped = groupby(self._all(query), lambda row: (row.trial_id, row.round, row.worker))
+        return [Heat(*key, [row_of(Sample, row) for row in rows]) for key, rows in grouped]
+
+    def samples(self) -> list[dict[str, Any]]:
+        """Every raw sample, with the columns of its table."""
+        query = sa.select(schema.samples).join(schema.trials).where(self._own).order_by(_samples.id)
+        return [dict(row._mapping) for row in self._all(query)]
+
+    def first_sample(self, trial_id: int) -> Sample | None:
+        query = sa.select(schema.samples).where(_samples.trial_id == trial_id)
+        rows = self._all(query.order_by(_samples.id).limit(1))
+        return row_of(Sample, rows[0]) if rows else None
+
+    def readings(self) -> list[Reading]:
+        return [row_of(Reading, row) for row in self._of_runs(schema.readings)]
+
+    def telemetry(self) -> list[tuple[float, dict[str, float]]]:
+        """When each set of sensor values was stored, and the values."""
+        return [(row.at, row.sensors) for row in self._of_runs(schema.telemetry)]
+
+    def expected(self) -> dict[str, bytes]:
+        query = sa.select(schema.expected).where(schema.expected.c.search_id == self._search_id)
+        return {row.input: row.content for row in self._all(query)}
+
+    def _of_runs(self, table: sa.Table) -> Sequence[sa.Row[Any]]:
+        query = sa.select(table).join(schema.runs).where(_runs.search_id == self._search_id)
+        return self._all(query.order_by(table.c.id))
+
+    def _all(self, query: sa.Select[Any]) -> Sequence[sa.Row[Any]]:
+        return self._connection.execute(query).all()

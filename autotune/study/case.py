@@ -1,0 +1,145 @@
+"""A study fixed to one device and one problem: what a database keeps one live result for."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from autotune.errors import StudyError, located, suggestion
+from autotune.model import Config, Device, Value
+from autotune.study import constraint, fingerprint
+from autotune.study.fields import for_device
+from autotune.study.goal import Goal
+from autotune.study.load import Study
+from autotune.study.names import check_names
+from autotune.study.sources import read_sources
+from autotune.study.space import Space
+from autotune.study.values import conform, read_value, value
+
+
+@dataclass(frozen=True)
+class Input:
+    """The timed problem, or one of the `[[checks]]`."""
+
+    values: Mapping[str, Value]
+    label: str
+    parts: Mapping[str, str]
+
+    @cached_property
+    def key(self) -> str:
+        return fingerprint.digest([self.values, self.parts])
+
+
+def read_settings(given: Mapping[str, Value], problem: Mapping[str, Value]) -> dict[str, Value]:
+    """`--set` values, which may still be text, as values of the problem's own kinds."""
+    settings = {}
+    for name, raw in given.items():
+        with located(key=f"--set {name}"):
+            if name not in problem:
+                raise StudyError(f"[problem] has no `{name}`; {suggestion(name, problem)}")
+            like = [problem[name]]
+            settings[name] = read_value(raw, like) if isinstance(raw, str) else value(raw)
+    return settings
+
+
+class Case:
+    """A recording passes its `parameters` and the configurations that it has `listed`."""
+
+    def __init__(
+        self,
+        study: Study,
+        device: Device,
+        settings: Mapping[str, Value],
+        parameters: Mapping[str, Sequence[Value]] | None = None,
+        listed: Sequence[Config] | None = None,
+    ) -> None:
+        spec = self.spec = study.spec
+        self.study = study
+        self.device = device
+        self.parameters = parameters or spec.parameters
+        self._listed = listed
+        check_names(spec, self.parameters, device.scope)
+        written = self._for_device(spec.problem)
+        self.problem = written | read_settings(settings, written)
+        self.constants = self.problem | device.scope
+        self.goal = Goal(spec, self.constants)
+        self.sources = read_sources(spec.opencl, study.folder) if spec.opencl else {}
+        overrides = [{}, *map(self._for_device, spec.checks)]
+        self.inputs = [self._input(override) for override in overrides]
+        self.parts = {**self.inputs[0].parts, **fingerprint.machine_parts(device, spec.kind)}
+        self.fingerprint = fingerprint.digest([self.problem, self.parts])
+        self.constraints = [
+            *(
+                constraint.from_expression(name, rule, list(self.parameters), self.constants)
+                for name, rule in spec.constraints.items()
+            ),
+            *(
+                constraint.from_function(name, rule, list(self.parameters), self.problem)
+                for name, rule in study.rules.items()
+            ),
+        ]
+
+    @cached_property
+    def space(self) -> Space:
+        return Space(self.parameters, self.constraints, self._listed)
+
+    @cached_property
+    def baseline(self) -> Config | None:
+        if self.spec.baseline is None:
+            return None
+        with located(key="baseline"):
+            return self.configure(self._for_device(self.spec.baseline))
+
+    @cached_property
+    def terms(self) -> str:
+        """A digest of what a verdict is judged by, apart from the timings themselves."""
+        objective = self.goal.objective
+        formulas = {objective.expression, *self.spec.limits.values()}
+        named = {name for formula in formulas for name in formula.names}
+        metrics = self.spec.metrics.values() if named & self.spec.metrics.keys() else ()
+        return fingerprint.digest(
+            [
+                [objective.expression.text, objective.maximize, self.goal.margin],
+                sorted(formula.text for formula in (*self.spec.limits.values(), *metrics)),
+                self.baseline and self.baseline.key,
+                sorted(check.key for check in self.inputs[1:]),
+            ]
+        )
+
+    def configure(self, values: Mapping[str, Value]) -> Config:
+        """A valid configuration from a user's values, which need not be among the listed ones."""
+        conformed = {}
+        for name, known in self.parameters.items():
+            try:
+                conformed[name] = conform(values[name], known)
+            except StudyError as error:
+                raise StudyError(f"{name} = {error.message}") from None
+        config = Config(conformed)
+        for rule in self.constraints:
+            if not rule.holds(config):
+                text = self.spec.constraints.get(rule.name, "a function")
+                raise StudyError(
+                    f"{config} breaks the constraint {rule.name} ({text}); change one of them"
+                )
+        if self._listed is not None and config not in self.space:
+            raise StudyError(f"the recording does not hold {config}")
+        return config
+
+    def admits(self, config: Config) -> bool:
+        """Whether the study, as it now stands, would let this configuration win."""
+        return config == self.baseline or config in self.space
+
+    def lists(self, config: Config) -> bool:
+        """As `admits`, for one configuration, without the cost of building the space."""
+        listed = config.keys() == self.parameters.keys() and all(
+            value in self.parameters[name] for name, value in config.items()
+        )
+        return config == self.baseline or (
+            listed and all(c.holds(config) for c in self.constraints)
+        )
+
+    def _for_device(self, table: Mapping[str, Value | dict[str, Value]]) -> dict[str, Value]:
+        return {name: for_device(given, self.device.type) for name, given in table.items()}
+
+    def _input(self, override: Mapping[str, Value]) -> Input:
+        parts = fingerprint.study_parts(self.study, {**self.constants, **override}, self.sources)
+        return Input(self.problem | dict(override), str(Config(override)), parts)

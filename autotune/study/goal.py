@@ -1,0 +1,90 @@
+"""What a study wants: its objective, the limits that a winner must keep, and derived metrics."""
+
+import math
+from collections.abc import Mapping
+
+from autotune.errors import StudyError, located
+from autotune.model import Config, Value
+from autotune.study.expression import Expression, UndefinedError
+from autotune.study.schema import Spec
+
+TIMES = {"time_s", "min_s", "mean_s", "p95_s", "max_s"}
+_MEASURED = {
+    "replay": TIMES,
+    "opencl": TIMES | {"wall_s", "cpu_s", "energy_j"},
+    "command": TIMES | {"wall_s", "cpu_s", "energy_j", "peak_memory_bytes", "context_switches"},
+}
+# Stands in for a measured zero, which has no ratio to anything.
+SMALLEST = 1e-12
+
+
+def measurement_names(spec: Spec) -> set[str]:
+    return _MEASURED[spec.kind] | set(spec.command.measure if spec.command else ())
+
+
+class Goal:
+    def __init__(self, spec: Spec, constants: Mapping[str, Value]) -> None:
+        self._spec = spec
+        self._constants = constants
+        self.objective = spec.search.objective
+        self.margin = spec.search.margin
+        minimized = "" if self.objective.maximize else self.objective.expression.text
+        self.is_time = minimized == "time_s"
+        self.follows_time = minimized in ("time_s", "wall_s", "p95_s", "max_s")
+        """Whether a run that takes far longer than another is sure to be worse."""
+        self.uses = self._uses(self.objective.expression, *spec.limits.values())
+        """The measurements that the objective and the limits rest on."""
+        self.objective_uses = self._uses(self.objective.expression)
+
+    def _uses(self, *expressions: Expression) -> frozenset[str]:
+        names = frozenset().union(*(expression.names for expression in expressions))
+        metrics = [self._spec.metrics[name] for name in names if name in self._spec.metrics]
+        through_metrics = self._uses(*metrics) if metrics else frozenset()
+        return (names & measurement_names(self._spec)) | through_metrics
+
+    def metrics(self, config: Config, summary: Mapping[str, float]) -> dict[str, float]:
+        """The `[metrics]` that have a value for these measurements."""
+        scope, found = {**self._constants, **config, **summary}, {}
+        for name, metric in self._spec.metrics.items():
+            if metric.names <= scope.keys():
+                try:
+                    with located(key=f"metrics.{name}"):
+                        number = _number(metric, scope)
+                except UndefinedError:
+                    continue
+                scope[name] = found[name] = number
+        return found
+
+    def cost(self, config: Config, summary: Mapping[str, float]) -> float:
+        """The objective as a positive number of which less is better."""
+        if self.is_time:
+            return max(summary["time_s"], SMALLEST)
+        with located(key="search.objective"):
+            number = _number(self.objective.expression, self._scope(config, summary))
+            if number < 0:
+                raise StudyError(
+                    f"is {number:g} for {config}, but results are compared by ratio, so it cannot "
+                    'be negative; to seek the largest value, write { maximize = "…" }'
+                )
+        return max(number, SMALLEST) ** (-1 if self.objective.maximize else 1)
+
+    def broken_limit(self, config: Config, summary: Mapping[str, float]) -> str | None:
+        """Says which limit these measurements break, if any."""
+        for name, limit in self._spec.limits.items():
+            scope = self._scope(config, summary)
+            with located(key=f"limits.{name}"):
+                if not limit(scope):
+                    measured = sorted(limit.names - config.keys() - self._constants.keys())
+                    found = ", ".join(f"{used} = {scope[used]:,.8g}" for used in measured)
+                    return f"breaks the limit {name} ({limit.text}): {found}"
+        return None
+
+    def _scope(self, config: Config, summary: Mapping[str, float]) -> dict[str, Value]:
+        return {**self._constants, **config, **summary, **self.metrics(config, summary)}
+
+
+def _number(expression: Expression, scope: Mapping[str, Value]) -> float:
+    value = expression(scope)
+    if isinstance(value, str) or not math.isfinite(value):
+        raise UndefinedError(f"`{expression.text}` is {value!r}, not a finite number")
+    return float(value)

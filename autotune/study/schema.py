@@ -1,0 +1,114 @@
+"""The study file as a whole."""
+
+from dataclasses import dataclass
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from autotune.errors import StudyError
+from autotune.model import Value
+from autotune.study import values
+from autotune.study.command import CommandTable
+from autotune.study.expression import Expression
+from autotune.study.fields import (
+    Duration,
+    Formula,
+    Name,
+    Setting,
+    Table,
+    by_device,
+    expression,
+    parsed_by,
+)
+from autotune.study.opencl import OpenCLTable
+
+NAMED_OBJECTIVES = {
+    "time": "time_s",
+    "p95": "p95_s",
+    "max": "max_s",
+    "wall": "wall_s",
+    "cpu": "cpu_s",
+    "energy": "energy_j",
+}
+
+
+@dataclass(frozen=True)
+class Objective:
+    expression: Expression
+    maximize: bool = False
+
+
+def _objective(raw: object) -> Objective:
+    direction = "minimize"
+    if isinstance(raw, dict):
+        if list(raw) not in (["minimize"], ["minimise"], ["maximize"], ["maximise"]):
+            raise StudyError('write { minimize = "…" } or { maximize = "…" }')
+        ((direction, raw),) = raw.items()
+    named = NAMED_OBJECTIVES.get(str(raw), raw)
+    return Objective(expression(named), maximize=direction.startswith("max"))
+
+
+def _trials(raw: object) -> int:
+    if type(raw) is not int or raw < 1:
+        raise StudyError(f"should be a whole number above 0, not {raw!r}")
+    return raw
+
+
+class SearchTable(Table):
+    strategy: Literal["auto", "exhaustive", "random", "tpe"] = "auto"
+    trials: (
+        Annotated[int | dict[str, int], parsed_by(by_device(_trials), int | dict[str, int])] | None
+    ) = None
+    time: Duration | None = None
+    seed: int = Field(0, ge=0, lt=2**63, strict=True)
+    timeout: Duration | None = None
+    build_timeout: Duration | None = None
+    objective: Annotated[Objective, parsed_by(_objective, str | dict[str, str])] = Field(
+        default_factory=lambda: _objective("time")
+    )
+    margin: float = Field(0.005, ge=0, lt=1, strict=True)
+
+
+class ReplayTable(Table):
+    file: str
+
+
+class BoincTable(Table):
+    app_name: str = ""
+    plan_class: str = ""
+
+
+ParameterValues = Annotated[
+    tuple[Value, ...], parsed_by(values.parameter_values, list[Value] | dict[str, float])
+]
+
+
+class Spec(Table):
+    """An autotune study."""
+
+    parameters: dict[Name, ParameterValues] = Field(default_factory=dict)
+    constraints: dict[str, Formula] = Field(default_factory=dict)
+    baseline: dict[str, Setting] | None = None
+    problem: dict[Name, Setting] = Field(default_factory=dict)
+    checks: list[dict[str, Setting]] = Field(default_factory=list)
+    search: SearchTable = Field(default_factory=lambda: SearchTable.read({}))
+    metrics: dict[str, Formula] = Field(default_factory=dict)
+    limits: dict[str, Formula] = Field(default_factory=dict)
+    boinc: BoincTable | None = None
+    opencl: OpenCLTable | None = None
+    command: CommandTable | None = None
+    replay: ReplayTable | None = None
+
+    @model_validator(mode="after")
+    def _check_target(self) -> Self:
+        if [self.opencl, self.command, self.replay].count(None) != 2:
+            raise ValueError("a study has exactly one of [opencl], [command] and [replay]")
+        if self.replay and self.parameters:
+            raise ValueError("a recording has its own parameters; narrow it with [constraints]")
+        if not self.replay and not self.parameters:
+            raise ValueError("there is nothing to tune; add [parameters], such as WG = [64, 128]")
+        return self
+
+    @property
+    def kind(self) -> str:
+        return "opencl" if self.opencl else "command" if self.command else "replay"

@@ -1,0 +1,94 @@
+"""Text with `{expression}` placeholders, and the flags that are made of it."""
+
+import re
+import shlex
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+from autotune.errors import StudyError
+from autotune.model import Value, spell
+from autotune.study.expression import Expression
+
+_PIECE = re.compile(r"(\{\{|\}\}|\{[^{}]+\})")
+
+
+class Template:
+    """Braces that hold no expression, as in `{print $1}`, are text; so are doubled ones."""
+
+    def __init__(self, text: str) -> None:
+        if "\0" in text:
+            raise StudyError("text cannot hold a NUL character")
+        self.text = text
+        self.pieces = tuple(_parse(piece) for piece in _PIECE.split(text) if piece)
+        self.names = frozenset(
+            name for piece in self.pieces if isinstance(piece, Expression) for name in piece.names
+        )
+
+    def __repr__(self) -> str:
+        return self.text
+
+    def require(self, known: Iterable[str]) -> None:
+        known = set(known)
+        for piece in self.pieces:
+            if isinstance(piece, Expression):
+                try:
+                    piece.require(known)
+                except StudyError as error:
+                    raise StudyError(f"{error.message} (literal braces are doubled)") from None
+
+    def __call__(self, scope: Mapping[str, Value]) -> str:
+        return "".join(p if isinstance(p, str) else spell(p(scope)) for p in self.pieces)
+
+
+def _parse(piece: str) -> str | Expression:
+    if piece in ("{{", "}}"):
+        return piece[0]
+    if _PIECE.fullmatch(piece):
+        try:
+            expression = Expression(piece[1:-1])
+        except StudyError:
+            return piece
+        return expression if expression.names else piece
+    return piece
+
+
+@dataclass(frozen=True)
+class Flag:
+    """Split into words before it is filled in, so that a value never adds or splits one."""
+
+    words: tuple[Template, ...]
+    when: Expression | None = None
+
+    @classmethod
+    def parse(cls, text: str, when: Expression | None = None) -> "Flag":
+        held: list[str] = []
+
+        def hold(placeholder: re.Match[str]) -> str:
+            if isinstance(_parse(placeholder[0]), str):
+                return placeholder[0]
+            held.append(placeholder[0])
+            return "\0"
+
+        lexer = shlex.shlex(_PIECE.sub(hold, Template(text).text), posix=True)
+        # A backslash is part of a Windows path, and `#` starts no comment.
+        lexer.whitespace_split, lexer.escape, lexer.commenters = True, "", ""
+        try:
+            words = [re.sub("\0", lambda _: held.pop(0), word) for word in lexer]
+        except ValueError:
+            raise StudyError(f"a quote is not closed in `{text}`") from None
+        return cls(tuple(map(Template, words)), when)
+
+    @property
+    def names(self) -> frozenset[str]:
+        return frozenset().union(*(part.names for part in (*self.words, self.when) if part))
+
+    def require(self, known: Iterable[str]) -> None:
+        known = set(known)
+        for part in (*self.words, self.when):
+            if part:
+                part.require(known)
+
+
+def fill_flags(flags: Sequence[Flag], scope: Mapping[str, Value]) -> list[str]:
+    given = [flag for flag in flags if flag.when is None or flag.when(scope)]
+    return [word(scope) for flag in given for word in flag.words]

@@ -1,0 +1,121 @@
+"""Parameter values, durations and assignments, as people type them."""
+
+import math
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from decimal import Decimal
+from itertools import islice
+
+from autotune.errors import StudyError, suggestion
+from autotune.model import Value, spell
+
+MAX_VALUES = 100_000
+UNITS_S = {"ns": 1e-9, "us": 1e-6, "ms": 1e-3, "s": 1, "min": 60, "m": 60, "h": 3600, "d": 86400}
+_SPAN = re.compile(rf"\s*(\d+\.?\d*|\.\d+)\s*({'|'.join(UNITS_S)})\s*")
+
+
+def value(raw: object) -> Value:
+    if not isinstance(raw, Value):
+        raise StudyError(f"{raw!r} is not a number, a boolean or text")
+    if isinstance(raw, float) and not math.isfinite(raw):
+        raise StudyError(f"{raw} is not a finite number")
+    if isinstance(raw, str) and re.search(r"[\0\n\r]", raw):
+        raise StudyError(f"{raw!r} holds a line break or a NUL; a value is one line of text")
+    return raw
+
+
+def parameter_values(raw: object) -> tuple[Value, ...]:
+    """A list of values, or `{min, max}` with `step` or `factor`."""
+    if isinstance(raw, dict):
+        raw = list(islice(_range(raw), MAX_VALUES + 1))
+    if not isinstance(raw, list) or not raw:
+        raise StudyError("give a list such as [1, 2, 4], or { min = 1, max = 64, factor = 2 }")
+    if len(raw) > MAX_VALUES:
+        raise StudyError(f"a parameter has at most {MAX_VALUES:,} values; use a larger step")
+    return tuple({(type(item), item): item for item in map(value, raw)}.values())
+
+
+def _range(raw: dict[str, object]) -> Iterable[Value]:
+    keys = ("min", "max", "step", "factor")
+    for key, bound in raw.items():
+        if key not in keys:
+            raise StudyError(f"unknown key `{key}`; {suggestion(key, keys)}")
+        if isinstance(value(bound), bool | str):
+            raise StudyError(f"`{key}` must be a number")
+    if "min" not in raw or "max" not in raw or ("step" in raw and "factor" in raw):
+        raise StudyError("a range has `min` and `max`, and either `step` or `factor`")
+    # Decimals, so that steps of 0.1 reach 0.3 and not 0.30000000000000004.
+    exact = {key: Decimal(str(bound)) for key, bound in raw.items()}
+    whole = all(isinstance(bound, int) for key, bound in raw.items() if key != "max")
+    current, step, factor = exact["min"], exact.get("step", 1), exact.get("factor")
+    if current > exact["max"]:
+        raise StudyError("`min` is above `max`")
+    if len(raw) == 2 and not (whole and isinstance(raw["max"], int)):
+        raise StudyError("a range of floats needs a `step` or a `factor`")
+    if step <= 0 or (factor is not None and (factor <= 1 or current <= 0)):
+        raise StudyError("`step` must be above 0; `factor` must be above 1, with `min` above 0")
+    while current <= exact["max"]:
+        yield int(current) if whole else float(current)
+        current = current * factor if factor else current + step
+
+
+def seconds(raw: object) -> float:
+    """`90`, `"90s"`, `"1.5h"` or `"1h30m"`."""
+    text = str(raw).lower()
+    if re.fullmatch(r"[\d.]+(e-?\d+)?", text) and text.count(".") < 2 and text != ".":
+        total = float(text)
+    else:
+        spans = [] if _SPAN.sub("", text) else _SPAN.findall(text)
+        total = sum(float(number) * UNITS_S[unit] for number, unit in spans)
+    if not 0 < total < 1e8:
+        raise StudyError(f"`{raw}` is not a duration such as 90s, 20m or 1h30m")
+    return total
+
+
+def read_value(text: str, like: Sequence[Value]) -> Value:
+    """Typed text as a value of the same kind as the known ones."""
+    for known in like:
+        if spell(known) == text:
+            return known
+    if all(isinstance(known, str) for known in like):
+        return value(text)
+    if all(isinstance(known, bool) for known in like):
+        if text.lower() not in ("true", "false", "1", "0"):
+            raise StudyError(f"`{text}` is not true or false")
+        return text.lower() in ("true", "1")
+    try:
+        number = int(text) if re.fullmatch(r"[-+]?[\d_]+", text) else float(text)
+    except ValueError:
+        raise StudyError(f"`{text}` is not a number") from None
+    return conform(value(number), like)
+
+
+def conform(given: Value, like: Sequence[Value]) -> Value:
+    """Makes 64.0 the known 64, and refuses text where the known values are numbers."""
+
+    def kind(item: Value) -> type:
+        return type(item) if isinstance(item, bool | str) else float
+
+    same_kind = [known for known in like if kind(known) is kind(given)]
+    if not same_kind:
+        raise StudyError(f"{given!r} is not of the same kind as {like[0]!r}")
+    if given in same_kind:
+        return same_kind[same_kind.index(given)]
+    if isinstance(given, float) and given.is_integer() and isinstance(same_kind[0], int):
+        return int(given)
+    return given
+
+
+def read_assignments(
+    texts: Iterable[str], known: Mapping[str, Sequence[Value]]
+) -> dict[str, Value]:
+    """`["wg=64", "fast=true"]` as values of known names."""
+    assigned = {}
+    for text in texts:
+        name, equals, spelled = (part.strip() for part in text.partition("="))
+        if not equals:
+            raise StudyError(f"`{text}` is not of the form name=value")
+        if name not in known:
+            raise StudyError(f"unknown name `{name}`; {suggestion(name, known)}")
+        assigned[name] = read_value(spelled, known[name])
+    return assigned

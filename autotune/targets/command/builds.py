@@ -1,0 +1,54 @@
+"""The optional build step. Configurations that build alike share one folder of products."""
+
+import tempfile
+from pathlib import Path
+
+from autotune.model import Config, Status
+from autotune.study.fingerprint import digest
+from autotune.targets.base import Rejection
+from autotune.targets.command.bench import Bench
+from autotune.targets.command.folders import remove
+from autotune.targets.processes import describe_exit
+
+KEPT_BUILDS = 64
+
+
+class Builds:
+    def __init__(self, bench: Bench) -> None:
+        self._bench = bench
+        self._made: list[Path] = []
+
+    def products(self, config: Config, input: int) -> Path | None:
+        """Builds unless some worker has. Raises `Rejection`."""
+        bench = self._bench
+        if not bench.table.build:
+            return None
+        commands, files = bench.commands[input], bench.files[input]
+        argv, environment = commands.build(config), commands.environment(config)
+        products = bench.assignment.work / f"build-{digest([argv, environment, str(files)])}"
+        if products.exists():
+            return products
+        folder = Path(tempfile.mkdtemp(dir=bench.folders.root))
+        limit_s = bench.assignment.build_timeout_s
+        try:
+            with bench.folders.inputs(folder, files):
+                finished = bench.execute("build", argv, folder, environment, limit_s)
+            if finished.stopped == "time":
+                reason = f"the build was stopped after {limit_s:.3g} s"
+                raise Rejection(Status.TIMEOUT, reason, bench.streams.tail())
+            if finished.code:
+                reason = f"the build {describe_exit(finished.code)}{bench.last_words()}"
+                raise Rejection(Status.BUILD_FAILED, reason, bench.streams.tail())
+            self._keep(folder, products)
+        finally:
+            remove(folder)
+        return products
+
+    def _keep(self, folder: Path, products: Path) -> None:
+        try:
+            self._made.append(folder.rename(products))
+        except OSError:
+            if not products.exists():  # otherwise another builder made the same
+                raise
+        while len(self._made) > KEPT_BUILDS:
+            remove(self._made.pop(0))

@@ -1,0 +1,146 @@
+"""Runs one program to its end or its limit, and leaves nothing of it running."""
+
+import os
+import signal
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+import psutil
+
+from autotune.targets.processes import kill_descendants
+
+POLL_S = 0.05
+TAIL_BYTES = 2000
+
+
+@dataclass(frozen=True)
+class Finished:
+    code: int
+    measurements: Mapping[str, float]
+    stopped: Literal["time", "output"] | None
+    """The limit at which it was killed, if any."""
+
+
+@dataclass(frozen=True)
+class Streams:
+    """Output goes to files: a pipe would slow the program down, and its reader would grow."""
+
+    stdout: Path
+    stderr: Path
+
+    def tail(self) -> str:
+        tails = {name: tail(path) for name, path in vars(self).items()}
+        return "\n".join(f"--- {name}\n{text}" for name, text in tails.items() if text)
+
+
+def tail(path: Path) -> str:
+    with path.open("rb") as file:
+        file.seek(max(0, path.stat().st_size - TAIL_BYTES))
+        return file.read(TAIL_BYTES).decode(errors="replace").replace("\0", "").strip()
+
+
+def run_program(
+    argv: Sequence[str],
+    folder: Path,
+    environment: Mapping[str, str],
+    streams: Streams,
+    limit_s: float,
+    limit_bytes: int,
+) -> Finished:
+    """Raises `OSError` if it cannot be started."""
+    with streams.stdout.open("wb") as stdout, streams.stderr.open("wb") as stderr:
+        started = time.perf_counter()
+        process = subprocess.Popen(
+            argv,
+            cwd=folder,
+            env={**os.environ, "PWD": str(folder), **environment},
+            stdin=subprocess.DEVNULL,
+            stdout=stdout,
+            stderr=stderr,
+            process_group=None if sys.platform == "win32" else 0,
+        )
+    watch = _Watch(process, streams, started + limit_s, limit_bytes)
+    watch.start()
+    try:
+        usage = _wait(process) or watch.usage
+        wall_s = time.perf_counter() - started
+    finally:
+        watch.ended.set()
+        _kill(process)
+        watch.join()
+        kill_descendants()
+    stopped = watch.stopped or ("output" if watch.flooded() else None)
+    return Finished(process.returncode, {"wall_s": wall_s, **usage}, stopped)
+
+
+def _wait(process: "subprocess.Popen[bytes]") -> dict[str, float] | None:
+    if sys.platform == "win32":
+        process.wait()
+        return None
+    _, status, usage = os.wait4(process.pid, 0)
+    process.returncode = os.waitstatus_to_exitcode(status)
+    return {
+        "cpu_s": usage.ru_utime + usage.ru_stime,
+        "peak_memory_bytes": usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024),
+        "context_switches": usage.ru_nvcsw + usage.ru_nivcsw,
+    }
+
+
+def _kill(process: "subprocess.Popen[bytes]") -> None:
+    if sys.platform == "win32":
+        kill_descendants()
+        return
+    with suppress(ProcessLookupError, PermissionError):
+        os.killpg(process.pid, signal.SIGKILL)
+    if process.returncode is None:  # it may have left its group
+        with suppress(ProcessLookupError):
+            os.kill(process.pid, signal.SIGKILL)
+
+
+class _Watch(threading.Thread):
+    """Holds the limits, so that the main thread can block and see the exit the moment it comes."""
+
+    def __init__(
+        self,
+        process: "subprocess.Popen[bytes]",
+        streams: Streams,
+        deadline: float,
+        limit_bytes: int,
+    ) -> None:
+        super().__init__(daemon=True)
+        self._process = process
+        self._streams = streams
+        self._deadline = deadline
+        self._limit_bytes = limit_bytes
+        self.ended = threading.Event()
+        self.stopped: Literal["time", "output"] | None = None
+        self.usage = {"cpu_s": 0.0, "peak_memory_bytes": 0.0, "context_switches": 0.0}
+
+    def flooded(self) -> bool:
+        return sum(path.stat().st_size for path in vars(self._streams).values()) > self._limit_bytes
+
+    def run(self) -> None:
+        while not self.ended.wait(min(POLL_S, self._deadline - time.perf_counter())):
+            late = time.perf_counter() >= self._deadline
+            if late or self.flooded():
+                self.stopped = "time" if late else "output"
+                _kill(self._process)
+                return
+            if sys.platform == "win32":
+                self._sample()
+
+    def _sample(self) -> None:
+        """Windows has no account of a process that has ended, so the last sight of it serves."""
+        with suppress(psutil.Error):
+            process = psutil.Process(self._process.pid)
+            self.usage["cpu_s"] = sum(process.cpu_times()[:2])
+            self.usage["context_switches"] = sum(process.num_ctx_switches())
+            peak = max(self.usage["peak_memory_bytes"], process.memory_info().rss)
+            self.usage["peak_memory_bytes"] = peak

@@ -1,0 +1,42 @@
+// The checks that follow every launch. Each sets flags[slot] if it finds a difference.
+
+// Compares a buffer with its image in 16-byte words, apart from a hole that may be written.
+__kernel void changed(__global const uint4 *now, __global const uint4 *image, const ulong words,
+                      const ulong hole_start, const ulong hole_end, __global int *flags,
+                      const int slot) {
+    const ulong item = get_global_id(0), resume = (hole_end + 15) / 16;
+    const ulong word = item < hole_start / 16 ? item : item - hole_start / 16 + resume;
+    if (word < words && any(now[word] != image[word])) flags[slot] = 1;
+
+    const ulong byte = hole_end + item;
+    if (byte < resume * 16 &&
+        ((__global const uchar *)now)[byte] != ((__global const uchar *)image)[byte])
+        flags[slot] = 1;
+}
+
+#define SAME(a, b) ((a) == (b) || (isnan(a) && isnan(b)))
+#define EXACT(got, want) ((got) == (want))
+#define CLOSE(got, want) \
+    (isfinite(want) ? fabs(got - want) <= atol + rtol * fabs(want) : SAME(got, want))
+#define CLOSE_COMPLEX(got, want)                                                            \
+    (all(isfinite(want))                                                                    \
+         ? hypot(got.x - want.x, got.y - want.y) <= atol + rtol * hypot(want.x, want.y)     \
+         : SAME(got.x, want.x) && SAME(got.y, want.y))
+#define LOAD(i, values) (values)[i]
+
+#ifdef DOUBLE
+#pragma OPENCL EXTENSION cl_khr_fp64 : enable
+typedef double real;
+#else
+typedef float real;
+#endif
+
+#define DIFFERS(name, stored, loaded, load, agree)                                          \
+    __kernel void name(__global const stored *whole, const ulong offset,                    \
+                       __global const stored *expected, const ulong count, const real rtol, \
+                       const real atol, __global int *flags, const int slot) {              \
+        const ulong i = get_global_id(0);                                                   \
+        if (i >= count) return;                                                             \
+        const loaded got = load(offset + i, whole), want = load(i, expected);               \
+        if (!agree(got, want)) flags[slot] = 1;                                             \
+    }

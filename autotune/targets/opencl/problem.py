@@ -1,0 +1,119 @@
+"""One input on the device: its buffers, and the checks that follow every launch."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pyopencl as cl
+
+from autotune.errors import RunError, StudyError
+from autotune.model import Status
+from autotune.study.opencl import OpenCLTable
+from autotune.targets import functions
+from autotune.targets.base import Assignment, Rejection
+from autotune.targets.opencl.buffers import Guarded, marker, poison
+from autotune.targets.opencl.checker import Checker, Probe
+from autotune.targets.opencl.data import Array, Data, check_fits
+from autotune.targets.opencl.plans import Scratch
+from autotune.targets.tolerance import Tolerance
+
+
+class Problem:
+    def __init__(
+        self,
+        queue: cl.CommandQueue,
+        checker: Checker,
+        assignment: Assignment,
+        table: OpenCLTable,
+        input: int,
+        data: Data,
+    ) -> None:
+        self._queue = queue
+        self._checker = checker
+        self._assignment = assignment
+        self._table = table
+        self._input = input
+        self._data = data
+        self._fixed: dict[str, Guarded] = {}
+        self._scratch: dict[Scratch, tuple[Guarded, Probe]] = {}
+        self._integrity: list[Probe] = []
+        self._values: list[Probe] = []
+        for name, declared in table.buffers.items():
+            if declared.role != "scratch":
+                self._add(name)
+        # This also makes the driver allocate and compile now, outside any trial's deadline.
+        noticed = checker.failures([*self._integrity, *self._values])
+        poisoned = [
+            p for p, n in zip(self._values, table.outputs, strict=False) if n not in data.inputs
+        ]
+        if set(noticed) & set(self._integrity) or set(poisoned) - set(noticed):
+            raise RunError(
+                f"the checks do not work on {assignment.device.name}; try another driver"
+            )
+
+    @property
+    def buffers(self) -> dict[str, Guarded]:
+        return self._fixed | {buffer.name: buffer for buffer, _ in self._scratch.values()}
+
+    def provide(self, wanted: Sequence[Scratch]) -> None:
+        """Replaces the scratch buffers that differ from the last configuration's."""
+        self._scratch = {old: held for old, held in self._scratch.items() if old in wanted}
+        for scratch in wanted:
+            if scratch not in self._scratch:
+                try:
+                    check_fits(scratch.dtype, scratch.shape, self._assignment.device)
+                except StudyError as error:
+                    raise Rejection(Status.LAUNCH_FAILED, f"{scratch.name} {error}") from None
+                dtype = np.dtype(scratch.dtype)
+                start = np.zeros(1, dtype) if scratch.zeroed else marker(dtype, f"~{scratch.name}")
+                buffer = Guarded(self._queue, scratch.name, scratch.shape, start)
+                self._scratch[scratch] = buffer, self._checker.unchanged(buffer, writable=True)
+
+    def reset(self) -> None:
+        """Restores `inout` buffers and poisons outputs and scratch."""
+        for name in self._table.outputs:
+            self._fixed[name].reset()
+        for buffer, _ in self._scratch.values():
+            buffer.reset()
+
+    def verify(self) -> None:
+        guards = [probe for _, probe in self._scratch.values()]
+        failed = self._checker.failures([*self._integrity, *guards, *self._values])
+        # Explaining a changed input also restores it, so all of those are explained.
+        rejections = [p.explain() for p in failed if p is failed[0] or p not in self._values]
+        if rejections:
+            raise max(rejections, key=lambda rejection: rejection.taints)
+        if self._table.compare and self._data.expected is not None:
+            offered = {
+                **self._assignment.inputs[self._input],
+                **self._data.inputs,
+                "actual": self.outputs(),
+                "expected": self._data.expected,
+            }
+            folder = self._assignment.folder
+            verdict = functions.call(self._table.compare, folder, "opencl.compare", offered)
+            if isinstance(verdict, str):
+                raise Rejection(Status.WRONG, verdict)
+            if not isinstance(verdict, bool | np.bool_):
+                raise StudyError("must return True, False or the reason as text", "opencl.compare")
+            if not verdict:
+                raise Rejection(Status.WRONG, f"{self._table.compare} returned False")
+
+    def outputs(self) -> dict[str, Array]:
+        return {name: self._fixed[name].read() for name in self._table.outputs}
+
+    def _add(self, name: str) -> None:
+        table, declared, data = self._table, self._table.buffers[name], self._data
+        expected = None if table.compare or data.expected is None else data.expected.get(name)
+        if name in data.inputs:
+            start = data.inputs[name]
+        elif expected is not None:
+            start = poison(expected, name)
+        else:
+            start = marker(np.dtype(declared.dtype), f"poison {name}")
+        buffer = self._fixed[name] = Guarded(self._queue, name, data.shapes[name], start)
+        self._integrity.append(self._checker.unchanged(buffer, writable=declared.role != "input"))
+        if expected is not None:
+            rtol = table.rtol if declared.rtol is None else declared.rtol
+            atol = table.atol if declared.atol is None else declared.atol
+            tolerance = Tolerance.fit(expected, rtol, atol)
+            self._values.append(self._checker.equal(buffer, expected, tolerance))

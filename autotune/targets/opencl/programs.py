@@ -1,0 +1,167 @@
+"""Builds programs, and hands binaries from the builders to the worker that measures.
+
+A driver spends much of a small build on loading its own library, so a builder compiles several
+configurations as one program, with each one's names renamed. That is a shortcut for screening
+only: if it fails each is built by itself, and whatever can win is always built alone.
+"""
+
+import os
+import pickle
+import re
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import pyopencl as cl
+
+from autotune.model import Status
+from autotune.targets.base import Assignment, Rejection, Supervisor
+from autotune.targets.opencl.plans import Unit
+from autotune.targets.opencl.text import file_scope_names, macro_names, words
+
+KEPT_LOADED = 128
+KEPT_ON_DISK = 256
+
+
+@dataclass(frozen=True)
+class Built:
+    program: cl.Program
+    suffix: str = ""
+    """What was added to the kernels' names in a shared build."""
+
+    @property
+    def kernels(self) -> list[str]:
+        return str(self.program.get_info(cl.program_info.KERNEL_NAMES)).split(";")
+
+    def holds(self, kernel: str) -> bool:
+        return kernel + self.suffix in self.kernels
+
+
+class Programs:
+    def __init__(
+        self, context: cl.Context, assignment: Assignment, supervisor: Supervisor, hand_over: bool
+    ) -> None:
+        """Without `hand_over`, building ahead only warms the driver's own cache."""
+        self._context = context
+        self._assignment = assignment
+        self._supervisor = supervisor
+        self._hand_over = hand_over
+        # Taken out of the environment so that, say, fast math cannot reach the checking kernels.
+        self._extra_options = os.environ.pop("PYOPENCL_BUILD_OPTIONS", "")
+        self._loaded: dict[str, Built] = {}
+        self._written: list[Path] = []
+        self._sharing_credit = 2
+        self.slowest_build_s = 0.0
+
+    def get(self, unit: Unit, *, alone: bool, from_source: bool) -> Built:
+        names = [unit.key] if alone or from_source else [unit.key, f"{unit.key}.shared"]
+        for name in names:
+            if built := self._loaded.pop(name, None) or (not from_source and self._read(name)):
+                break
+        else:
+            name, built = unit.key, Built(self._compile(unit.text, unit.options))
+        self._loaded[name] = built
+        if len(self._loaded) > KEPT_LOADED:
+            del self._loaded[next(iter(self._loaded))]
+        return built
+
+    def build_ahead(self, units: Sequence[Unit], alone: bool) -> dict[Unit, Rejection]:
+        """Returns the failures."""
+        waiting = [unit for unit in dict.fromkeys(units) if not self._is_built(unit, alone)]
+        if self._hand_over and not alone:
+            for options in {unit.options for unit in waiting}:
+                self._build_together([unit for unit in waiting if unit.options == options])
+        failures = {}
+        for unit in waiting:
+            try:
+                if not self._is_built(unit, alone):
+                    self._write(self._compile(unit.text, unit.options), {unit.key: ""})
+            except Rejection as rejection:
+                failures[unit] = rejection
+        return failures
+
+    def _build_together(self, units: Sequence[Unit]) -> None:
+        units = [unit for unit in units if _can_share(unit)]
+        if len(units) < 2 or self._sharing_credit <= 0:
+            return
+        suffixes = {unit: f"_at{number}" for number, unit in enumerate(units)}
+        text = "".join(_renamed(unit, suffix) for unit, suffix in suffixes.items())
+        try:
+            program = self._compile(text, units[0].options)
+        except Rejection:
+            self._sharing_credit -= 1
+        else:
+            self._sharing_credit += 1
+            self._write(program, {f"{u.key}.shared": suffix for u, suffix in suffixes.items()})
+
+    def _compile(self, text: str, options: Sequence[str]) -> cl.Program:
+        self._supervisor.expect("build", self._assignment.build_timeout_s)
+        started = time.monotonic()
+        program = cl.Program(self._context, text)
+        try:
+            program.build(options=self._options(options))
+        except cl.Error as error:
+            raise _build_failure(str(error)) from None
+        self.slowest_build_s = max(self.slowest_build_s, time.monotonic() - started)
+        return program
+
+    def _options(self, options: Sequence[str]) -> list[str]:
+        # Includes are already written in, and a driver would look in the wrong folder.
+        own = re.sub(r"(^| )-I ?\S+", "", " ".join(word.replace(" ", "\0") for word in options))
+        return ["-cl-kernel-arg-info", own.replace("\0", " "), self._extra_options]
+
+    def _path(self, name: str) -> Path:
+        return self._assignment.work / f"{name}.program"
+
+    def _is_built(self, unit: Unit, alone: bool) -> bool:
+        shared = not alone and self._path(f"{unit.key}.shared").exists()
+        return shared or self._path(unit.key).exists()
+
+    def _write(self, program: cl.Program, suffixes: dict[str, str]) -> None:
+        if not self._hand_over:
+            return
+        (binary,) = program.get_info(cl.program_info.BINARIES)
+        partial = self._path(f"partial-{os.getpid()}")
+        for name, suffix in suffixes.items():
+            partial.write_bytes(pickle.dumps((binary, suffix, self.slowest_build_s)))
+            self._written.append(partial.replace(self._path(name)))
+        while len(self._written) > KEPT_ON_DISK:
+            self._written.pop(0).unlink(missing_ok=True)
+
+    def _read(self, name: str) -> Built | None:
+        with suppress(FileNotFoundError, cl.Error):
+            binary, suffix, build_s = pickle.loads(self._path(name).read_bytes())
+            self.slowest_build_s = max(self.slowest_build_s, build_s)
+            self._supervisor.expect("build", self._assignment.build_timeout_s)
+            program = cl.Program(self._context, self._context.devices, [binary])
+            return Built(program.build(), suffix)
+        return None
+
+
+def _can_share(unit: Unit) -> bool:
+    """Whether renaming reaches every kernel, and no state can leak into the next copy."""
+    stateful = {"undef", "FP_CONTRACT", "clang", "include", "__COUNTER__"} & words(unit.source)
+    return not stateful and bool(file_scope_names(unit.source))
+
+
+def _renamed(unit: Unit, suffix: str) -> str:
+    declared = file_scope_names(unit.source) - dict(unit.macros).keys()
+    defined = {*declared, *macro_names(unit.source), *dict(unit.macros)}
+    given = set(re.findall(r"-D ?(\w+)", " ".join(unit.options)))
+    return "".join(
+        [
+            *(f"#define {name} {name}{suffix}\n" for name in sorted(declared)),
+            f"{unit.text}\n",
+            *(f"#undef {name}\n" for name in sorted(defined - given)),
+        ]
+    )
+
+
+def _build_failure(message: str) -> Rejection:
+    # pyopencl wraps the compiler's log in its own remarks.
+    log = re.sub(r"(?s)\A.*?Build on <.*?>:\s*|\(options: .*\Z", "", message).strip() or message
+    lines = [line.strip() for line in log.splitlines() if line.strip()]
+    first = next((line for line in lines if "error" in line.lower()), lines[0])
+    return Rejection(Status.BUILD_FAILED, first[:300], log[:8000])

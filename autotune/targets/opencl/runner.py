@@ -1,0 +1,93 @@
+"""Launches one configuration's kernels, times them by device events, and checks the result."""
+
+import math
+import time
+from collections.abc import Sequence
+
+import pyopencl as cl
+
+from autotune.model import Sample, Status
+from autotune.targets.base import Rejection, Supervisor
+from autotune.targets.opencl.plans import Launch
+from autotune.targets.opencl.problem import Problem
+from autotune.targets.sensors import Sensors
+
+# Energy counters advance only every 10 to 100 ms.
+ENERGY_SPAN_S = 0.5
+_HARMLESS = (
+    cl.status_code.INVALID_WORK_GROUP_SIZE,
+    cl.status_code.INVALID_WORK_ITEM_SIZE,
+    cl.status_code.INVALID_GLOBAL_WORK_SIZE,
+)
+
+
+class KernelRunner:
+    warms_up = True
+
+    def __init__(
+        self,
+        queue: cl.CommandQueue,
+        problem: Problem,
+        kernels: Sequence[tuple[Launch, cl.Kernel]],
+        supervisor: Supervisor,
+        timeout_s: float,
+        compile_s: float,
+        sensors: Sensors | None = None,
+    ) -> None:
+        """The first launch gets `compile_s` on top, since PoCL generates code only then."""
+        self._queue = queue
+        self._problem = problem
+        self._kernels = kernels
+        self._supervisor = supervisor
+        self._timeout_s = timeout_s
+        self._compile_s = compile_s
+        self._sensors = sensors
+        self._energy: dict[str, float] = {}
+        self._first = True
+
+    def run(self) -> Sample:
+        self._supervisor.expect("run", self._timeout_s + self._first * self._compile_s)
+        self._problem.reset()
+        self._queue.finish()
+        wall, cpu = time.perf_counter(), time.process_time()
+        events = self._enqueue()
+        events[-1].wait()
+        measured = {"wall_s": time.perf_counter() - wall, "cpu_s": time.process_time() - cpu}
+        times = [(event.profile.end - event.profile.start) * 1e-9 for event in events]
+        self._problem.verify()
+        if len(events) > 1:
+            for (launch, _), seconds in zip(self._kernels, times, strict=True):
+                name = f"kernel:{launch.kernel}"
+                measured[name] = measured.get(name, 0.0) + seconds
+        if self._first:
+            longest = self._kernels[times.index(max(times))][0]
+            measured["work_items"] = math.prod(longest.global_size)
+            if longest.local_size:
+                measured["work_groups"] = measured["work_items"] / math.prod(longest.local_size)
+        elif self._sensors and not self._energy:
+            self._energy = self._measure_energy(self._sensors, sum(times))
+        self._first = False
+        return Sample(max(sum(times), 1e-9), measured | self._energy)
+
+    def _enqueue(self) -> list[cl.Event]:
+        events = []
+        for launch, kernel in self._kernels:
+            try:
+                sizes = launch.global_size, launch.local_size
+                events.append(cl.enqueue_nd_range_kernel(self._queue, kernel, *sizes))
+            except cl.Error as error:
+                reason = f"{launch.kernel} (global {sizes[0]}, local {sizes[1]}): {error}"
+                taints = error.code not in _HARMLESS
+                raise Rejection(Status.LAUNCH_FAILED, reason, taints=taints) from None
+        return events
+
+    def _measure_energy(self, sensors: Sensors, time_s: float) -> dict[str, float]:
+        """Mean power over a burst of launches, times the time of one."""
+        self._supervisor.expect("run", self._timeout_s + 2 * ENERGY_SPAN_S)
+        before_j, started = sensors.energy_j() or 0.0, time.perf_counter()
+        while (span_s := time.perf_counter() - started) < ENERGY_SPAN_S:
+            for _ in range(min(int(0.01 / max(time_s, 1e-5)) + 1, 200)):
+                self._problem.reset()
+                self._enqueue()
+            self._problem.verify()
+        return {"energy_j": sensors.energy_since(before_j) / span_s * time_s}

@@ -1,0 +1,36 @@
+"""What `--device` means."""
+
+from collections.abc import Sequence
+
+from autotune.errors import AutotuneError
+from autotune.model import Device
+
+
+def fits(device: Device, selector: str) -> bool:
+    """A selector is `cpu`, `gpu`, an index, or part of a name."""
+    wanted = selector.strip().lower()
+    if wanted in ("cpu", "gpu", "accelerator"):
+        return device.type == wanted
+    if wanted.isdigit() and len(wanted) < 3:  # longer numbers are models, as in 4090
+        return device.index == int(wanted)
+    return wanted in device.name.lower()
+
+
+def choose(devices: Sequence[Device], selector: str | None) -> Device:
+    """The default is a GPU: a discrete one if there is any, and then the one with most units."""
+    matches = [device for device in devices if selector is None or fits(device, selector)]
+    if not matches:
+        raise AutotuneError(f"no device fits --device {selector}; there are {listing(devices)}")
+    if selector not in (None, "cpu", "gpu") and len({device.name for device in matches}) > 1:
+        raise AutotuneError(f"--device {selector} fits several, {listing(matches)}; give its index")
+    gpus = [device for device in matches if device.type == "gpu"]
+    return max(gpus, key=_strength, default=matches[0])
+
+
+def listing(devices: Sequence[Device]) -> str:
+    numbers = ["" if device.index is None else f"{device.index}: " for device in devices]
+    return "; ".join(f"{n}{d.name} ({d.type})" for n, d in zip(numbers, devices, strict=True))
+
+
+def _strength(device: Device) -> tuple[bool, int]:
+    return not device.limits["host_unified_memory"], int(device.limits["max_compute_units"])

@@ -1,0 +1,73 @@
+"""What a configuration must get right before it may lead: other inputs, and many launches."""
+
+from dataclasses import replace
+
+from autotune.model import Config, Outcome, Status, Trial
+from autotune.tuning.lab import Lab
+
+REPEATED = "repeated"
+"""Stands among a trial's passed checks once it has been launched many times."""
+CHECK_S = 0.2
+REPEAT_S = 0.5
+
+
+def establish_baseline(lab: Lab) -> None:
+    """Measures and checks the baseline first: it may be what says which results are right."""
+    config, trial = lab.case.baseline, lab.ledger.baseline
+    if config is None:
+        return
+    if trial and trial.status is Status.WRONG:
+        raise lab.baseline_failed(Outcome(trial.status, reason=trial.reason))
+    if not trial or lab.ledger.is_unmeasured(trial):
+        trial, outcome = screen(lab, config)
+        if trial.status is not Status.OK:
+            raise lab.baseline_failed(outcome)
+    vet(lab, trial)
+
+
+def screen(lab: Lab, config: Config) -> tuple[Trial, Outcome]:
+    """Measures a configuration now, outside the search's queue, and never cuts it off."""
+    request = replace(lab.screening(config), cut_off_s=None, settle=True)
+    trial, outcome = lab.measure(request)
+    return lab.record_screening(trial, outcome, request), outcome
+
+
+def vet_leader(lab: Lab) -> None:
+    """At once, so that the search does not circle a wrong optimum."""
+    while (top := lab.ledger.top) and _lacks(lab, top):
+        with lab.stopwatch.phase("checking"):
+            vet(lab, top)
+
+
+def vet(lab: Lab, trial: Trial, *, alone: bool = False) -> Trial:
+    """With `alone`, a kernel is checked again as it would be exported, not from a shared build."""
+    again = alone and lab.case.spec.opencl is not None
+    for input, check in enumerate(lab.case.inputs):
+        if input and (again or check.key not in trial.checks) and trial.status is Status.OK:
+            effort = {"max_runs": lab.effort.repeats, "max_s": CHECK_S, "alone": alone}
+            trial, outcome = lab.measure(
+                lab.request(trial.config, input, **effort), lab.run_s(trial)
+            )
+            if outcome.status is not Status.OK:
+                outcome = replace(outcome, reason=f"with {check.label}: {outcome.reason}")
+                # Not stored, since the check may be the mistake and could then never be undone.
+                if trial.config == lab.case.baseline:
+                    raise lab.baseline_failed(outcome)
+            trial = lab.record(trial, outcome, "check", input, checks=trial.checks | {check.key})
+    if trial.status is Status.OK and _lacks(lab, trial):
+        trial = repeat(lab, trial, REPEAT_S, alone=alone)
+    return trial
+
+
+def repeat(lab: Lab, trial: Trial, max_s: float, *, alone: bool) -> Trial:
+    request = lab.request(trial.config, max_runs=lab.effort.winner_runs, max_s=max_s, alone=alone)
+    trial, outcome = lab.measure(request, 2 * lab.run_s(trial))
+    trial = lab.record(trial, outcome, "repeat", checks=trial.checks | {REPEATED})
+    if trial.status is not Status.OK and trial.config == lab.case.baseline:
+        raise lab.baseline_failed(outcome)
+    return trial
+
+
+def _lacks(lab: Lab, trial: Trial) -> bool:
+    unrepeated = lab.effort.winner_runs > 1 and REPEATED not in trial.checks
+    return unrepeated or not lab.ledger.is_checked(trial)

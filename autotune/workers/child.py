@@ -1,0 +1,128 @@
+"""A worker process: answers its parent's calls, one at a time, and dies with it."""
+
+import ctypes
+import os
+import pickle
+import queue
+import shutil
+import signal
+import sys
+import threading
+import time
+import traceback
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, BinaryIO
+
+from autotune.errors import AutotuneError, RunError
+from autotune.model import Config, Device, Outcome, Request
+
+if TYPE_CHECKING:
+    from autotune.targets.base import Assignment, Target
+
+_PR_SET_PDEATHSIG = 1
+_PR_SET_CHILD_SUBREAPER = 36
+
+
+class Service:
+    """What the parent can call. Heavy imports wait until the parent's death would be noticed."""
+
+    def __init__(self, replies: BinaryIO) -> None:
+        self._replies = replies
+        self._target: Target
+
+    def send(self, kind: str, content: object) -> None:
+        self._replies.write(pickle.dumps((kind, content)))
+        self._replies.flush()
+
+    def expect(self, activity: str, seconds: float | None) -> None:
+        self.send("expect", (activity, seconds))
+
+    def devices(self) -> list[Device]:
+        import autotune.targets.opencl.target  # noqa: F401 (loaded while the parent is busy)
+        from autotune.targets.opencl.devices import list_devices
+
+        return list_devices()
+
+    def open(self, assignment: "Assignment") -> None:
+        if assignment.spec.opencl:
+            from autotune.targets.opencl.target import OpenCLTarget
+
+            # A driver call can hold the interpreter's lock for good, and the listener needs it.
+            _prctl(_PR_SET_PDEATHSIG, signal.SIGTERM)
+            self._target = OpenCLTarget(assignment, assignment.spec.opencl, self)
+        elif assignment.spec.command:
+            from autotune.targets.command.target import CommandTarget
+
+            # Whatever a program orphans becomes this process's child, and so can be found.
+            _prctl(_PR_SET_CHILD_SUBREAPER, 1)
+            self._target = CommandTarget(assignment, assignment.spec.command, self)
+
+    def build(self, configs: Sequence[Config], alone: bool) -> list[Outcome | None]:
+        return self._target.build(configs, alone)
+
+    def measure(self, request: Request) -> tuple[Outcome, bool]:
+        """The outcome, and whether this worker must be replaced."""
+        from autotune.targets.base import Rejection, repeat
+
+        started, tainted = time.perf_counter(), False
+        try:
+            with self._target.load(request) as runner:
+                started = time.perf_counter()
+                outcome = repeat(request, runner.run, runner.warms_up)
+        except Rejection as rejection:
+            outcome, tainted = rejection.outcome, rejection.taints
+        elapsed_s = time.perf_counter() - started
+        return replace(outcome, elapsed_s=elapsed_s, expected=self._target.take_expected()), tainted
+
+
+def _prctl(option: int, value: int) -> None:
+    if sys.platform == "linux":
+        ctypes.CDLL(None).prctl(option, value, 0, 0, 0)
+
+
+def _listen(calls: BinaryIO, inbox: "queue.SimpleQueue[bytes]", work: str) -> None:
+    """The parent never closes its end of the pipe, so the end of the pipe is its death."""
+    try:
+        while True:
+            inbox.put(pickle.load(calls))
+    finally:
+        try:
+            from autotune.targets.processes import kill_descendants
+
+            kill_descendants()
+            shutil.rmtree(work, ignore_errors=True)
+        finally:
+            os._exit(1)
+
+
+def main(work: str) -> None:
+    # Drivers and kernels print, so the calls and replies get descriptors of their own.
+    calls, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)
+    inbox: queue.SimpleQueue[bytes] = queue.SimpleQueue()
+    listener = threading.Thread(target=_listen, args=(calls, inbox, work), daemon=True)
+    listener.start()
+    service = Service(replies)
+    try:
+        while True:
+            service.send(*_answer(service, inbox.get()))
+    except BrokenPipeError:
+        listener.join()
+
+
+def _answer(service: Service, call: bytes) -> tuple[str, Any]:
+    try:
+        method, arguments = pickle.loads(call)
+        return "return", getattr(service, method)(*arguments)
+    except AutotuneError as error:
+        return "raise", error
+    except OSError as error:
+        return "raise", RunError(f"{error}; nothing is lost, so mend that and run again")
+    except Exception:
+        return "raise", RunError(f"a worker failed unexpectedly:\n{traceback.format_exc()}")
+
+
+if __name__ == "__main__":
+    main(sys.argv[1])
