@@ -227,5 +227,6 @@ class Verdict:
     warnings: tuple[str, ...] = ()
     terms: str = ""
     """A digest of what it was judged by: objective, limits, margin, baseline and checks."""
+    race: int | None = None
     compared: bool = False
     """Whether the user chose the finalists."""

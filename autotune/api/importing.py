@@ -23,10 +23,7 @@ def import_log(study: Study, path: Path) -> tuple[Log, int]:
         )
     if path.is_file() and path.stat().st_size > MAX_BYTES:
         raise AutotuneError(f"{path} is over {MAX_BYTES:,} bytes; import only its timing lines")
-    baseline, problem = (
-        {name: for_device(value, "gpu") for name, value in table.items()}
-        for table in (spec.baseline or {}, spec.problem)
-    )
+    baseline, problem = for_device(spec.baseline or {}, "gpu"), for_device(spec.problem, "gpu")
     with located(file=str(path)):
         log = read_log(
             read_text(path), FlagReader(target.flags, spec.parameters, baseline, problem)

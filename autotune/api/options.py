@@ -9,7 +9,6 @@ from datetime import datetime, timedelta
 
 from autotune.errors import AutotuneError, located
 from autotune.model import Value
-from autotune.study.fields import for_device
 from autotune.study.schema import SearchTable
 from autotune.study.values import seconds
 from autotune.tuning.budget import Budget
@@ -43,7 +42,7 @@ class Options:
 
     def budget(self, search: SearchTable, device_type: str) -> Budget:
         """The earlier of `time` and `until` ends the run; either overrides the study's own."""
-        trials = self.trials or (search.trials and for_device(search.trials, device_type)) or None
+        trials = self.trials or search.trials_for(device_type)
         deadline = min(self._deadlines(), default=self.started + (search.time or math.inf))
         return Budget(trials, deadline, self.started)
 

@@ -92,7 +92,7 @@ def _against(study: Study, findings: Findings, chosen: Mapping[str, Value]) -> F
         return replace(findings, outdated=why)
     machine = fingerprint.is_machine_part
     changed = [name for name in fingerprint.changed(search.parts, case.parts) if not machine(name)]
-    written = {name: for_device(v, search.device.type) for name, v in study.spec.problem.items()}
+    written = for_device(study.spec.problem, search.device.type)
     edited = study.data.get("problem") != search.study.get("problem")
     # A result for another problem is still good for whoever asks for it with --set.
     if case.problem != search.problem or (edited and {**written, **chosen} != search.problem):

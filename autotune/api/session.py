@@ -94,15 +94,15 @@ def open_lab(
         Monitor(case.device) as monitor,
     ):
         journal = Journal(connection, case, {**settings, "trials": budget.trials}, _system())
-        stopwatch, ending = Stopwatch(budget.started), "done"
+        stopwatch = Stopwatch(budget.started)
         try:
             yield Lab(case, setup.evaluator, journal, budget, observer, stopwatch, monitor.take)
         except BaseException as error:
             ending = "interrupted" if isinstance(error, KeyboardInterrupt) else str(error)
-            raise
-        finally:
-            with suppress(StoreError if ending != "done" else ()):
+            with suppress(StoreError):  # the first error is the one to tell
                 journal.end(ending, stopwatch.read())
+            raise
+        journal.end("done", stopwatch.read())
 
 
 def list_devices() -> Sequence[Device]:

@@ -33,8 +33,7 @@ def trials(
     for number, trial in enumerate(finished, 1):
         entry = findings.trial_json(trial)
         time = measured(entry["time_s"]) if entry["time_s"] else ""
-        show(
-            f"{number:>5}  {entry['status']:<13}{time:>10}  {trial.config}  {entry['reason'] or ''}".rstrip()
-        )
+        reason = f"  {entry['reason']}" if entry["reason"] else ""
+        show(f"{number:>5}  {entry['status']:<13}{time:>10}  {trial.config}{reason}")
         if logs and trial.id in kept:
             show(textwrap.indent(kept[trial.id], " " * 9 + "| "))

@@ -78,7 +78,8 @@ class FlagReader:
         self, flag: Flag, words: Sequence[str], known: Mapping[str, Value]
     ) -> Iterator[dict[str, Value]]:
         """Plain placeholders are read off; the names inside expressions are tried in turn."""
-        values, spelled = dict(known), []
+        values = dict(known)
+        spelled: list[tuple[Expression, str]] = []
         for template, word in zip(flag.words, words, strict=False):
             pieces = template.pieces
             pattern = "".join(re.escape(p) if isinstance(p, str) else "(.*?)" for p in pieces)

@@ -125,11 +125,11 @@ def verdict_of(data: Mapping[str, Any]) -> Verdict:
         return {name: tuple(v) if isinstance(v, list) else v for name, v in values.items()}
 
     def finalist(entry: Mapping[str, Any]) -> Finalist:
-        return Finalist(**tuples(entry) | {"config": Config(entry["config"])})
+        return Finalist(**tuples({**entry, "config": Config(entry["config"])}))
 
     converted = {
         "best": data["best"] and finalist(data["best"]),
         "tied": tuple(map(Config, data["tied"])),
         "finalists": tuple(map(finalist, data["finalists"])),
     }
-    return Verdict(**tuples(data) | converted)
+    return Verdict(**tuples({**data, **converted}))

@@ -6,6 +6,7 @@ full path, unless the run itself is meant to make the file.
 
 import os
 import shutil
+import sys
 from collections.abc import Mapping, Sequence
 from itertools import pairwise
 from pathlib import Path
@@ -22,7 +23,7 @@ class Commands:
     def __init__(self, table: CommandTable, folder: Path, constants: Mapping[str, Value]) -> None:
         self._table = table
         self._folder = folder
-        self._constants = constants
+        self._constants = {"python": sys.executable, **constants}
         self.files: dict[str, Path] = {}
         """Every file that the words name, by the name that they give it."""
         self._program = self._resolve(table.program, "program")

@@ -138,7 +138,7 @@ class Case:
         )
 
     def _for_device(self, table: Mapping[str, Value | dict[str, Value]]) -> dict[str, Value]:
-        return {name: for_device(given, self.device.type) for name, given in table.items()}
+        return for_device(table, self.device.type)
 
     def _input(self, override: Mapping[str, Value]) -> Input:
         parts = fingerprint.study_parts(self.study, {**self.constants, **override}, self.sources)

@@ -105,8 +105,8 @@ class CommandTable(Table):
     @property
     def read_back(self) -> set[str]:
         """The streams and files that are read after a run."""
-        readers = [*self.expect, *self.measure.values(), *([self.time] if self.time else [])]
-        return {reader.origin for reader in readers}
+        measures = [*self.measure.values(), *([self.time] if self.time else [])]
+        return {table.origin for table in self.expect} | {table.origin for table in measures}
 
     def parts(self) -> Iterator[tuple[str, Part, bool]]:
         """Everything that holds names: its key, itself, and whether it may use parameters."""

@@ -2,7 +2,7 @@
 
 import keyword
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Annotated, Any, Self, TypeVar
 
 from pydantic import BaseModel, ConfigDict, PlainValidator, ValidationError, model_validator
@@ -122,8 +122,9 @@ def by_device(parse: Callable[[object], T]) -> Callable[[object], T | dict[str, 
     return parse_either
 
 
-def for_device(given: T | dict[str, T], device_type: str) -> T:
-    return given["cpu" if device_type == "cpu" else "gpu"] if isinstance(given, dict) else given
+def for_device(table: Mapping[str, Value | dict[str, Value]], device_type: str) -> dict[str, Value]:
+    kind = "cpu" if device_type == "cpu" else "gpu"
+    return {name: one[kind] if isinstance(one, dict) else one for name, one in table.items()}
 
 
 Name = Annotated[str, parsed_by(_name, str)]

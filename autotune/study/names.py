@@ -8,9 +8,10 @@ from autotune.study.opencl import fits_in_a_define, require_buffers
 from autotune.study.schema import Spec
 
 _COMMAND_PLACEHOLDERS = {
-    "program": {"flags", "device"},
-    "build": {"flags", "device"},
-    "expect": {"actual", "expected"},
+    "program": {"flags", "device", "python"},
+    "build": {"flags", "device", "python"},
+    "reference": {"device", "python"},
+    "expect": {"actual", "expected", "python"},
 }
 
 

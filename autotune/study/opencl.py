@@ -116,7 +116,7 @@ def _sources(raw: object) -> tuple[str, ...]:
     names = raw if isinstance(raw, list) else [raw]
     if not names or not all(isinstance(name, str) for name in names):
         raise StudyError("give the name of a file of OpenCL C, or a list of them")
-    return tuple(names)
+    return tuple(map(str, names))
 
 
 def _function(raw: object) -> str:

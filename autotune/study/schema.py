@@ -68,6 +68,10 @@ class SearchTable(Table):
     )
     margin: float = Field(0.005, ge=0, lt=1, strict=True)
 
+    def trials_for(self, device_type: str) -> int | None:
+        kind = "cpu" if device_type == "cpu" else "gpu"
+        return self.trials[kind] if isinstance(self.trials, dict) else self.trials
+
 
 class ReplayTable(Table):
     file: str

@@ -200,7 +200,8 @@ class Space:
         def rows(constraint: Constraint) -> int:
             return math.prod(len(table.rows) for table in self._touched(constraint))
 
-        waiting, applied = list(self._constraints), []
+        waiting = list(self._constraints)
+        applied: list[Constraint] = []
         while waiting:
             constraint = min(waiting, key=rows)
             waiting.remove(constraint)

@@ -24,7 +24,7 @@ class InProcessEvaluator:
     def collect(self, plan: Plan, wait_s: float) -> tuple[Config, Outcome | None]:
         config = self._queue.popleft()
         request = plan(config)
-        return config, request and self.measure(request)
+        return config, self.measure(request) if request else None
 
     def wind_down(self, contenders: Sequence[Config]) -> None:
         """There are no builders to let go."""

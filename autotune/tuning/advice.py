@@ -74,8 +74,8 @@ def _host_time(evidence: Evidence) -> str | None:
     if wall_s < 3 * time_s or not any(sample.warmup for sample in evidence.samples):
         return None
     return (
-        f"The host waits {wall_s * 1e6:,.0f} µs for {time_s * 1e6:,.1f} µs on the device, so launch "
-        'overhead outweighs tuning. Do more work in each launch, or set objective = "wall".'
+        f"The host waits {wall_s * 1e6:,.0f} µs for {time_s * 1e6:,.1f} µs on the device, so "
+        'launch overhead outweighs tuning. Do more in each launch, or set objective = "wall".'
     )
 
 
@@ -84,7 +84,7 @@ def _skew(evidence: Evidence) -> str | None:
     if len(times) < 10 or abs(excess := fmean(times) / median(times) - 1) < 0.1:
         return None
     return (
-        f"The winner's mean time is {excess:+.0%} off its median, so some runs are far from typical. "
+        f"The winner's mean time is {excess:+.0%} off its median, so some runs are far out. "
         'Quieten the machine or, if slow runs matter, set objective = "p95" or "mean_s".'
     )
 

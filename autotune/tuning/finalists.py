@@ -1,6 +1,7 @@
 """Chooses who enters the race."""
 
 import math
+from dataclasses import replace
 
 from autotune.model import Status, Trial
 from autotune.tuning.judge import MIN_ROUNDS
@@ -74,9 +75,8 @@ def rescreen(lab: Lab, watch: Watch) -> None:
         summary = {**trial.summary, **summarize(outcome.samples, screening=True)}
         if pace == trial.pace:  # a disturbance only ever adds time
             summary["time_s"] = summary["min_s"] = min(summary["min_s"], trial.summary["min_s"])
-        lab.record(
-            trial, outcome, "search", summary=summary, pace=pace, unit=outcome.unit, quiet=True
-        )
+        again = replace(trial, summary=summary, pace=pace, unit=outcome.unit, quiet=True)
+        lab.record(trial, outcome, "search", again)
     vet_leader(lab)
 
 

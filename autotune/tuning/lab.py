@@ -140,20 +140,23 @@ class Lab:
         elif outcome.status is Status.TIMEOUT:
             summary = {"timeout_s": request.timeout_s if request else search.timeout or 0.0}
             summary["build_timeout_s"] = search.build_timeout or 0.0
-        measured = {"summary": summary, "cut_by": cut_by, "pace": self.pace(outcome.unit)}
-        return self.record(trial, outcome, "search", unit=outcome.unit, **measured)
+        measured = replace(trial, summary=summary, cut_by=cut_by, pace=self.pace(outcome.unit))
+        return self.record(trial, outcome, "search", replace(measured, unit=outcome.unit))
 
     def record(
         self,
         trial: Trial,
         outcome: Outcome,
         stage: str,
+        changed: Trial | None = None,
         input: int = 0,
         heat: tuple[int, int] | None = None,
-        **changes: Any,
     ) -> Trial:
-        """Stores an outcome with all that follows from it, in one commit."""
-        after = replace(trial, status=outcome.status, reason=outcome.reason, **changes)
+        """Stores an outcome with all that follows from it, in one commit.
+
+        `changed` is the trial with whatever else the caller has learned of it.
+        """
+        after = replace(changed or trial, status=outcome.status, reason=outcome.reason)
         if outcome.status is Status.OK:
             self.suspects.clear()
             self._note_duration(input, self._one_run_s(outcome))

@@ -18,12 +18,10 @@ DEPTH = 64
 def observe(goal: Goal, trial: Trial) -> Observation:
     """A finished trial, with its cost as if the machine had kept its first speed."""
     assert trial.status
-    cost = None
-    if trial.status is Status.CUT_OFF and goal.objective_uses <= trial.summary.keys():
-        cost = goal.cost(trial.config, at_first_pace(trial))
-    elif trial.status is Status.OK and goal.uses <= trial.summary.keys():
-        if not goal.broken_limit(trial.config, trial.summary):
-            cost = goal.cost(trial.config, at_first_pace(trial))
+    bounded = trial.status is Status.CUT_OFF and goal.objective_uses <= trial.summary.keys()
+    measured = trial.status is Status.OK and goal.uses <= trial.summary.keys()
+    has_cost = bounded or (measured and not goal.broken_limit(trial.config, trial.summary))
+    cost = goal.cost(trial.config, at_first_pace(trial)) if has_cost else None
     return Observation(trial.config, trial.status, cost)
 
 
@@ -112,7 +110,7 @@ class Ledger:
                 self.requeue(trial)
 
     def publish(self) -> None:
-        """Keeps the stored verdict true at every commit, so that a reader never sees a stale one."""
+        """Keeps the stored verdict true at every commit, so that no reader sees a stale one."""
         if not self._verdict_stands(self._journal.verdict):
             self._journal.set_verdict(self.unconfirmed())
 
@@ -120,15 +118,10 @@ class Ledger:
         leader = self.leader
         if leader is None:
             return Verdict(terms=self._case.terms)
-        cost = self.cost(leader)
-        before = self.baseline and self.baseline.status is Status.OK and self.baseline
-        goal = self._case.goal
-        known = before and goal.objective_uses <= before.summary.keys()
-        speedup = (
-            goal.cost(before.config, at_first_pace(before)) / cost
-            if before and known and cost
-            else None
-        )
+        goal, before, speedup = self._case.goal, self.baseline, None
+        if before and not self.is_unmeasured(before):
+            costs = [goal.cost(trial.config, at_first_pace(trial)) for trial in (before, leader)]
+            speedup = costs[0] / costs[1]
         measurements = {**leader.summary, **goal.metrics(leader.config, leader.summary)}
         best = Finalist(leader.config, leader.summary["time_s"], None, speedup, None, measurements)
         return Verdict("unconfirmed", best, terms=self._case.terms)

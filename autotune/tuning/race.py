@@ -3,8 +3,9 @@
 import math
 import random
 from collections.abc import Sequence
+from dataclasses import replace
 
-from autotune.model import Sample, Status
+from autotune.model import Config, Sample, Status
 from autotune.store.records import Heat, Race
 from autotune.tuning.budget import OutOfTimeError
 from autotune.tuning.finalists import heat_runs, race_allowance_s
@@ -58,7 +59,7 @@ class Racing:
         return Judge(costs, baseline, self._lab.case.goal.margin)
 
     def standing(self, before: float = math.inf) -> Standing:
-        origin = self._lab.case.baseline or {}
+        origin = self._lab.case.baseline or Config({})
         distances = {
             id: sum(origin.get(name, value) != value for name, value in trial.config.items())
             for id, trial in self.entrants.items()
@@ -128,17 +129,17 @@ class Racing:
             effort = {"min_runs": runs, "max_runs": runs, "settle": id not in self._settled}
             trial, outcome = lab.measure(lab.request(trial.config, alone=True, **effort))
             self._settled.add(id)
-            changes = {}
+            changed = trial
             if outcome.status is Status.OK:
                 self.heats.append(Heat(id, round, outcome.worker, outcome.samples))
                 self._score(self.heats[-1])
                 summary = summarize(self.samples(id), screening=False)
                 if round + 1 >= MIN_ROUNDS and lab.case.goal.broken_limit(trial.config, summary):
-                    changes["summary"] = {**trial.summary, **summary}
+                    changed = replace(trial, summary={**trial.summary, **summary})
             else:
                 self._watch.blame(trial, outcome)
             heat = self.race.id, round
-            self.entrants[id] = lab.record(trial, outcome, "confirm", heat=heat, **changes)
+            self.entrants[id] = lab.record(trial, outcome, "confirm", changed, heat=heat)
 
     def _score(self, heat: Heat) -> None:
         config = self.entrants[heat.trial_id].config

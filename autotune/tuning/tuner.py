@@ -152,11 +152,8 @@ class Tuner:
 
     def _confirm(self, race: Race) -> bool:
         journal = self._lab.journal
-        if race.finished and journal.verdict.finalists and not journal.verdict.compared:
-            if {f.config for f in journal.verdict.finalists} <= {
-                t.config for t in journal.by_ids(race.entrants)
-            }:
-                return True
+        if race.finished and journal.verdict.race == race.id:
+            return True
         racing, verdict = self._race(race)
         if verdict and not racing.overtaken():
             journal.set_verdict(verdict)

@@ -47,6 +47,7 @@ def conclude(lab: Lab, racing: Racing, other_cores: float) -> Verdict | None:
         no_effect=tuple(idle),
         warnings=(*_caveats(lab, racing, judge, standing), *advise(evidence)),
         terms=lab.case.terms,
+        race=racing.race.id,
         compared=racing.race.compared,
     )
 
@@ -76,8 +77,8 @@ def _finalist(lab: Lab, racing: Racing, judge: Judge, id: int) -> Finalist:
         config,
         time_s,
         interval_s=(max(low - tick_s / 2, 0.0), high + tick_s / 2),
-        speedup=gap and math.exp(gap.center),
-        speedup_interval=gap and _interval(gap.center, gap.radius),
+        speedup=math.exp(gap.center) if gap else None,
+        speedup_interval=_interval(gap.center, gap.radius) if gap else None,
         measurements=summary | lab.case.goal.metrics(config, summary),
         rounds=len(times),
     )

@@ -53,7 +53,8 @@ def vet(lab: Lab, trial: Trial, *, alone: bool = False) -> Trial:
                 # Not stored, since the check may be the mistake and could then never be undone.
                 if trial.config == lab.case.baseline:
                     raise lab.baseline_failed(outcome)
-            trial = lab.record(trial, outcome, "check", input, checks=trial.checks | {check.key})
+            checked = replace(trial, checks=trial.checks | {check.key})
+            trial = lab.record(trial, outcome, "check", checked, input)
     if trial.status is Status.OK and _lacks(lab, trial):
         trial = repeat(lab, trial, REPEAT_S, alone=alone)
     return trial
@@ -62,7 +63,7 @@ def vet(lab: Lab, trial: Trial, *, alone: bool = False) -> Trial:
 def repeat(lab: Lab, trial: Trial, max_s: float, *, alone: bool) -> Trial:
     request = lab.request(trial.config, max_runs=lab.effort.winner_runs, max_s=max_s, alone=alone)
     trial, outcome = lab.measure(request, 2 * lab.run_s(trial))
-    trial = lab.record(trial, outcome, "repeat", checks=trial.checks | {REPEATED})
+    trial = lab.record(trial, outcome, "repeat", replace(trial, checks=trial.checks | {REPEATED}))
     if trial.status is not Status.OK and trial.config == lab.case.baseline:
         raise lab.baseline_failed(outcome)
     return trial

@@ -9,7 +9,7 @@ import math
 import time
 from collections import defaultdict, deque
 from dataclasses import replace
-from statistics import median
+from statistics import median_low
 
 from autotune.errors import RunError
 from autotune.model import Outcome, Status, Trial, Verdict
@@ -61,12 +61,12 @@ class Watch:
             unit, time_s = first.unit, _least(first)
             pace = lab.pace(unit)
             moved = math.log(time_s / self._first_s / pace)
-            threshold = max(SHIFT, 4 * median(self._scatter or [0.0]))
+            # Where readings always scatter, it takes more to call one a shift.
+            threshold = max(SHIFT, 4 * median_low(self._scatter or [0.0]))
             self._scatter.append(min(abs(moved), 2 * threshold))
             if abs(moved) > threshold and (second := self._run_known()):
                 again = math.log(_least(second) / self._first_s / pace)
                 if again * moved > 0 and abs(again) > threshold:
-                    self._scatter.pop()
                     time_s = min(time_s, _least(second))
                     self._shift(unit, pace, time_s / self._first_s)
             assert self._known

@@ -34,12 +34,12 @@ class Measurer:
 
     def _attempt(self, request: Request) -> Outcome:
         worker = self._worker = self._worker or self._crew.hire(self._assignment)
-        outcome: Outcome
         try:
-            outcome, tainted = worker.call("measure", request)
+            answer: tuple[Outcome, bool] = worker.call("measure", request)
         except WorkerLostError:
             self.retire()
             raise
+        outcome, tainted = answer
         if tainted:
             self.retire()
         return replace(outcome, worker=worker.name)
@@ -63,7 +63,7 @@ class LocalEvaluator:
         if taken is None or taken[1]:
             return taken
         request = plan(taken[0])
-        return taken[0], request and self.measure(request)
+        return taken[0], self.measure(request) if request else None
 
     def wind_down(self, contenders: Sequence[Config]) -> None:
         self._farm.wind_down(contenders)

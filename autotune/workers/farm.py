@@ -214,8 +214,8 @@ class Farm:
         config = job.configs[0]
         if len(job.configs) == 1:
             self._losses[config] = self._losses.get(config, 0) + 1
-        if loss.activity == "build" and len(job.configs) == 1:
-            if loss.status or self._losses[config] >= ATTEMPTS:
-                self._ready.append((config, loss.outcome()))
-                return
-        self._singly.extend(job.configs)
+        to_blame = len(job.configs) == 1 and (loss.status or self._losses[config] >= ATTEMPTS)
+        if to_blame and loss.activity == "build":
+            self._ready.append((config, loss.outcome()))
+        else:
+            self._singly.extend(job.configs)

@@ -55,7 +55,7 @@ class Folders:
         try:
             yield
         finally:
-            for name, source in reversed(files.items()):
+            for name, source in reversed(list(files.items())):
                 home, before = self._staged[name, source]
                 if signature(folder / name) == before:
                     _move(folder / name, home)

@@ -83,7 +83,7 @@ class Checker:
         return kernel
 
     def _clear(self) -> None:
-        cl.enqueue_fill_buffer(self._queue, self._on_device, np.int32(0), 0, self._flags.nbytes)
+        cl.enqueue_copy(self._queue, self._on_device, np.zeros_like(self._flags))
 
 
 def _instance(dtype: str) -> str:

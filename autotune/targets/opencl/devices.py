@@ -1,6 +1,7 @@
 """Lists and opens OpenCL devices."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import pyopencl as cl
 
@@ -76,14 +77,12 @@ def _describe(handle: cl.Device, index: int) -> Device:
 
 
 def _pci_address(handle: cl.Device, extensions: Sequence[str]) -> str:
-    def info(name: str) -> object:
+    def info(name: str) -> Any:
         return handle.get_info(getattr(cl.device_info, name))
 
     try:
         if "cl_nv_device_attribute_query" in extensions:
-            domain, bus, slot = (
-                int(str(info(f"PCI_{n}_ID_NV"))) for n in ("DOMAIN", "BUS", "SLOT")
-            )
+            domain, bus, slot = (info(f"PCI_{n}_ID_NV") for n in ("DOMAIN", "BUS", "SLOT"))
             return f"{domain:04x}:{bus:02x}:{slot >> 3:02x}.{slot & 7}"
         if "cl_amd_device_attribute_query" in extensions:
             return "0000:{0.bus:02x}:{0.device:02x}.{0.function}".format(info("TOPOLOGY_AMD"))

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 import pyopencl as cl
@@ -40,11 +41,9 @@ def bind(built: Built, launch: Launch, buffers: Mapping[str, Guarded], device: D
         if declaration and (fix := _misfit(declaration, argument, buffers)):
             given = argument.text
             raise StudyError(f"{place} is `{' '.join(declaration[1:])}`, not {given}; {fix}", key)
+        passed: Any = cl.LocalMemory(value) if isinstance(value, int) else value
         try:
-            if value is None:
-                kernel.set_arg(position, buffers[argument.text].view)
-            else:
-                kernel.set_arg(position, cl.LocalMemory(value) if isinstance(value, int) else value)
+            kernel.set_arg(position, buffers[argument.text].view if value is None else passed)
         except cl.Error as error:
             raise StudyError(f"{place} does not take {argument.text}: {error}", key) from None
     _check_local_memory(kernel, launch, device)

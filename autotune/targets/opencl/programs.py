@@ -122,7 +122,7 @@ class Programs:
     def _write(self, program: cl.Program, suffixes: dict[str, str]) -> None:
         if not self._hand_over:
             return
-        (binary,) = program.get_info(cl.program_info.BINARIES)
+        (binary,) = program.binaries
         partial = self._path(f"partial-{os.getpid()}")
         for name, suffix in suffixes.items():
             partial.write_bytes(pickle.dumps((binary, suffix, self.slowest_build_s)))
