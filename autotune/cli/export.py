@@ -10,10 +10,12 @@ from autotune.cli.printing import say
 if TYPE_CHECKING:
     from autotune.report.findings import Findings
 
+Format = Annotated[str, Option(metavar="F", help="cmdline, env, header, json or boinc.")]
+
 
 def export(
     study: options.Source,
-    format: options.Format = "cmdline",
+    format: Format = "cmdline",
     output: Annotated[
         Path | None, Option("--output", "-o", metavar="FILE", help="By default, stdout.")
     ] = None,

@@ -31,7 +31,6 @@ Until = Annotated[str | None, Option(metavar="07:00", help="End by this time of 
 Seed = Annotated[int | None, Option(metavar="N", help="Seeds the search and the order of rounds.")]
 Jobs = Annotated[int | None, Option(metavar="N", help="Processes that build ahead.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
-Format = Annotated[str, Option(metavar="F", help="cmdline, env, header, json or boinc.")]
 
 
 def settings(assignments: list[str] | None) -> dict[str, str]:

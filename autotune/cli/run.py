@@ -5,7 +5,7 @@ from typing import Annotated
 from typer import Exit, Option
 
 from autotune.cli import options
-from autotune.cli.export import save
+from autotune.cli.export import Format, save
 from autotune.cli.printing import resumable, show_verdict
 
 
@@ -26,7 +26,7 @@ def run(
     ] = None,
     no_confirm: Annotated[bool, Option("--no-confirm", help="Stop after the search.")] = False,
     export: Annotated[Path | None, Option(metavar="FILE", help="Export the winner here.")] = None,
-    format: options.Format = "cmdline",
+    format: Format = "cmdline",
     db: options.Db = None,
     as_json: options.Json = False,
 ) -> None:
