@@ -1,0 +1,123 @@
+// The last pass of the pulse search's inverse FFTs, and the search for single pulses: power is
+// summed in pairs over ten widths, from 1 to BIN samples, and held to a threshold for each width.
+//
+//   RADIX  the pass's radix, 8 or more; fft.h has the other macros
+//   RUN    adjacent samples that one work-item searches before the transform ever leaves its
+//          group: a power of two, at most ITEM_POINTS and GROUP_COLUMNS
+
+#include "fft.h"
+#include "pulses.h"
+
+#define BIN 512
+#define COLUMNS (LENGTH / RADIX)
+#define ROW_RUNS (COLUMNS / RUN)
+#define KEPT (LENGTH / 8 * 7)  // the rest of a chunk wraps around, and the next chunk covers it
+#define MOST_SUMS (RUN > BIN / RUN ? RUN : BIN / RUN)
+#define LOG2(n) (31 - clz((uint)(n)))
+
+// Searches `count` adjacent sums of `width` samples, and their sums in pairs, up to but without
+// their total, which it returns.
+INLINE float search_pairs(const float *given, const uint count, const uint width,
+                          __global const float *restrict thresholds, const Pulses pulses,
+                          const uint dispersion, const uint start) {
+    float sums[MOST_SUMS];
+    bool crossed = false;
+#pragma unroll
+    for (uint i = 0; i < count; i++) sums[i] = given[i];
+#pragma unroll
+    for (uint level = 0; count >> level > 1; level++) {
+        float peak = 0.0f;
+#pragma unroll
+        for (uint i = 0; i < count >> (level + 1); i++) {
+            peak = max(peak, max(sums[2 * i], sums[2 * i + 1]));
+            sums[i] = sums[2 * i] + sums[2 * i + 1];
+        }
+        crossed |= peak > thresholds[LOG2(width) + level];
+    }
+
+    // Crossings are rare, so finding out where is a second, slow look that needs little code.
+    if (crossed) {
+        float again[MOST_SUMS];
+#pragma unroll
+        for (uint i = 0; i < count; i++) again[i] = given[i];
+#pragma unroll 1
+        for (uint wide = width; wide < count * width; wide *= 2) {
+#pragma unroll 1
+            for (uint i = 0; i < count * width / wide; i++) {
+                const uint4 place = (uint4)(dispersion, 0, start + i * wide, wide);
+                report_if_crossing(pulses, place, again[i], thresholds[LOG2(wide)]);
+                again[i / 2] = i % 2 ? again[i / 2] + again[i] : again[i];
+            }
+        }
+    }
+    return sums[0];
+}
+
+// Ends the transforms that `dedisperse` began, and searches the widths below RUN. Only each run's
+// sum is written, to run_sums[chunk][dispersion][run within its row][row].
+__kernel __attribute__((reqd_work_group_size(WG, 1, 1)))
+void find_narrow_pulses(__global float *restrict run_sums, __global const float2 *restrict source,
+                        const uint first_chunk, const uint dispersions,
+                        __global const float *restrict thresholds, __global uint *count,
+                        __global uint4 *places, __global float *powers, const uint capacity) {
+    __local float2 tile[TILE_SIZE(RADIX)];
+    const Pulses pulses = {count, places, powers, capacity};
+    const uint groups = COLUMNS / GROUP_COLUMNS(RADIX);
+    const uint group = get_group_id(0), transform = group / groups;
+    const uint left = group % groups * GROUP_COLUMNS(RADIX);
+    const Seat seat = take_seat(RADIX, false);
+
+    float2 v[LOCAL_RADIX];
+    load_column(v, source + (size_t)transform * LENGTH + seat.row * COLUMNS + left + seat.column,
+                RADIX);
+    twiddle_column(v, 0, left + seat.column, seat, RADIX, COLUMNS);
+    transform_columns(v, tile, 0, RADIX, seat, seat);
+
+    // Time runs along the rows, and an item holds part of a column, so the powers change hands.
+    __local float *power = (__local float *)tile;
+    const uint pitch = GROUP_COLUMNS(RADIX) + 1;
+    barrier(CLK_LOCAL_MEM_FENCE);
+#pragma unroll
+    for (uint m = 0; m < ITEM_POINTS(RADIX); m++) {
+        const uint row = seat.row + m * COLUMN_ITEMS(RADIX);
+        power[row * pitch + seat.column] = v[m].x * v[m].x + v[m].y * v[m].y;
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+
+    const uint chunk = first_chunk + transform / dispersions, dispersion = transform % dispersions;
+    run_sums += ((size_t)first_chunk * dispersions + transform) * (LENGTH / RUN);
+    for (uint turn = 0; turn < ITEM_POINTS(RADIX) / RUN; turn++) {
+        const uint run = turn * WG + get_local_id(0), row = run % RADIX, column = run / RADIX * RUN;
+        const uint time = row * COLUMNS + left + column;
+        if (time < KEPT) {
+            float samples[RUN];
+#pragma unroll
+            for (uint i = 0; i < RUN; i++) samples[i] = power[row * pitch + column + i];
+            run_sums[(left + column) / RUN * RADIX + row] =
+                search_pairs(samples, RUN, 1, thresholds, pulses, dispersion, chunk * KEPT + time);
+        }
+    }
+}
+
+// Searches the widths from RUN to BIN, a bin per work-item, and leaves series[dispersion][bin].
+__kernel void find_wide_pulses(__global float *restrict series,
+                               __global const float *restrict run_sums, const uint bins,
+                               const uint dispersions, __global const float *restrict thresholds,
+                               __global uint *count, __global uint4 *places, __global float *powers,
+                               const uint capacity) {
+    const Pulses pulses = {count, places, powers, capacity};
+    const uint bin = get_global_id(0), dispersion = get_global_id(1);
+    if (bin >= bins) return;
+
+    run_sums += ((size_t)(bin / (KEPT / BIN)) * dispersions + dispersion) * (LENGTH / RUN);
+    float sums[BIN / RUN];
+#pragma unroll
+    for (uint i = 0; i < BIN / RUN; i++) {
+        const uint run = bin % (KEPT / BIN) * (BIN / RUN) + i;
+        sums[i] = run_sums[run % ROW_RUNS * RADIX + run / ROW_RUNS];
+    }
+    const float total =
+        search_pairs(sums, BIN / RUN, RUN, thresholds, pulses, dispersion, bin * BIN);
+    report_if_crossing(pulses, (uint4)(dispersion, 0, bin * BIN, BIN), total, thresholds[LOG2(BIN)]);
+    series[(size_t)dispersion * bins + bin] = total;
+}
