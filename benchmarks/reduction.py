@@ -37,7 +37,8 @@ def ours(x: np.ndarray, config: Mapping[str, int]) -> Callable[[], float]:
     second.set_args(total, partial)
     launches = [(first, config["GROUPS"] * config["WG"]), (second, config["WG"])]
 
-    def train() -> float:
+    # The default keeps the buffers alive: a kernel does not hold on to its arguments.
+    def train(held: object = (values, partial)) -> float:
         events = [
             cl.enqueue_nd_range_kernel(queue, kernel, (items,), (config["WG"],))
             for kernel, items in launches * TRAIN

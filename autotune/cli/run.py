@@ -1,3 +1,4 @@
+import gc
 import time as clock
 from pathlib import Path
 from typing import Annotated
@@ -44,6 +45,7 @@ def run(
         check_export(format, export)
     with resumable():
         findings = run_study(loaded, chosen, strategy, prior or (), not no_confirm, progress=True)
+    gc.freeze()  # or Python spends a fifth of a second on collecting before it exits
     try:  # the file first: the terminal may have gone during the night
         if export and findings.verdict.best:
             save(findings, format, export)

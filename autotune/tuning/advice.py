@@ -107,12 +107,10 @@ def _edges(evidence: Evidence) -> str | None:
         chosen = evidence.best.config[name]
         # There is seldom anything below 1, or between two values that are a switch.
         if len(numbers) > 2 and (chosen == max(numbers) or chosen == min(numbers) > 1):
-            edges.append(
-                f"{name} = {chosen} is the {'largest' if chosen == max(numbers) else 'smallest'}"
-            )
+            edges.append(f"{name} = {chosen}")
     if not edges:
         return None
     return (
-        f"The best is at the edge of a range: {', '.join(edges)} value listed. If values beyond "
+        f"The best is at the edge of the listed range in {', '.join(edges)}. If values beyond "
         "are possible, add them and run again; the trials so far are kept."
     )

@@ -23,8 +23,9 @@ def contenders(lab: Lab) -> list[Trial]:
     ranked = lab.ledger.ranked[:MAX_CONTENDERS]
     if not ranked:
         return []
-    # Short runs are both noisier and cheaper to repeat.
-    reach = 1.1 if lab.run_s(ranked[0]) > LONG_RUN_S else 1.3
+    # Short runs on a CPU are both the noisiest and the cheapest to repeat.
+    noisy = lab.case.device.type != "gpu" or lab.case.spec.command
+    reach = 1.3 if noisy and lab.run_s(ranked[0]) < LONG_RUN_S else 1.1
     costs = [lab.ledger.cost(trial) or math.inf for trial in ranked]
     return [trial for trial, cost in zip(ranked, costs, strict=True) if cost <= costs[0] * reach]
 

@@ -34,6 +34,9 @@ class Tuner:
         try:
             with lab.stopwatch.phase("baseline"):
                 lab.report("measuring the baseline", 0, None)
+                if not lab.ledger.counts.total():  # the builders can be starting meanwhile
+                    valid = lab.case.space.count.valid
+                    lab.evaluator.submit([], min(valid, lab.budget.trials or valid) - 1)
                 vetting.establish_baseline(lab)
             if confirm and (race := self._interrupted_race()):
                 self._confirm(race)

@@ -8,7 +8,8 @@ from autotune.tuning.lab import Lab
 REPEATED = "repeated"
 """Stands among a trial's passed checks once it has been launched many times."""
 CHECK_S = 0.2
-REPEAT_S = 0.5
+REPEAT_S = 0.01
+"""A new leader is launched again for this long; it is the race that insists on the full count."""
 
 
 def establish_baseline(lab: Lab) -> None:

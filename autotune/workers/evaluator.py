@@ -1,6 +1,7 @@
 """One device: a measuring worker, fed by the build farm."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 from autotune.model import Config, Outcome, Plan, Request
@@ -26,6 +27,11 @@ class Measurer:
         except WorkerLostError as loss:
             outcome = loss.outcome()
         return replace(outcome, unit=self.unit)
+
+    def start(self) -> None:
+        """Gets a worker ready before the builders queue up for the device."""
+        with suppress(WorkerLostError):  # `measure` tries again, and reports it
+            self._worker = self._worker or self._crew.hire(self._assignment)
 
     def retire(self) -> None:
         if self._worker:
@@ -56,6 +62,7 @@ class LocalEvaluator:
         return self._farm.room()
 
     def submit(self, configs: Sequence[Config], remaining: int) -> None:
+        self._measurer.start()
         self._farm.submit(configs, remaining)
 
     def collect(self, plan: Plan, wait_s: float) -> tuple[Config, Outcome | None] | None:

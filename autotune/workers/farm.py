@@ -89,11 +89,12 @@ class Farm:
             self._waiting.extend(configs)
             self._wanted = self._limit
             worthwhile = math.ceil((self._held + remaining) / BUILDS_PER_BUILDER)
-            while self._builders < min(self._limit, worthwhile, self._held):
+            wanted = min(self._limit, worthwhile, self._held if self._exclusive else self._limit)
+            while self._builders < wanted:
                 self._builders += 1
                 self._threads.append(threading.Thread(target=self._supervise, daemon=True))
                 self._threads[-1].start()
-            self._changed.notify_all()
+            self._changed.notify(len(configs))
 
     def take(self, wait_s: float) -> tuple[Config, Outcome | None] | None:
         """A configuration that is ready to measure, or that has failed to build."""
