@@ -15,9 +15,11 @@ MAX_PENDING = 24
 @dataclass(frozen=True, slots=True)
 class Result:
     point: Point | None
-    """Where the configuration lies, or the nearest place; None if it has no place in the space."""
+    """None if the configuration has no place in the space."""
     cost: float | None
-    cut_off: bool
+    cut_off: bool = False
+    exact: bool = True
+    """False if `point` is only the nearest one, and so has not been tried."""
 
     @property
     def measured(self) -> float | None:
@@ -26,20 +28,24 @@ class Result:
 
 
 def as_result(space: Space, observation: Observation) -> Result:
-    point = space.locate(observation.config) or nearest_point(space, observation.config)
-    return Result(point, observation.cost, observation.status is Status.CUT_OFF)
+    located = space.locate(observation.config)
+    point = located or _nearest_point(space, observation.config)
+    return Result(point, observation.cost, observation.status is Status.CUT_OFF, bool(located))
 
 
-def nearest_point(space: Space, config: Mapping[str, Value]) -> Point | None:
-    """Moves unlisted numbers to the nearest listed ones, and ignores unknown names."""
+def _nearest_point(space: Space, config: Mapping[str, Value]) -> Point | None:
+    """Ignores unknown names. A few parameters may be missing, and get their first values."""
+    tunable = {n for n, values in zip(space.names, space.values, strict=True) if len(values) > 1}
+    if 2 * len(tunable.intersection(config)) <= len(tunable):
+        return None
     point = []
     for name, values in zip(space.names, space.values, strict=True):
         wanted = config.get(name)
-        if len(values) == 1:
+        if wanted is None or len(values) == 1:
             point.append(0)
         elif wanted in values:
             point.append(values.index(wanted))
-        elif wanted is None or isinstance(wanted, str):
+        elif isinstance(wanted, str):
             return None
         elif gaps := [(abs(v - wanted), i) for i, v in enumerate(values) if not isinstance(v, str)]:
             point.append(min(gaps)[1])
@@ -49,11 +55,11 @@ def nearest_point(space: Space, config: Mapping[str, Value]) -> Point | None:
 
 
 class History:
-    """Keeps trials in the order they were asked for, which a resume repeats."""
+    """Keeps trials in the order that their results came, as the store does for a resume."""
 
     def __init__(self, space: Space, budget: int | None) -> None:
         self._space = space
-        self._trials: dict[Config, Result | None] = {}
+        self._results: dict[Config, Result] = {}
         self.pending: dict[Config, Point] = {}
         self.seen: set[Point] = set()
         # What is proposed ahead is proposed blind, which a small budget cannot afford.
@@ -61,11 +67,11 @@ class History:
         self._max_pending = min(max(ahead, MIN_PENDING), MAX_PENDING)
 
     def __len__(self) -> int:
-        return len(self._trials)
+        return len(self._results) + len(self.pending)
 
     @property
     def results(self) -> list[Result]:
-        return [result for result in self._trials.values() if result is not None]
+        return list(self._results.values())
 
     @property
     def room(self) -> int:
@@ -73,18 +79,17 @@ class History:
         return max(self._max_pending - len(self.pending), 0)
 
     def result(self, config: Config) -> Result | None:
-        return self._trials.get(config)
+        return self._results.get(config)
 
     def propose(self, point: Point) -> Config:
         config = self._space.config(point)
-        self._trials[config] = None
         self.pending[config] = point
         self.seen.add(point)
         return config
 
     def record(self, observation: Observation) -> Result:
-        result = self._trials[observation.config] = as_result(self._space, observation)
+        result = self._results[observation.config] = as_result(self._space, observation)
         self.pending.pop(observation.config, None)
-        if (point := self._space.locate(observation.config)) is not None:
-            self.seen.add(point)
+        if result.point and result.exact:
+            self.seen.add(result.point)
         return result

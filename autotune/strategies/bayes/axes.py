@@ -12,17 +12,17 @@ Floats = NDArray[np.float64]
 Indices = NDArray[np.integer]
 
 # How much each kind of difference is expected to matter, until there are results to go by.
-SWITCH_WEIGHT = 0.15
-SIZE_WEIGHT = 0.6
-IDENTITY_WEIGHT = 0.08
-POWER_OF_TWO_WEIGHT = 0.15
+SWITCH_WEIGHT = 0.1
+SIZE_WEIGHT = 0.25
+IDENTITY_WEIGHT = 0.05
+POWER_OF_TWO_WEIGHT = 0.1
 # A parameter's range spans this many units of a bell curve's width.
-SIZE_SPAN = 1.2
+SIZE_SPAN = 1.5
 # Labels lie so many widths apart that any two are simply different.
 LABEL_SPACING = 6.0
 # A parameter that reaches this far may count threads or bytes, which hardware groups in twos.
 MIN_ALIGNED_SIZE = 16
-ODD_SIZE_TREND = -0.25
+ODD_SIZE_TREND = -0.3
 
 
 @dataclass(frozen=True)

@@ -10,10 +10,11 @@ from autotune.study.space import Points, Space
 
 POOL = 8192
 FROM_ANYWHERE = 400
+LEADERS = 4
 MAX_VALUES = 40
 MAX_PAIRS = 3000
-SINGLES_PER_LEADER = 200
-PAIRS_PER_LEADER = 200
+SINGLES_PER_LEADER = 150
+PAIRS_PER_LEADER = 150
 
 
 class Candidates:
@@ -27,12 +28,19 @@ class Candidates:
     def anywhere(self) -> Points:
         return self._some(self._pool, FROM_ANYWHERE)
 
-    def around(self, leaders: Points) -> Points:
-        """Valid points one or two changes away. Constraints often forbid one change alone."""
-        found = [leaders[:0]]
-        for leader in leaders.tolist():
-            singles, pairs = self._neighbours(tuple(leader))
+    def around(self, ranked: Points) -> Points:
+        """Valid points one or two changes from a leader; constraints often forbid one alone.
+
+        Each leader is the best point beyond the reach of those before it, so that a runner-up in
+        another region gets its turn.
+        """
+        found = [ranked[:0]]
+        for _ in range(LEADERS):
+            if not len(ranked):
+                break
+            singles, pairs = self._neighbours(tuple(ranked[0].tolist()))
             found += [self._some(singles, SINGLES_PER_LEADER), self._some(pairs, PAIRS_PER_LEADER)]
+            ranked = ranked[(ranked != ranked[0]).sum(axis=1) > 2]
         return np.concatenate(found)
 
     def _some(self, points: Points, count: int) -> Points:

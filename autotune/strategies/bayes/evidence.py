@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from autotune.strategies.bayes.axes import Floats
+from autotune.strategies.bayes.axes import Floats, Indices
 from autotune.strategies.bayes.scores import normal_scores
 from autotune.strategies.history import Point, Result
-from autotune.study.space import Points
+from autotune.study.space import Mask, Points
 
 
 def as_points(points: Sequence[Point | None], columns: int) -> Points:
@@ -20,7 +20,8 @@ class Evidence:
     points: Points
     costs: Floats
     """NaN for a failure."""
-    cut_off: np.typing.NDArray[np.bool_]
+    cut_off: Mask
+    exact: Mask
 
     @classmethod
     def of(cls, results: Sequence[Result], columns: int) -> "Evidence":
@@ -29,24 +30,30 @@ class Evidence:
             as_points([result.point for result in placed], columns),
             np.array([result.cost for result in placed], dtype=float),
             np.array([result.cut_off for result in placed], dtype=bool),
+            np.array([result.exact for result in placed], dtype=bool),
         )
 
     def __len__(self) -> int:
         return len(self.costs)
 
-    def __getitem__(self, rows: np.typing.NDArray[np.bool_ | np.intp]) -> "Evidence":
-        return Evidence(self.points[rows], self.costs[rows], self.cut_off[rows])
+    def __getitem__(self, rows: Mask | Indices) -> "Evidence":
+        return Evidence(self.points[rows], self.costs[rows], self.cut_off[rows], self.exact[rows])
 
     def __add__(self, other: "Evidence") -> "Evidence":
         return Evidence(
             np.concatenate([self.points, other.points]),
             np.concatenate([self.costs, other.costs]),
             np.concatenate([self.cut_off, other.cut_off]),
+            np.concatenate([self.exact, other.exact]),
         )
 
     @property
-    def failed(self) -> np.typing.NDArray[np.bool_]:
+    def failed(self) -> Mask:
         return np.isnan(self.costs)
+
+    @property
+    def tried(self) -> Points:
+        return self.points[self.exact]
 
     @property
     def timed(self) -> "Evidence":
@@ -54,12 +61,12 @@ class Evidence:
 
     @property
     def scores(self) -> Floats:
-        """Only for evidence without failures."""
-        return normal_scores(self.costs, self.cut_off)
+        """Failures rank last."""
+        return normal_scores(np.where(self.failed, np.inf, self.costs), self.cut_off)
 
     def best(self, count: int) -> Points:
-        measured = self[~self.failed & ~self.cut_off]
-        return measured.points[np.argsort(measured.costs, kind="stable")[:count]]
+        measured = np.flatnonzero(~self.failed & ~self.cut_off)
+        return self.points[measured[np.argsort(self.costs[measured])[:count]]]
 
     def thinned(self, limit: int) -> "Evidence":
         """The best, the latest and an even spread of the rest, since a model's time is cubic."""

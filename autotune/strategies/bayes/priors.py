@@ -1,8 +1,7 @@
 """Measurements from elsewhere, as one more input of the model.
 
-A source's opinion of a point is its score there, measured or forecast. The model starts out
-expecting scores to follow that opinion in part, and the study's own results then settle how far
-they do. A source that misleads loses its say.
+A source's opinion of a point is its score there, measured or forecast. It has a say only while
+its opinions agree with the study's own results, and the model then learns how far to follow it.
 """
 
 from collections.abc import Sequence
@@ -22,14 +21,16 @@ MAX_MODELLED = 120
 FAVOURITES = 100
 # An opinion is rounded to one of these scores, so that it has an axis like any parameter.
 LEVELS = np.linspace(-4, 4, 81)
-EXPECTED_AGREEMENT = 0.4
+OPINION_TREND = 0.3
 OPINION_SPAN = 0.3
-OPINION_WEIGHT = 0.3
+OPINION_WEIGHT = 0.1
+# In standard errors of the correlation between opinions and results.
+MIN_AGREEMENT = 1.2
 
 
 def opinion_axis(sources: int) -> Axis:
     weights = np.array([OPINION_WEIGHT / sources])
-    return Axis(LEVELS[None] * OPINION_SPAN, weights, LEVELS * EXPECTED_AGREEMENT / sources)
+    return Axis(LEVELS[None] * OPINION_SPAN, weights, LEVELS * OPINION_TREND / sources)
 
 
 class Prior:
@@ -37,14 +38,21 @@ class Prior:
         best = evidence.best(len(evidence))
         self.favourites = best[space.admits(best)][:FAVOURITES]
         """Its best valid points, best first."""
-        costs = np.where(evidence.failed, np.inf, evidence.costs)
-        scores = Evidence(evidence.points, costs, evidence.cut_off).scores
+        # Of several results at one point, the one that was measured right there counts.
+        evidence = evidence[np.argsort(~evidence.exact, kind="stable")]
         self._keys, first = np.unique(keys_of(evidence.points), return_index=True)
-        self._scores = scores[first]
+        self._scores = evidence.scores[first]
         modelled = evidence[first].thinned(MAX_MODELLED).points
         self._modelled = modelled, self._scores[find(keys_of(modelled), self._keys)[1]]
         self._process = GaussianProcess(axes)
         self._process.fit(*self._modelled)
+
+    def agrees_with(self, evidence: Evidence) -> bool:
+        sample = evidence.timed.thinned(MAX_MODELLED)
+        opinions, scores = self.opinion(sample.points), sample.scores
+        if not opinions.std() or not scores.std():
+            return False
+        return bool(np.corrcoef(opinions, scores)[0, 1] * np.sqrt(len(sample)) > MIN_AGREEMENT)
 
     def opinion(self, points: Points) -> Points:
         """For each point, an index into `LEVELS`."""
@@ -59,6 +67,8 @@ def usable_priors(
     space: Space, axes: Sequence[Axis], sources: Sequence[Sequence[Observation]]
 ) -> list[Prior]:
     """The largest sources that have a timed result in or near the space."""
+    if space.raw_size == 1:
+        return []
     placed = [
         Evidence.of([as_result(space, observation) for observation in source], len(axes))
         for source in sources

@@ -8,28 +8,26 @@ The first term lets parameters interact. The second carries what a value does on
 other point with that value. The last lets the data scale each axis's expected trend, or undo it.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.linalg import lapack
 from scipy.optimize import minimize
 
 from autotune.strategies.bayes.axes import Axis, Floats
+from autotune.strategies.bayes.distances import Distances, Singles
 from autotune.study.space import Points
 
-Singles = NDArray[np.float32]
-
 ADDITIVE_SHARE = 0.3
-NOISE = 0.01
+NOISE = 0.03
 # The priors are log-normal, with these deviations.
 WEIGHT_SPREAD = 1.0
 NOISE_SPREAD = 1.5
 MAX_SPREADS = 4.5
 FIT_STEPS = 12
 JITTER = 1e-3
-TREND_DOUBT = 1.0
 
 
 @dataclass(frozen=True)
@@ -67,9 +65,9 @@ class GaussianProcess:
     """Expects targets of about zero mean and unit variance."""
 
     def __init__(self, axes: Sequence[Axis]) -> None:
-        self._axes = {column: axis for column, axis in enumerate(axes) if axis.size > 1}
-        self._trending = {c: axis.trend for c, axis in self._axes.items() if axis.trend.any()}
-        joint = np.array([weight for axis in self._axes.values() for weight in axis.weights])
+        self._distances = Distances(axes)
+        self._trending = {c: axis.trend for c, axis in enumerate(axes) if axis.trend.any()}
+        joint = self._distances.weights
         self._expected = np.log(np.concatenate([[1.0, NOISE], joint, joint * ADDITIVE_SHARE]))
         self._spreads = np.full(len(self._expected), WEIGHT_SPREAD)
         self._spreads[1] = NOISE_SPREAD
@@ -78,14 +76,9 @@ class GaussianProcess:
     def fit(self, points: Points, targets: Floats) -> None:
         """Moves the weights toward the most probable ones, from where they are."""
         count = len(points)
-        distances = np.concatenate(
-            [
-                _spread(axis, points[:, column]).reshape(-1, count * count)
-                for column, axis in self._axes.items()
-            ]
-        )
-        trends = self._trends(points)
-        fixed = 1 + TREND_DOUBT * trends @ trends.T
+        distances = self._distances.by_sense(points)
+        trends = self._trends(points).astype(float)
+        fixed = 1 + trends @ trends.T
         residuals = targets - trends.sum(axis=1)
         residuals -= residuals.mean()
 
@@ -141,48 +134,28 @@ class GaussianProcess:
             self.weights.amplitude
             + self.weights.additive.sum()
             + 1
-            + TREND_DOUBT * (trends[count:] ** 2).sum(axis=1)
+            + (trends[count:] ** 2).sum(axis=1)
             - np.einsum("ij,ij->i", explained, explained)
         )
         mean = expected[count:] + explained @ whitened
         return Forecast(mean, np.maximum(unexplained, 1e-6), explained)
 
     def covariance(self, left: Points, right: Points) -> Singles:
-        """Before any results. Quickest with the longer list on the left."""
+        """Before any results."""
         both = np.array([self.weights.joint, self.weights.additive])
-        sums = np.zeros((2, len(left), len(right)), dtype=np.float32)
-        start = 0
-        for column, axis in self._axes.items():
-            weights = both[:, start : start + len(axis.weights)]
-            start += len(axis.weights)
-            values, places = _distinct(axis, left[:, column])
-            distances = axis.distances(values, right[:, column])
-            table = (weights @ distances.reshape(len(distances), -1)).astype(np.float32)
-            sums += table.reshape(2, len(values), -1).take(places, axis=1)
-        covariance: Singles = self.weights.amplitude * np.exp(-sums[0]) - sums[1]
+        joint, additive = self._distances.summed(both, left, right)
+        covariance: Singles = np.exp(math.log(self.weights.amplitude) - joint)
+        covariance -= additive
         covariance += float(1 + self.weights.additive.sum())
         if self._trending:
-            covariance += TREND_DOUBT * self._trends(left) @ self._trends(right).T
+            covariance += np.dot(self._trends(left), self._trends(right).T)
         return covariance
 
-    def _trends(self, points: Points) -> Floats:
-        trends = np.empty((len(points), len(self._trending)))
+    def _trends(self, points: Points) -> Singles:
+        trends = np.empty((len(points), len(self._trending)), dtype=np.float32)
         for place, (column, trend) in enumerate(self._trending.items()):
             trends[:, place] = trend[points[:, column]]
         return trends
-
-
-def _distinct(axis: Axis, indices: Points) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
-    """Values to compute distances for, and each index's place among them."""
-    if axis.size <= len(indices):
-        return np.arange(axis.size), indices.astype(np.intp)
-    return indices.astype(np.intp), np.arange(len(indices))
-
-
-def _spread(axis: Axis, indices: Points) -> Singles:
-    """The distances between all pairs, by sense."""
-    values, places = _distinct(axis, indices)
-    return axis.distances(values, indices).astype(np.float32).take(places, axis=1)
 
 
 def _whitener(covariance: Floats, noise: float) -> Floats:

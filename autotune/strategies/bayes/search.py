@@ -7,8 +7,8 @@ from autotune.strategies.base import Brief
 from autotune.strategies.bayes.axes import parameter_axis
 from autotune.strategies.bayes.candidates import Candidates, without
 from autotune.strategies.bayes.evidence import Evidence, as_points
-from autotune.strategies.bayes.opening import spread_out, unlike
-from autotune.strategies.bayes.priors import usable_priors
+from autotune.strategies.bayes.opening import from_anywhere, from_favourites
+from autotune.strategies.bayes.priors import Prior, usable_priors
 from autotune.strategies.bayes.surrogate import Surrogate
 from autotune.strategies.bayes.threads import one_thread
 from autotune.strategies.history import History, Result
@@ -17,9 +17,12 @@ from autotune.strategies.stopping import reason_to_stop
 from autotune.study.space import Points
 
 OPENING = 7
-HINTED_OPENING = 4
+# Each prior adds a trial to the opening, and together they get this many more of it.
+HINTED_OPENING = 1
+# A prior can be right about most of the space and wrong at the top, so some turns go without.
+UNAIDED_EVERY = 2
 MIN_TIMED = 3
-LEADERS = 3
+CONTENDERS = 100
 # A batch costs little more than one proposal, so a full queue is topped up several at a time.
 MIN_REFILL = 4
 
@@ -35,7 +38,8 @@ class BayesianSearch:
         self._candidates = Candidates(brief.space, self._rng)
         with one_thread():
             self._priors = usable_priors(brief.space, self._axes, brief.priors)
-        self._surrogate = Surrogate(self._axes, self._priors)
+        self._surrogates: dict[tuple[Prior, ...], Surrogate] = {}
+        self._turns = 0
         self._evidence: Evidence | None = None
         self._news: list[Result] = []
         self.stop_reason: str | None = None
@@ -49,10 +53,14 @@ class BayesianSearch:
         evidence = self._gather()
         configs: list[Config] = []
         while len(configs) < count:
-            if len(self._history) < OPENING or (~evidence.failed).sum() < MIN_TIMED:
+            if (
+                len(self._history) < OPENING + len(self._priors)
+                or (~evidence.failed).sum() < MIN_TIMED
+            ):
                 points = self._open(evidence)
             else:
-                points = self._follow_model(evidence, count - len(configs))
+                with one_thread():
+                    points = self._follow_model(evidence, count - len(configs))
             fresh = [p for p in map(tuple, points.tolist()) if p not in self._history.seen]
             if not fresh:
                 if (point := self._random.next_outside(self._history.seen)) is None:
@@ -79,29 +87,33 @@ class BayesianSearch:
         return as_points(list(self._history.pending.values()), len(self._axes))
 
     def _open(self, evidence: Evidence) -> Points:
-        tried = np.concatenate([evidence.points, self._pending()])
+        tried = np.concatenate([evidence.tried, self._pending()])
         turn = len(self._history)
-        if self._priors and turn < max(HINTED_OPENING, len(self._priors) + 1):
-            favourites = self._priors[turn % len(self._priors)].favourites
-            untried = without(favourites[:1], tried)
-            if len(untried):
-                return untried
-            if len(untried := without(favourites[: len(favourites) // 4], tried)):
-                return untried[[unlike(untried, tried)]]
-        points = without(self._candidates.anywhere(), tried)
-        return points[[spread_out(points, tried, self._axes, self._rng)]] if len(points) else points
+        if self._priors and turn < HINTED_OPENING + len(self._priors):
+            hint = from_favourites(self._priors[turn % len(self._priors)].favourites, tried)
+            if len(hint):
+                return hint
+        return from_anywhere(self._candidates.anywhere(), tried, self._axes, self._rng)
 
     def _follow_model(self, evidence: Evidence, count: int) -> Points:
         pending = self._pending()
+        priors = self._consulted(evidence)
         candidates = np.concatenate(
             [
-                self._candidates.around(evidence.best(LEADERS)),
+                self._candidates.around(evidence.best(CONTENDERS)),
                 self._candidates.anywhere(),
-                *(prior.favourites for prior in self._priors),
+                *(prior.favourites for prior in priors),
             ]
         )
-        candidates = without(candidates, np.concatenate([evidence.points, pending]))
+        candidates = without(candidates, np.concatenate([evidence.tried, pending]))
         if not len(candidates):
             return candidates
-        with one_thread():
-            return self._surrogate.choose(evidence, pending, candidates, count)
+        if priors not in self._surrogates:
+            self._surrogates[priors] = Surrogate(self._axes, priors)
+        return self._surrogates[priors].choose(evidence, pending, candidates, count)
+
+    def _consulted(self, evidence: Evidence) -> tuple[Prior, ...]:
+        self._turns += 1
+        if self._turns % UNAIDED_EVERY == 0:
+            return ()
+        return tuple(prior for prior in self._priors if prior.agrees_with(evidence))

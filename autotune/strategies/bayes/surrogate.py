@@ -1,6 +1,7 @@
 """What the results so far suggest: how fast a point would be, and whether it would work."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 from scipy.special import ndtr
@@ -12,12 +13,16 @@ from autotune.strategies.bayes.priors import Prior, opinion_axis
 from autotune.strategies.bayes.process import GaussianProcess
 from autotune.study.space import Points
 
-MAX_MODELLED = 240
-MAX_FITTED = 120
+MAX_MODELLED = 200
+MAX_FAILURES = 50
+MAX_FITTED = 100
 REFIT_GROWTH = 1.2
 SHORTLIST = 200
-FAIL_POWER = 1.0
-IMPUTE: float | None = None
+# A failed point counts as scoring what the others suggest for it, but no more than this.
+FAILED_SCORE_CAP = 0.7
+# Where nothing works, speed stays unknown and can promise enough to outweigh any small chance.
+# So candidates with less than this share of the best chance are dropped.
+HOPELESS = 0.3
 
 
 class Surrogate:
@@ -26,23 +31,21 @@ class Surrogate:
     def __init__(self, axes: Sequence[Axis], priors: Sequence[Prior]) -> None:
         self._priors = priors
         self._speed = GaussianProcess([*axes, *(opinion_axis(len(priors)) for _ in priors)])
-        self._success = GaussianProcess([Axis(a.positions, a.weights, a.trend * 0) for a in axes])
+        self._success = GaussianProcess([replace(axis, trend=axis.trend * 0) for axis in axes])
         self._speed_fitted = self._success_fitted = 0
 
     def choose(self, evidence: Evidence, pending: Points, candidates: Points, count: int) -> Points:
+        """Up to `count` of the candidates."""
         self._refit(evidence)
-        timed = evidence.timed.thinned(MAX_MODELLED)
-        scores = timed.scores
+        known, scores = self._scored(evidence)
         best = float(scores.max())
         wanted = np.concatenate([pending, candidates])
-        inputs = self._with_opinions(np.concatenate([timed.points, wanted]))
-        known, inputs = inputs[: len(timed)], inputs[len(timed) :]
-        if IMPUTE is not None and evidence.failed.any():
-            failed = self._with_opinions(evidence[evidence.failed].points[-60:])
-            guess = np.minimum(self._speed.forecast(known, scores, failed).mean, IMPUTE)
-            known, scores = np.concatenate([known, failed]), np.concatenate([scores, guess])
-        forecast = self._speed.forecast(known, scores, inputs)
         chance = self._chance(evidence, wanted)
+        chance[: len(pending)] = chance[len(pending) :].max()
+        hopeful = chance >= HOPELESS * chance.max()
+        wanted, chance = wanted[hopeful], chance[hopeful]
+        inputs = self._with_opinions(wanted)
+        forecast = self._speed.forecast(known, scores, inputs)
         worth = expected_improvement(forecast.mean, forecast.variance, best) * chance
         if count == 1 and not len(pending):
             return wanted[[np.argmax(worth)]]
@@ -53,6 +56,16 @@ class Surrogate:
         noisy = covariance + self._speed.weights.noise * np.eye(len(rows))
         chosen = choose_batch(forecast.mean[rows], noisy, chance[rows], best, len(pending), count)
         return wanted[rows[chosen]]
+
+    def _scored(self, evidence: Evidence) -> tuple[Points, Floats]:
+        """Left out, failed regions would stay unknown, and so promising, for ever."""
+        timed = evidence.timed.thinned(MAX_MODELLED)
+        known, scores = self._with_opinions(timed.points), timed.scores
+        if not evidence.failed.any():
+            return known, scores
+        failed = self._with_opinions(evidence.points[evidence.failed][-MAX_FAILURES:])
+        guesses = self._speed.forecast(known, scores, failed).mean.clip(max=FAILED_SCORE_CAP)
+        return np.concatenate([known, failed]), np.concatenate([scores, guesses])
 
     def _with_opinions(self, points: Points) -> Points:
         return np.column_stack([points, *(prior.opinion(points) for prior in self._priors)])
@@ -71,10 +84,10 @@ class Surrogate:
     def _chance(self, evidence: Evidence, points: Points) -> Floats:
         if not evidence.failed.any():
             return np.ones(len(points))
-        sample = evidence.thinned(MAX_MODELLED)
+        sample = evidence.thinned(MAX_FITTED)
         forecast = self._success.forecast(sample.points, _signs(sample), points)
         deviation = np.sqrt(forecast.variance + self._success.weights.noise)
-        chance: Floats = ndtr(forecast.mean / deviation) ** FAIL_POWER
+        chance: Floats = ndtr(forecast.mean / deviation)
         return chance
 
 
