@@ -47,8 +47,9 @@ void fft_pass(__global float2 *target, const uint target_first,
               __global const float2 *source, const uint source_first, const uint distance,
               __global const float2 *restrict roots, const uint count, const int inverse) {
     __local float2 tile[TILE_SIZE(RADIX)];
+    const uint group = SPAN * RADIX == LENGTH ? group_from_the_end() : get_group_id(0);
     run_pass(target + (size_t)target_first * LENGTH, source + (size_t)source_first * distance,
-             roots, tile, get_group_id(0), count, distance, inverse, RADIX, SPAN);
+             roots, tile, group, count, distance, inverse, RADIX, SPAN);
 }
 
 #else
@@ -64,7 +65,8 @@ void fft_both_passes(__global float2 *target, __global const float2 *source,
     const uint ending_groups = (ending * RADIX + width - 1) / width;
     if (group < ending_groups) {
         __global float2 *begun = target + (size_t)(first - ending) * LENGTH;
-        run_pass(begun, begun, roots, tile, group, ending, LENGTH, inverse, LENGTH / RADIX, RADIX);
+        run_pass(begun, begun, roots, tile, ending_groups - 1 - group, ending, LENGTH, inverse,
+                 LENGTH / RADIX, RADIX);
     } else {
         run_pass(target + (size_t)first * LENGTH, source + (size_t)first * LENGTH, roots, tile,
                  group - ending_groups, beginning, LENGTH, inverse, RADIX, 1);

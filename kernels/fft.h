@@ -41,6 +41,12 @@ INLINE Seat take_seat(const uint radix, const bool down_columns) {
     return seat;
 }
 
+// Groups tend to start in order, so a last pass that counts them backwards begins with what the
+// pass before it wrote last, and finds that in the cache.
+INLINE uint group_from_the_end(void) {
+    return get_num_groups(0) - 1 - get_group_id(0);
+}
+
 INLINE float2 times(const float2 a, const float2 b) {
     return (float2)(a.x * b.x - a.y * b.y, a.x * b.y + a.y * b.x);
 }

@@ -1,7 +1,7 @@
 // The sum of n floats in two stages: every work-group adds up its share, then one group adds
 // up the groups.
 //
-//   WG       work-items per group, a power of two
+//   WG       work-items per group, a multiple of 32
 //   GROUPS   groups in the first stage
 //   VECTOR   floats per load: 1, 2, 4, 8 or 16
 //   UNROLL   independent loads in flight per work-item
@@ -33,20 +33,25 @@ float sum_of_lanes(const floatv v) {
 #endif
 }
 
-// Adds the group's values as a tree and leaves the sum in tree[0].
-void sum_over_group(__local float *tree, const float value) {
+// Returns the sum of the group's values to its first work-item. Two short serial steps need two
+// barriers, where a binary tree needs up to ten.
+float sum_over_group(__local float *values, float sum) {
     const uint item = get_local_id(0);
-    tree[item] = value;
+    values[item] = sum;
     barrier(CLK_LOCAL_MEM_FENCE);
-    for (uint reach = WG / 2; reach > 0; reach /= 2) {
-        if (item < reach) tree[item] += tree[item + reach];
-        barrier(CLK_LOCAL_MEM_FENCE);
+    if (item < 32) {
+        for (uint i = 32; i < WG; i += 32) sum += values[item + i];
+        values[item] = sum;
     }
+    barrier(CLK_LOCAL_MEM_FENCE);
+    if (item == 0)
+        for (uint i = 1; i < 32; i++) sum += values[i];
+    return sum;
 }
 
 __kernel __attribute__((reqd_work_group_size(WG, 1, 1)))
 void sum_groups(__global float *restrict partial, __global const float *restrict x, const uint n) {
-    __local float tree[WG];
+    __local float values[WG];
     __global const floatv *vectors = (__global const floatv *)x;
     const uint count = n / VECTOR;
     const uint item = get_global_id(0);
@@ -80,15 +85,16 @@ void sum_groups(__global float *restrict partial, __global const float *restrict
     float sum = sum_of_lanes(sums[0]);
     for (uint rest = count * VECTOR + item; rest < n; rest += GROUPS * WG) sum += x[rest];
 
-    sum_over_group(tree, sum);
-    if (get_local_id(0) == 0) partial[get_group_id(0)] = tree[0];
+    sum = sum_over_group(values, sum);
+    if (get_local_id(0) == 0) partial[get_group_id(0)] = sum;
 }
 
 __kernel __attribute__((reqd_work_group_size(WG, 1, 1)))
 void sum_partials(__global float *restrict total, __global const float *restrict partial) {
-    __local float tree[WG];
+    __local float values[WG];
     float sum = 0.0f;
+#pragma unroll 8
     for (uint i = get_local_id(0); i < GROUPS; i += WG) sum += partial[i];
-    sum_over_group(tree, sum);
-    if (get_local_id(0) == 0) total[0] = tree[0];
+    sum = sum_over_group(values, sum);
+    if (get_local_id(0) == 0) total[0] = sum;
 }

@@ -16,41 +16,35 @@
 #define LOG2(n) (31 - clz((uint)(n)))
 
 // Searches `count` adjacent sums of `width` samples, and their sums in pairs, up to but without
-// their total, which it returns.
-INLINE float search_pairs(const float *given, const uint count, const uint width,
+// their total, which it returns. They form a binary tree whose node n has children 2n and 2n + 1.
+INLINE float search_pairs(const float *leaves, const uint count, const uint width,
                           __global const float *restrict thresholds, const Pulses pulses,
                           const uint dispersion, const uint start) {
-    float sums[MOST_SUMS];
+    float tree[2 * MOST_SUMS];
     bool crossed = false;
 #pragma unroll
-    for (uint i = 0; i < count; i++) sums[i] = given[i];
+    for (uint i = 0; i < count; i++) tree[count + i] = leaves[i];
 #pragma unroll
-    for (uint level = 0; count >> level > 1; level++) {
-        float peak = 0.0f;
-#pragma unroll
-        for (uint i = 0; i < count >> (level + 1); i++) {
-            peak = max(peak, max(sums[2 * i], sums[2 * i + 1]));
-            sums[i] = sums[2 * i] + sums[2 * i + 1];
-        }
-        crossed |= peak > thresholds[LOG2(width) + level];
+    for (uint n = count - 1; n > 0; n--) {
+        tree[n] = tree[2 * n] + tree[2 * n + 1];
+        const float threshold = thresholds[LOG2(count * width) - LOG2(2 * n)];
+        crossed |= max(tree[2 * n], tree[2 * n + 1]) > threshold;
     }
 
-    // Crossings are rare, so finding out where is a second, slow look that needs little code.
+    // Crossings are rare, so finding out where is a second look, with a slow copy and little code.
     if (crossed) {
-        float again[MOST_SUMS];
+        float again[2 * MOST_SUMS];
 #pragma unroll
-        for (uint i = 0; i < count; i++) again[i] = given[i];
+        for (uint i = 0; i < count; i++) again[count + i] = leaves[i];
 #pragma unroll 1
-        for (uint wide = width; wide < count * width; wide *= 2) {
-#pragma unroll 1
-            for (uint i = 0; i < count * width / wide; i++) {
-                const uint4 place = (uint4)(dispersion, 0, start + i * wide, wide);
-                report_if_crossing(pulses, place, again[i], thresholds[LOG2(wide)]);
-                again[i / 2] = i % 2 ? again[i / 2] + again[i] : again[i];
-            }
+        for (uint n = 2 * count - 1; n > 1; n--) {
+            if (n < count) again[n] = again[2 * n] + again[2 * n + 1];
+            const uint wide = count * width >> LOG2(n);
+            const uint4 place = (uint4)(dispersion, 0, start + n * wide - count * width, wide);
+            report_if_crossing(pulses, place, again[n], thresholds[LOG2(wide)]);
         }
     }
-    return sums[0];
+    return tree[1];
 }
 
 // Ends the transforms that `dedisperse` began, and searches the widths below RUN. Only each run's
@@ -63,7 +57,7 @@ void find_narrow_pulses(__global float *restrict run_sums, __global const float2
     __local float2 tile[TILE_SIZE(RADIX)];
     const Pulses pulses = {count, places, powers, capacity};
     const uint groups = COLUMNS / GROUP_COLUMNS(RADIX);
-    const uint group = get_group_id(0), transform = group / groups;
+    const uint group = group_from_the_end(), transform = group / groups;
     const uint left = group % groups * GROUP_COLUMNS(RADIX);
     const Seat seat = take_seat(RADIX, false);
 
@@ -118,6 +112,7 @@ __kernel void find_wide_pulses(__global float *restrict series,
     }
     const float total =
         search_pairs(sums, BIN / RUN, RUN, thresholds, pulses, dispersion, bin * BIN);
-    report_if_crossing(pulses, (uint4)(dispersion, 0, bin * BIN, BIN), total, thresholds[LOG2(BIN)]);
+    const uint4 place = (uint4)(dispersion, 0, bin * BIN, BIN);
+    report_if_crossing(pulses, place, total, thresholds[LOG2(BIN)]);
     series[(size_t)dispersion * bins + bin] = total;
 }

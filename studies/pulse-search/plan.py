@@ -1,5 +1,6 @@
 """The launches of the pulse search, for the in-process study and the stand-alone program alike."""
 
+import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -9,6 +10,7 @@ from survey import CAPACITY, Survey
 Launch = dict[str, Any]
 
 _PULSES = ["count", "places", "powers", f"uint32({CAPACITY})"]
+_COMPUTED = 2  # the value of `computed` in fft.h
 
 
 def launches(config: Mapping[str, int], **problem: Any) -> dict[str, Any]:
@@ -24,12 +26,12 @@ class Plan:
     fetch_x: int
     fetch_y: int
     compare_x: int
-    radix: int
-    local_radix: int
+    fft_radix: int
+    fft_local_radix: int
     fft_group: int
 
     def __post_init__(self) -> None:
-        points = self.fft_group * self.local_radix
+        points = self.fft_group * self.fft_local_radix
         rules = {
             "-unroll is 2 or more": self.unroll >= 2,
             "-ffa_block is even and below 32768": self.ffa_block in range(2, 32768, 2),
@@ -37,13 +39,13 @@ class Plan:
                 self.ffa_block_fetch > 0 and self.ffa_block % self.ffa_block_fetch == 0
             ),
             "-tune takes sizes of 1 or more": min(self.fetch_x, self.fetch_y, self.compare_x) > 0,
-            "the global radix is 32, 64, 128, 256 or 512": self.radix in (32, 64, 128, 256, 512),
-            "the local radix is 4, 8, 16 or 32": self.local_radix in (4, 8, 16, 32),
+            "the global radix is 32, 64, ... or 512": self.fft_radix in (32, 64, 128, 256, 512),
+            "the local radix is 4, 8, 16 or 32": self.fft_local_radix in (4, 8, 16, 32),
             "the FFT's group size is a power of two, 32 or more": (
                 self.fft_group >= 32 and self.fft_group.bit_count() == 1
             ),
             "group size times local radix is between 4 global radices and a chunk": (
-                4 * self.radix <= points <= self.survey.length
+                4 * self.fft_radix <= points <= self.survey.length
             ),
         }
         for rule, holds in rules.items():
@@ -75,7 +77,7 @@ class Plan:
         """What is left over goes in the middle, if there is one: the fused passes do more work."""
         radices, left = [], self.survey.length
         while left > 1:
-            radices.append(min(self.radix, left))
+            radices.append(min(self.fft_radix, left))
             left //= radices[-1]
         if len(radices) > 2:
             radices.insert(1, radices.pop())
@@ -84,7 +86,7 @@ class Plan:
     @property
     def _run(self) -> int:
         """How many adjacent samples a work-item can search within the last pass."""
-        points = min(self.local_radix, self._radices[-1])
+        points = min(self.fft_local_radix, self._radices[-1])
         return min(points, self.fft_group * points // self._radices[-1])
 
     @property
@@ -142,22 +144,20 @@ class Plan:
             }
 
     def _plain_pass(self, step: int, target: str, source: str, count: int, distance: int) -> Launch:
-        span = 1
-        for radix in self._radices[:step]:
-            span *= radix
+        span = math.prod(self._radices[:step])
         # Twiddles are computed, so any buffer can stand in for their table.
         args = [target, "uint32(0)", source, *_uints(0, distance), "samples", *_uints(count)]
         return self._pass("fft_pass", step, count, [*args, "int32(0)"], SPAN=span, OVERLAP=0)
 
     def _pass(self, kernel: str, step: int, count: int, args: list[str], **defines: int) -> Launch:
         radix, length = self._radices[step], self.survey.length
-        shared = {"LENGTH": length, "LOCAL_RADIX": self.local_radix, "WG": self.fft_group}
+        shared = {"LENGTH": length, "LOCAL_RADIX": self.fft_local_radix, "WG": self.fft_group}
         return {
             "kernel": kernel,
-            "global": [count * length // min(self.local_radix, radix)],
+            "global": [count * length // min(self.fft_local_radix, radix)],
             "local": [self.fft_group],
             "args": args,
-            "defines": {**shared, "PAD": 1, "TWIDDLES": 2, "RADIX": radix, **defines},
+            "defines": {**shared, "PAD": 1, "TWIDDLES": _COMPUTED, "RADIX": radix, **defines},
         }
 
     @staticmethod

@@ -49,7 +49,7 @@ def read_options(argv: Sequence[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__, allow_abbrev=False)
     add = parser.add_argument
     add("-cmdline", type=Path, metavar="FILE", help="switches on one line; those given here win")
-    add("-unroll", type=int, default=2, help="chunks per kernel call")
+    add("-unroll", type=int, default=5, help="chunks per kernel call")
     add("-ffa_block", type=int, default=1024, help="trial periods folded per call")
     add("-ffa_block_fetch", type=int, default=512, help="periods per call of the fetch kernel")
     shape = "work-group shape of kernel K: 1 is fetch, 2 is compare"
