@@ -34,6 +34,10 @@ class RunError(AutotuneError):
     exit_status = 1
 
 
+class DeviceError(RunError):
+    """One device has failed or gone. A run with others to measure on carries on without it."""
+
+
 @contextmanager
 def located(*, file: str = "", key: str = "") -> Iterator[None]:
     """Adds the file or the key to a `StudyError` that was raised without knowing it."""

@@ -202,6 +202,15 @@ class Evaluator(Protocol):
     def rotate(self) -> None:
         """Has another process take the measurements that follow."""
 
+    def units(self) -> Sequence[str]:
+        """The devices at work, all of one model. `measure` keeps to the first."""
+
+    def measure_on(self, units: Sequence[str], request: Request) -> list[Outcome]:
+        """Measures now on each of these units that is still there."""
+
+    def retire(self, unit: str, why: str) -> bool:
+        """Stops using a unit that has failed, unless it is the last."""
+
 
 @dataclass(frozen=True)
 class Finalist:

@@ -2,8 +2,8 @@
 
     python -m benchmarks.reduction
 
-Both sides are timed alike: a train of sums is queued back to back, and the device's own clock
-gives the time from the first to the last, launch gaps included.
+Both sides are timed alike: by the host's clock over a train of sums that are queued back to
+back, so launch gaps count. The trains alternate, and the median is taken.
 """
 
 import statistics
@@ -19,7 +19,7 @@ import pyopencl as cl
 import autotune
 
 N = 100_000_000
-TRAIN = 100
+TRAIN = 500
 ROUNDS = 15
 KERNEL = Path(__file__).parent.parent / "kernels" / "reduction.cl"
 
@@ -27,7 +27,8 @@ KERNEL = Path(__file__).parent.parent / "kernels" / "reduction.cl"
 def ours(x: np.ndarray, config: Mapping[str, int]) -> Callable[[], float]:
     devices = [device for platform in cl.get_platforms() for device in platform.get_devices()]
     context = cl.Context([next(device for device in devices if device.type & cl.device_type.GPU)])
-    queue = cl.CommandQueue(context, properties=cl.command_queue_properties.PROFILING_ENABLE)
+    queue = cl.CommandQueue(context)
+    config = {**config, "GROUPS": config["PER_UNIT"] * queue.device.max_compute_units}
     options = [f"-D{name}={value}" for name, value in config.items()]
     program = cl.Program(context, KERNEL.read_text()).build(options)
     values = cl.Buffer(context, cl.mem_flags.COPY_HOST_PTR, hostbuf=x)
@@ -39,14 +40,11 @@ def ours(x: np.ndarray, config: Mapping[str, int]) -> Callable[[], float]:
 
     # The default keeps the buffers alive: a kernel does not hold on to its arguments.
     def train(held: object = (values, partial)) -> float:
-        events = [
+        for kernel, items in launches * TRAIN:
             cl.enqueue_nd_range_kernel(queue, kernel, (items,), (config["WG"],))
-            for kernel, items in launches * TRAIN
-        ]
         result = np.empty(1, np.float32)
         cl.enqueue_copy(queue, result, total)
-        assert np.isclose(result[0], N / 2, rtol=1e-3)
-        return (events[-1].profile.end - events[0].profile.start) * 1e-9 / TRAIN
+        return float(result[0])
 
     return train
 
@@ -55,15 +53,19 @@ def peer(x: np.ndarray) -> Callable[[], float]:
     values = cupy.asarray(x)
 
     def train() -> float:
-        start, end = cupy.cuda.Event(), cupy.cuda.Event()
-        start.record()
         for _ in range(TRAIN):
-            values.sum()
-        end.record()
-        end.synchronize()
-        return float(cupy.cuda.get_elapsed_time(start, end)) * 1e-3 / TRAIN
+            total = values.sum()
+        return float(total)
 
     return train
+
+
+def seconds_per_sum(train: Callable[[], float], expected: float) -> float:
+    started = time.perf_counter()
+    total = train()
+    seconds = (time.perf_counter() - started) / TRAIN
+    assert np.isclose(total, expected, rtol=1e-5), (total, expected)
+    return seconds
 
 
 def main() -> None:
@@ -76,8 +78,9 @@ def main() -> None:
     print(f"{result.speedup:.2f} times the baseline;", *result.warnings)
 
     x = np.random.default_rng(0).random(N, dtype=np.float32)
+    expected = float(x.sum(dtype=np.float64))
     trains = [ours(x, result.config), peer(x)]
-    rounds = [[train() for train in trains] for _ in range(ROUNDS + 1)][1:]
+    rounds = [[seconds_per_sum(train, expected) for train in trains] for _ in range(ROUNDS + 1)][1:]
     ours_s, peer_s = (statistics.median(side) for side in zip(*rounds, strict=True))
     print(f"winner {ours_s * 1e3:.4f} ms, {4 * N / ours_s / 1e9:,.0f} GB/s")
     print(f"CuPy {cupy.__version__} {peer_s * 1e3:.4f} ms")

@@ -8,7 +8,8 @@ from pathlib import Path
 import numpy as np
 
 from autotune.api.options import Options
-from autotune.api.session import open_lab, set_up
+from autotune.api.session import open_lab
+from autotune.api.setup import set_up
 from autotune.errors import RunError
 from autotune.model import Status, Trial
 from autotune.report.estimate import Estimate
@@ -27,7 +28,9 @@ def check_study(study: Study, options: Options) -> Estimate:
     with (
         tempfile.TemporaryDirectory(prefix="autotune-") as folder,
         set_up(
-            replace(study, database=Path(folder) / "check.sqlite"), replace(options, trials=1)
+            replace(study, database=Path(folder) / "check.sqlite"),
+            replace(options, trials=1),
+            Silent(),
         ) as setup,
         open_lab(setup, options, Silent(), {}) as lab,
     ):

@@ -3,8 +3,8 @@
 import math
 import re
 import time as clock
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 
 from autotune.errors import AutotuneError, located
@@ -22,10 +22,12 @@ class Options:
     time: str | float | None = None
     until: str | None = None
     seed: int | None = None
-    device: str | int | None = None
+    device: str | int | Sequence[str | int] | None = None
     jobs: int | None = None
     problem: Mapping[str, Value] | None = None
     started: float = field(default_factory=clock.time)
+    scheduler: object = None
+    """The address of a Dask scheduler, or a client."""
 
     def __post_init__(self) -> None:
         for name, least in (("trials", 1), ("seed", 0), ("jobs", 0)):
@@ -34,8 +36,20 @@ class Options:
         self._deadlines()
 
     @property
-    def selector(self) -> str | None:
-        return None if self.device is None else str(self.device)
+    def selectors(self) -> list[str]:
+        given = [self.device] if isinstance(self.device, str | int) else self.device or ()
+        return [str(selector) for selector in given]
+
+    @property
+    def names_several(self) -> bool:
+        return len(self.selectors) > 1 or "all" in self.selectors
+
+    def shared_by(self, search: SearchTable, ways: int) -> "Options":
+        """For the next of so many searches that have to share the time that is left."""
+        deadline, now = self.budget(search, "gpu").deadline, clock.time()
+        if deadline == math.inf:
+            return replace(self, started=now)
+        return replace(self, time=max(deadline - now, 1e-3) / ways, until=None, started=now)
 
     def seed_for(self, search: SearchTable) -> int:
         return search.seed if self.seed is None else self.seed

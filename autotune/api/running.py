@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from autotune.api.options import Options
-from autotune.api.session import open_lab, set_up
-from autotune.errors import AutotuneError, StudyError, located, suggestion
+from autotune.api.session import open_lab
+from autotune.api.setup import Setup, by_model, set_up
+from autotune.errors import AutotuneError, RunError, StudyError, located, suggestion
 from autotune.model import Config, Value
 from autotune.study.load import Study, load_study
 from autotune.study.values import read_assignments
@@ -31,7 +32,8 @@ def run(
     until: str | None = None,
     strategy: "str | StrategyFactory | None" = None,
     seed: int | None = None,
-    device: str | int | None = None,
+    device: str | int | Sequence[str | int] | None = None,
+    scheduler: object = None,
     jobs: int | None = None,
     problem: Mapping[str, Value] | None = None,
     priors: Sequence[str | Path] = (),
@@ -41,10 +43,13 @@ def run(
     """Searches a study file or a bundled study and confirms the winner; run again, it resumes.
 
     The arguments are the flags of `autotune run`. `problem` is its `--set`, and `progress` shows
-    its progress bar. Raises `AutotuneError` for a wrong study or a failing baseline.
+    its progress bar; `scheduler` may also be a Dask client. With devices of several models, this
+    returns the default device's result, and `open_result` finds the others.
+
+    Raises `AutotuneError` for a wrong study or a failing baseline.
     """
-    options = Options(trials, time, until, seed, device, jobs, problem)
-    findings = run_study(load_study(study, db), options, strategy, priors, confirm, progress)
+    options = Options(trials, time, until, seed, device, jobs, problem, scheduler=scheduler)
+    *_, findings = run_each(load_study(study, db), options, strategy, priors, confirm, progress)
     from autotune.api.result import Result
 
     return Result(findings)
@@ -73,16 +78,44 @@ def compare(
 def compare_in(
     study: Study, configs: Sequence[Mapping[str, Value] | str], options: Options, progress: bool
 ) -> "Findings":
-    with _watching(progress) as observer, set_up(study, replace(options, jobs=0)) as setup:
+    with (
+        _watching(progress) as observer,
+        set_up(study, replace(options, jobs=0), observer) as setup,
+    ):
         from autotune.api.reading import findings_of
         from autotune.tuning.tuner import Tuner
 
         entrants = [_configuration(setup.case, given) for given in configs]
+        if options.names_several:
+            raise AutotuneError("finalists are compared on one device; name just one")
         if len({*entrants, setup.case.baseline} - {None}) < 2:
             raise AutotuneError("there is nothing to compare; name another configuration")
         with open_lab(setup, options, observer, {"compare": list(map(str, entrants))}) as lab:
             verdict = Tuner(lab, options.seed_for(study.spec.search)).compare(entrants)
     return replace(findings_of(study.database, setup.case.fingerprint), verdict=verdict)
+
+
+def run_each(
+    study: Study,
+    options: Options,
+    strategy: "str | StrategyFactory | None",
+    priors: Sequence[str | Path],
+    confirm: bool,
+    progress: bool,
+) -> Iterator["Findings"]:
+    """One search for each model of device, in turn, so that each can learn from those before."""
+    models, failures = by_model(study, options), 0
+    for done, own in enumerate(models):
+        if len(models) > 1:
+            own = own.shared_by(study.spec.search, len(models) - done)
+        try:
+            yield run_study(study, own, strategy, priors, confirm, progress)
+        except RunError as error:
+            failures += 1
+            if failures == len(models):
+                raise
+            with _watching(True) as observer:
+                observer.note(f"Gave up on device {', '.join(own.selectors)}: {error}")
 
 
 def run_study(
@@ -93,28 +126,38 @@ def run_study(
     confirm: bool = True,
     progress: bool = False,
 ) -> "Findings":
-    chosen, seed = strategy or study.spec.search.strategy, options.seed_for(study.spec.search)
-    with _watching(progress) as observer, set_up(study, options) as setup:
-        from autotune.api.reading import findings_of
-        from autotune.strategies import STRATEGIES
-        from autotune.tuning.priors import read_prior, stored_priors
-        from autotune.tuning.search import Search
-        from autotune.tuning.tuner import Tuner
+    with _watching(progress) as observer, set_up(study, options, observer) as setup:
+        return tune(setup, options, observer, strategy, priors, confirm)
 
-        if isinstance(chosen, str) and chosen not in STRATEGIES:
-            raise AutotuneError(f"unknown strategy `{chosen}`; {suggestion(chosen, STRATEGIES)}")
-        factory = STRATEGIES[chosen] if isinstance(chosen, str) else chosen
-        given = [prior for path in priors for prior in read_prior(Path(path), setup.case)]
-        name = chosen if isinstance(chosen, str) else "custom"
-        settings = {"strategy": name, "seed": seed, "confirm": confirm}
-        with open_lab(setup, options, observer, settings) as lab:
-            tuner = Tuner(lab, seed)
-            known = [*given, *stored_priors(lab.journal, setup.case)]
-            tuner.tune(
-                lambda: Search(lab, tuner.watch, factory, seed, known, setup.build_s, confirm),
-                confirm=confirm,
-            )
-    return findings_of(study.database, setup.case.fingerprint)
+
+def tune(
+    setup: Setup,
+    options: Options,
+    observer: Observer,
+    strategy: "str | StrategyFactory | None" = None,
+    priors: Sequence[str | Path] = (),
+    confirm: bool = True,
+) -> "Findings":
+    from autotune.api.reading import findings_of
+    from autotune.strategies import STRATEGIES
+    from autotune.tuning.priors import read_prior, stored_priors
+    from autotune.tuning.search import Search
+    from autotune.tuning.tuner import Tuner
+
+    case = setup.case
+    chosen, seed = strategy or case.spec.search.strategy, options.seed_for(case.spec.search)
+    if isinstance(chosen, str) and chosen not in STRATEGIES:
+        raise AutotuneError(f"unknown strategy `{chosen}`; {suggestion(chosen, STRATEGIES)}")
+    name, factory = (chosen, STRATEGIES[chosen]) if isinstance(chosen, str) else ("custom", chosen)
+    given = [prior for path in priors for prior in read_prior(Path(path), case)]
+    settings = {"strategy": name, "seed": seed, "confirm": confirm}
+    with open_lab(setup, options, observer, settings) as lab:
+        tuner, known = Tuner(lab, seed), [*given, *stored_priors(lab.journal, case)]
+        tuner.tune(
+            lambda: Search(lab, tuner.watch, factory, seed, known, setup.build_s, confirm),
+            confirm=confirm,
+        )
+    return findings_of(case.study.database, case.fingerprint)
 
 
 @contextmanager

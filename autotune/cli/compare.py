@@ -3,7 +3,7 @@ from typing import Annotated
 from typer import Argument, Exit
 
 from autotune.cli import options
-from autotune.cli.printing import resumable, show_verdict
+from autotune.cli.printing import resumable, show_verdicts
 
 
 def compare(
@@ -30,6 +30,6 @@ def compare(
     chosen = Options(None, time, until, seed, device, None, options.settings(set_))
     with resumable():
         findings = compare_in(load_study(study, db), configs, chosen, progress=True)
-    show_verdict(findings, study, db, as_json)
+    show_verdicts([findings], study, db, as_json)
     if findings.verdict.best is None:
         raise Exit(1)

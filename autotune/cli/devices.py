@@ -7,7 +7,7 @@ from autotune.cli.printing import show
 
 def devices(as_json: options.Json = False) -> None:
     """List the OpenCL devices, with the limits that constraints can use."""
-    from autotune.api.session import list_devices
+    from autotune.api.setup import list_devices
     from autotune.model import spell
     from autotune.targets.selection import choose
 

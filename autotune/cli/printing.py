@@ -2,7 +2,7 @@
 
 import json
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -22,13 +22,19 @@ def say(text: str) -> None:
         print(printable(text), file=sys.stderr, flush=True)
 
 
-def show_verdict(findings: "Findings", study: str, db: Path | None, as_json: bool) -> None:
+def show_verdicts(
+    results: Sequence["Findings"], study: str, db: Path | None, as_json: bool
+) -> None:
+    """There are several if a run had several models of device; the JSON is then the last one's."""
     from autotune.report.summary import invocation, summary
 
     if as_json:
-        print(json.dumps(findings.as_json()))
-    else:
-        show(summary(findings, invocation(study, db)))
+        each = [findings.as_json() for findings in results]
+        print(json.dumps(each[-1] | ({"devices": each} if len(each) > 1 else {})))
+        return
+    for findings in results:
+        device = findings.search.device.index if len(results) > 1 else None
+        show(summary(findings, invocation(study, db, device)))
 
 
 @contextmanager

@@ -7,7 +7,7 @@ from typer import Exit, Option
 
 from autotune.cli import options
 from autotune.cli.export import Format, save
-from autotune.cli.printing import resumable, show_verdict
+from autotune.cli.printing import resumable, show_verdicts
 
 
 def run(
@@ -19,7 +19,13 @@ def run(
         str | None, Option(metavar="auto|exhaustive|random|tpe", help="How to search.")
     ] = None,
     seed: options.Seed = None,
-    device: options.Device = None,
+    device: Annotated[
+        list[str] | None,
+        Option(metavar="cpu|gpu|INDEX|NAME|all", help="As `devices` lists them; may repeat."),
+    ] = None,
+    scheduler: Annotated[
+        str | None, Option(metavar="ADDRESS", help="Measure on this Dask cluster's workers.")
+    ] = None,
     jobs: options.Jobs = None,
     set_: options.Set = None,
     prior: Annotated[
@@ -34,22 +40,27 @@ def run(
     """Search, confirm the winner and print the verdict. Run again, it resumes."""
     started = clock.time()
     from autotune.api.options import Options
-    from autotune.api.running import run_study
+    from autotune.api.running import run_each
     from autotune.study.load import load_study
 
-    chosen = Options(trials, time, until, seed, device, jobs, options.settings(set_), started)
+    settings = options.settings(set_)
+    chosen = Options(trials, time, until, seed, device, jobs, settings, started, scheduler)
     loaded = load_study(study, db)
     if export:
-        from autotune.api.result import check_export
+        from autotune.api.exporting import check_export
 
         check_export(format, export)
     with resumable():
-        findings = run_study(loaded, chosen, strategy, prior or (), not no_confirm, progress=True)
+        results = list(run_each(loaded, chosen, strategy, prior or (), not no_confirm, True))
     gc.freeze()  # or Python spends a fifth of a second on collecting before it exits
-    try:  # the file first: the terminal may have gone during the night
-        if export and findings.verdict.best:
-            save(findings, format, export)
+    valid = [findings for findings in results if findings.verdict.best]
+    try:  # the files first: the terminal may have gone during the night
+        for findings in valid if export else ():
+            assert export
+            index = findings.search.device.index
+            several = export.with_name(f"{export.stem}.device{index}{export.suffix}")
+            save(findings, format, several if len(results) > 1 else export)
     finally:
-        show_verdict(findings, study, db, as_json)
-    if findings.verdict.best is None:
+        show_verdicts(results, study, db, as_json)
+    if not valid:
         raise Exit(1)

@@ -1,5 +1,5 @@
 from autotune.cli import options
-from autotune.cli.printing import show_verdict
+from autotune.cli.printing import show_verdicts
 
 
 def status(
@@ -12,4 +12,4 @@ def status(
     """Show the progress and the current verdict, also while a run goes on."""
     from autotune.api.reading import find
 
-    show_verdict(find(study, db, device, options.settings(set_)), study, db, as_json)
+    show_verdicts([find(study, db, device, options.settings(set_))], study, db, as_json)

@@ -1,6 +1,7 @@
 """The verdict in words: what won, by how much, how sure, what was rejected, and what next."""
 
 import shlex
+from pathlib import Path
 
 from autotune.formats import winner
 from autotune.model import Finalist, Status
@@ -84,8 +85,10 @@ def summary(findings: Findings, study: str) -> str:
     return "\n".join([sentence(findings), *(f"  {label:<10}{text}" for label, text in rows)])
 
 
-def invocation(study: str, db: object) -> str:
-    return shlex.join([study, *(["--db", str(db)] if db else [])])
+def invocation(study: str, db: Path | None, device: int | None = None) -> str:
+    flags = {"--db": db, "--device": device}
+    given = [word for flag, value in flags.items() if value is not None for word in (flag, value)]
+    return shlex.join([study, *map(str, given)])
 
 
 def _runnable(findings: Findings, study: str) -> str:

@@ -56,8 +56,9 @@ class Queries:
     def with_status(self, status: Status | None) -> list[Trial]:
         return list(self.trials(_trials.status == status))
 
-    def measured_since(self, at: float) -> list[Trial]:
-        return list(self.trials(_trials.started_at > at))
+    def measured_on(self, unit: str, since: float = 0.0) -> list[Trial]:
+        conditions = _trials.unit == unit, _trials.started_at > since, _trials.status.is_not(None)
+        return list(self.trials(*conditions))
 
     def by_ids(self, ids: Sequence[int]) -> list[Trial]:
         return sorted(self.trials(_trials.id.in_(ids)), key=lambda trial: ids.index(trial.id))

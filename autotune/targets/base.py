@@ -71,6 +71,24 @@ class Runner(Protocol):
         """Runs once and checks the result. Raises `Rejection`."""
 
 
+class OneUnit:
+    """The part of an evaluator that is trivial when there is only one device."""
+
+    unit = ""
+
+    def measure(self, request: Request) -> Outcome:
+        raise NotImplementedError
+
+    def units(self) -> Sequence[str]:
+        return [self.unit]
+
+    def measure_on(self, units: Sequence[str], request: Request) -> list[Outcome]:
+        return [self.measure(request)]
+
+    def retire(self, unit: str, why: str) -> bool:
+        return False
+
+
 def repeat(request: Request, run: Callable[[], Sample], warms_up: bool) -> Outcome:
     """Warms up and runs as often as the request is worth. Raises `Rejection`."""
     warmups = _warm_up(request, run) if warms_up else []

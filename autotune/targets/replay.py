@@ -6,10 +6,10 @@ from collections.abc import Sequence
 
 from autotune.formats.recording import Recording
 from autotune.model import Config, Outcome, Plan, Request, Sample, Status
-from autotune.targets.base import repeat
+from autotune.targets.base import OneUnit, repeat
 
 
-class InProcessEvaluator:
+class InProcessEvaluator(OneUnit):
     """The queue of an evaluator that has nothing to build and no process to protect."""
 
     def __init__(self) -> None:
@@ -31,9 +31,6 @@ class InProcessEvaluator:
 
     def settle(self, contenders: Sequence[Config]) -> None:
         self._queue.clear()
-
-    def measure(self, request: Request) -> Outcome:
-        raise NotImplementedError
 
     def rotate(self) -> None:
         """There is only this process."""

@@ -27,6 +27,14 @@ def choose(devices: Sequence[Device], selector: str | None) -> Device:
     return max(gpus, key=_strength, default=matches[0])
 
 
+def choose_all(devices: Sequence[Device], selectors: Sequence[str]) -> list[Device]:
+    """A device for each selector, or every one for `all`."""
+    if "all" in selectors:
+        return list(devices)
+    chosen = [choose(devices, selector) for selector in selectors] or [choose(devices, None)]
+    return list({device.index: device for device in chosen}.values())
+
+
 def listing(devices: Sequence[Device]) -> str:
     numbers = ["" if device.index is None else f"{device.index}: " for device in devices]
     return "; ".join(f"{n}{d.name} ({d.type})" for n, d in zip(numbers, devices, strict=True))

@@ -15,7 +15,8 @@ class Evidence:
     device: Device
     parameters: Mapping[str, Sequence[Value]] = field(default_factory=dict)
     telemetry: Sequence[Mapping[str, float]] = ()
-    paces: Sequence[float] = ()
+    paces: Sequence[Sequence[float]] = ()
+    """For each unit, its pace at each reading of the drift watch."""
     other_cores: float = 0.0
 
 
@@ -25,9 +26,9 @@ def advise(evidence: Evidence) -> list[str]:
 
 
 def _drift(evidence: Evidence) -> str | None:
-    paces = [1.0, *evidence.paces]
-    if not (shifts := sum(before != after for before, after in pairwise(paces))):
+    if not (shifts := sum(a != b for paces in evidence.paces for a, b in pairwise(paces))):
         return None
+    paces = max(evidence.paces, key=lambda own: max(own) / min(own))
     return (
         f"The machine's speed shifted {'once' if shifts == 1 else f'{shifts} times'}, by up to "
         f"{max(paces) / min(paces):.2g} times. The trials that this touched were corrected or "

@@ -4,11 +4,11 @@ import math
 from dataclasses import replace
 
 from autotune.model import Status, Trial
+from autotune.tuning.health import measure_again
 from autotune.tuning.judge import MIN_ROUNDS
 from autotune.tuning.lab import Lab
 from autotune.tuning.statistics import summarize
 from autotune.tuning.vetting import vet, vet_leader
-from autotune.tuning.watch import Watch
 
 MAX_CHALLENGERS = 7
 MAX_CONTENDERS = 12
@@ -56,7 +56,7 @@ def race_allowance_s(lab: Lab) -> float:
     return max(MIN_RACE_S, lab.ledger.counts.total() * lab.run_s(lab.ledger.top) / 2)
 
 
-def rescreen(lab: Lab, watch: Watch) -> None:
+def rescreen(lab: Lab) -> None:
     """Measures contenders again if builders disturbed them or the machine's pace has changed."""
     for _ in range(MAX_RESCREENED):
         trial = next((trial for trial in _doubtful(lab) if not trial.quiet), None)
@@ -67,9 +67,8 @@ def rescreen(lab: Lab, watch: Watch) -> None:
         ):
             break
         request = lab.request(trial.config, max_runs=runs, max_s=1.0, alone=True)
-        trial, outcome = lab.measure(request)
+        trial, outcome = measure_again(lab, request)
         if outcome.status is not Status.OK:
-            watch.blame(trial, outcome)
             lab.record(trial, outcome, "search")
             continue
         pace = lab.pace(outcome.unit)
@@ -82,8 +81,8 @@ def rescreen(lab: Lab, watch: Watch) -> None:
 
 
 def _doubtful(lab: Lab) -> list[Trial]:
-    ranked = lab.ledger.ranked
-    moved = [t for t in ranked if abs(math.log(t.pace / lab.pace(t.unit))) > 0.1]
+    now = lab.pace(lab.evaluator.units()[0])
+    moved = [trial for trial in lab.ledger.ranked if abs(math.log(trial.pace / now)) > 0.1]
     # A slowdown need not be the same for all, so each stretch of the search sends its best.
     stretches = {round(math.log(trial.pace), 1) for trial in moved}
     best = [

@@ -8,6 +8,7 @@ a drift of the machine cancels.
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cache
 from statistics import fmean
 
 from autotune.tuning.statistics import Spread
@@ -51,6 +52,8 @@ class Judge:
         self._costs = costs
         self._baseline = baseline
         self._margin = math.log1p(margin)
+        self.gap = cache(self._gap)
+        """How far the first entrant is behind the second."""
         self._spreads: dict[tuple[int, int], Spread] = {}
         for a in costs:
             for b in costs:
@@ -61,7 +64,7 @@ class Judge:
         ours, theirs = self._costs[a], self._costs[b]
         return [ours[round] - theirs[round] for round in ours if round in theirs]
 
-    def gap(self, behind: int, ahead: int) -> Gap:
+    def _gap(self, behind: int, ahead: int) -> Gap:
         spread = self._spreads.get((min(behind, ahead), max(behind, ahead)))
         if spread is None:
             return Gap(0.0, 0.0 if behind == ahead else math.inf)
@@ -78,7 +81,13 @@ class Judge:
     def standing(self, distances: Mapping[int, int]) -> Standing:
         """`distances` counts the parameters in which each entrant differs from the baseline."""
         entrants, margin = list(self._costs), self._margin
-        alive = [a for a in entrants if not any(self.gap(a, b).is_behind(margin) for b in entrants)]
+        beaten = {
+            (a, b) if spread.center > 0 else (b, a)
+            for (a, b), spread in self._spreads.items()
+            if abs(spread.center) > margin
+        }
+        out = {a for a, b in beaten if self.gap(a, b).is_behind(margin)}
+        alive = [entrant for entrant in entrants if entrant not in out]
         alive = alive or entrants
         leader = min(alive, key=lambda a: fmean(self.gap(a, b).center for b in alive))
         rivals = [a for a in entrants if a != leader and (a in alive or a == self._baseline)]

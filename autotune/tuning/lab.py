@@ -1,6 +1,7 @@
 """Takes measurements for the search and the race: sets their limits, and records what comes."""
 
-from collections.abc import Callable, Mapping
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -40,8 +41,8 @@ class Lab:
         """How slow each unit is now, against the start of the study."""
         self.spent_s = 0.0
         """Time spent measuring in this run."""
-        self.suspects: list[int] = []
-        """The trials that have failed since anything last passed."""
+        self.suspects: dict[str, list[int]] = defaultdict(list)
+        """For each unit, the trials that have failed since anything last passed there."""
         self._expected = self.journal.expected()
         self._slowest_s: dict[int, float] = {}
         for trial in self.journal.with_status(Status.OK) if self.effort.real else ():
@@ -112,6 +113,12 @@ class Lab:
         trial, request = self.begin(request, need_s)
         return trial, self.unless_late(self.evaluator.measure(request))
 
+    def measure_on(
+        self, units: Sequence[str], request: Request, need_s: float = 0.0
+    ) -> tuple[Trial, list[Outcome]]:
+        trial, request = self.begin(request, need_s)
+        return trial, [self.unless_late(o) for o in self.evaluator.measure_on(units, request)]
+
     def unless_late(self, outcome: Outcome) -> Outcome:
         """A run that the deadline stopped is not the configuration's fault."""
         if outcome.status is Status.TIMEOUT and self.budget.left_s <= 0:
@@ -158,11 +165,11 @@ class Lab:
         """
         after = replace(changed or trial, status=outcome.status, reason=outcome.reason)
         if outcome.status is Status.OK:
-            self.suspects.clear()
+            self.suspects[outcome.unit], self.suspects[""] = [], []
             self._note_duration(input, self._one_run_s(outcome))
             after = replace(after, runs=trial.runs + (0 if input else len(outcome.samples)))
         elif outcome.status is not Status.CUT_OFF:
-            self.suspects.append(trial.id)
+            self.suspects[outcome.unit].append(trial.id)
         self.spent_s += outcome.elapsed_s
         self.journal.add_samples(trial, outcome, stage, heat)
         if outcome.expected is not None:

@@ -9,11 +9,11 @@ from autotune.model import Config, Sample, Status
 from autotune.store.records import Heat, Race
 from autotune.tuning.budget import OutOfTimeError
 from autotune.tuning.finalists import heat_runs, race_allowance_s
+from autotune.tuning.health import measure_again
 from autotune.tuning.judge import MAX_ROUNDS, MIN_ROUNDS, Judge, Standing
 from autotune.tuning.lab import Lab
 from autotune.tuning.statistics import summarize
 from autotune.tuning.vetting import vet
-from autotune.tuning.watch import Watch
 
 NEW_PROCESS_BEFORE = (2, 20)
 """The rounds that start in a new process: before anyone can be dropped, and in a long race."""
@@ -24,9 +24,8 @@ STEADY_ROUNDS = 6
 class Racing:
     """A race goes on from whatever rounds the database holds of it."""
 
-    def __init__(self, lab: Lab, watch: Watch, race: Race, seed: int) -> None:
+    def __init__(self, lab: Lab, race: Race, seed: int) -> None:
         self._lab = lab
-        self._watch = watch
         self._seed = seed
         self.race = race
         self.entrants = {trial.id: trial for trial in lab.journal.by_ids(race.entrants)}
@@ -127,7 +126,7 @@ class Racing:
             trial = self.entrants[id]
             runs = heat_runs(lab, trial)
             effort = {"min_runs": runs, "max_runs": runs, "settle": id not in self._settled}
-            trial, outcome = lab.measure(lab.request(trial.config, alone=True, **effort))
+            trial, outcome = measure_again(lab, lab.request(trial.config, alone=True, **effort))
             self._settled.add(id)
             changed = trial
             if outcome.status is Status.OK:
@@ -136,8 +135,6 @@ class Racing:
                 summary = summarize(self.samples(id), screening=False)
                 if round + 1 >= MIN_ROUNDS and lab.case.goal.broken_limit(trial.config, summary):
                     changed = replace(trial, summary={**trial.summary, **summary})
-            else:
-                self._watch.blame(trial, outcome)
             heat = self.race.id, round
             self.entrants[id] = lab.record(trial, outcome, "confirm", changed, heat=heat)
 

@@ -49,11 +49,12 @@ class Search:
         lab = self._lab
         try:
             vet_leader(lab)
-            while self._has_time() and self._submit():
+            while (self._has_time() and self._submit()) or self._started:
                 lab.report("searching", lab.ledger.counts.total(), self._total())
                 if self._resumed:  # the machine may have changed since the last run
                     self._resumed = False
                     self._watch.read()
+                self._watch.tick()
                 self._collect()
         except OutOfTimeError:
             pass
@@ -77,7 +78,6 @@ class Search:
             trial = trial or lab.journal.start(config)
             lab.record_screening(trial, lab.unless_late(outcome), request)
         vet_leader(lab)
-        self._watch.tick()
 
     def _plan(self, config: Config) -> Request | None:
         if not self._has_time():
@@ -144,6 +144,7 @@ class Search:
         if not lab.budget.is_timed:
             return lab.budget.trials
         trial_s = lab.run_s(lab.ledger.leader) * min(lab.effort.repeats, 4) + self._build_s
+        trial_s /= len(lab.evaluator.units())
         if trial_s:
             estimate = lab.ledger.counts.total() + max(1, int(self._search_s() / trial_s))
         else:  # nothing has run yet, so do not count on trying everything

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cache
 from statistics import fmean, median
 
 from autotune.model import Sample
@@ -46,6 +47,7 @@ class Spread:
         return t_quantile(own + borrowed, 1 - alpha / 2) * math.sqrt(variance / self.kept)
 
 
+@cache
 def t_quantile(degrees: int, probability: float) -> float:
     from scipy.special import stdtrit  # slow to import, and not needed before confirmation
 

@@ -18,7 +18,7 @@ INTERVAL_S = 0.5
 class Monitor:
     """Samples on a thread of its own, because a sensor can take milliseconds to answer."""
 
-    def __init__(self, device: Device) -> None:
+    def __init__(self, device: Device | None) -> None:
         self._device = device
         self._lock = threading.Lock()
         self._values: dict[str, list[float]] = defaultdict(list)
@@ -38,7 +38,7 @@ class Monitor:
         return {name: fmean(series) for name, series in values.items()}
 
     def _watch(self) -> None:
-        if self._stopped.wait(INTERVAL_S):
+        if self._stopped.wait(INTERVAL_S) or self._device is None:
             return
         sensors = Sensors(self._device)
         while not self._stopped.wait(INTERVAL_S):

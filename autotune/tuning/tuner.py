@@ -103,12 +103,14 @@ class Tuner:
             lab.evaluator.settle(near if confirm and lab.spent_s > spent_s else [])
         waiting = set(ledger.requeued)
         if lab.spent_s > spent_s:
-            self.watch.read_if_worth(0 if lab.effort.repeats > 1 else SPACING * 2 / 3)
+            # The race would show that the first unit has failed, but not that another has.
+            doubt = len(lab.evaluator.units()) > 1 and any(lab.suspects.values())
+            self.watch.read_if_worth(0 if lab.effort.repeats > 1 or doubt else SPACING * 2 / 3)
         with lab.stopwatch.phase("confirming"):
             if not confirm:
                 self._verify_leader()
                 return ledger.requeued.keys() <= waiting
-            finalists.rescreen(lab, self.watch)
+            finalists.rescreen(lab)
             race = self._same_race()
             entrants = [] if race else finalists.choose(lab)
         if not ledger.requeued.keys() <= waiting:
@@ -168,7 +170,7 @@ class Tuner:
     def _race(self, race: Race) -> tuple[Racing, Verdict | None]:
         lab = self._lab
         with lab.stopwatch.phase("confirming"):
-            load, racing = OtherLoad(), Racing(lab, self.watch, race, self._seed)
+            load, racing = OtherLoad(), Racing(lab, race, self._seed)
             try:
                 racing.run()
             except OutOfTimeError:

@@ -33,7 +33,7 @@ def conclude(lab: Lab, racing: Racing, other_cores: float) -> Verdict | None:
         if racing.race.compared
         else {n: v for n, v in lab.case.parameters.items() if n not in idle},
         telemetry=[sensors for _, sensors in lab.journal.telemetry()],
-        paces=[reading.pace for reading in lab.journal.readings()],
+        paces=_paces(lab),
         other_cores=other_cores,
     )
     order = sorted(
@@ -50,6 +50,17 @@ def conclude(lab: Lab, racing: Racing, other_cores: float) -> Verdict | None:
         race=racing.race.id,
         compared=racing.race.compared,
     )
+
+
+def _paces(lab: Lab) -> list[list[float]]:
+    readings = lab.journal.readings()
+    # The unit on which the known configuration was first measured starts at 1, without a reading.
+    paces = defaultdict(list)
+    for known in lab.journal.by_ids([reading.trial_id for reading in readings[:1]]):
+        paces[known.unit].append(1.0)
+    for reading in readings:
+        paces[reading.unit].append(reading.pace)
+    return list(paces.values())
 
 
 def _finalist(lab: Lab, racing: Racing, judge: Judge, id: int) -> Finalist:

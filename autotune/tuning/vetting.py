@@ -2,11 +2,13 @@
 
 from dataclasses import replace
 
-from autotune.model import Config, Outcome, Status, Trial
+from autotune.model import Config, Outcome, Request, Status, Trial
+from autotune.tuning.health import measure_again
 from autotune.tuning.lab import Lab
 
 REPEATED = "repeated"
 """Stands among a trial's passed checks once it has been launched many times."""
+SECOND_OPINIONS = 2
 CHECK_S = 0.2
 REPEAT_S = 0.01
 """A new leader is launched again for this long; it is the race that insists on the full count."""
@@ -30,6 +32,11 @@ def screen(lab: Lab, config: Config) -> tuple[Trial, Outcome]:
     """Measures a configuration now, outside the search's queue, and never cuts it off."""
     request = replace(lab.screening(config), cut_off_s=None, settle=True)
     trial, outcome = lab.measure(request)
+    # With several units, a baseline that fails may only have met a broken one.
+    for _ in range(SECOND_OPINIONS * (config == lab.case.baseline)):
+        why = f"the baseline is {outcome.status} there: {outcome.reason}"
+        if outcome.status is not Status.OK and lab.evaluator.retire(outcome.unit, why):
+            trial, outcome = lab.measure(request)
     return lab.record_screening(trial, outcome, request), outcome
 
 
@@ -46,8 +53,8 @@ def vet(lab: Lab, trial: Trial, *, alone: bool = False) -> Trial:
     for input, check in enumerate(lab.case.inputs):
         if input and (again or check.key not in trial.checks) and trial.status is Status.OK:
             effort = {"max_runs": lab.effort.repeats, "max_s": CHECK_S, "alone": alone}
-            trial, outcome = lab.measure(
-                lab.request(trial.config, input, **effort), lab.run_s(trial)
+            trial, outcome = _measure(
+                lab, lab.request(trial.config, input, **effort), lab.run_s(trial)
             )
             if outcome.status is not Status.OK:
                 outcome = replace(outcome, reason=f"with {check.label}: {outcome.reason}")
@@ -63,11 +70,18 @@ def vet(lab: Lab, trial: Trial, *, alone: bool = False) -> Trial:
 
 def repeat(lab: Lab, trial: Trial, max_s: float, *, alone: bool) -> Trial:
     request = lab.request(trial.config, max_runs=lab.effort.winner_runs, max_s=max_s, alone=alone)
-    trial, outcome = lab.measure(request, 2 * lab.run_s(trial))
+    trial, outcome = _measure(lab, request, 2 * lab.run_s(trial))
     trial = lab.record(trial, outcome, "repeat", replace(trial, checks=trial.checks | {REPEATED}))
     if trial.status is not Status.OK and trial.config == lab.case.baseline:
         raise lab.baseline_failed(outcome)
     return trial
+
+
+def _measure(lab: Lab, request: Request, need_s: float) -> tuple[Trial, Outcome]:
+    """A second opinion on the device is too dear for a program; the watch catches that later."""
+    if lab.case.spec.opencl and request.config != lab.case.baseline:
+        return measure_again(lab, request, need_s)
+    return lab.measure(request, need_s)
 
 
 def _lacks(lab: Lab, trial: Trial) -> bool:

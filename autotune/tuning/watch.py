@@ -2,18 +2,19 @@
 
 Each trial carries the machine's pace at its time, so that a slow hour buries nothing. Where the
 pace changed between two readings, no trial between them can be placed, and those that might
-matter are measured again. If the known configuration fails, the device is at fault.
+matter are measured again.
 """
 
 import math
 import time
-from collections import defaultdict, deque
+from collections import deque
+from collections.abc import Sequence
 from dataclasses import replace
 from statistics import median_low
 
-from autotune.errors import RunError
-from autotune.model import Outcome, Status, Trial, Verdict
+from autotune.model import Status, Trial
 from autotune.store.records import Reading
+from autotune.tuning.health import is_to_blame
 from autotune.tuning.lab import Lab
 
 SPACING = 30
@@ -29,7 +30,7 @@ class Watch:
         self._known: Trial | None = None
         self._first_s = 0.0
         """The known configuration's time at pace 1."""
-        self._read_at: dict[str, float] = defaultdict(float)
+        self._read_at: dict[str, float] = {}
         self._spent_s = 0.0
         self._streak = STREAK
         self._scatter: deque[float] = deque(maxlen=20)
@@ -39,54 +40,51 @@ class Watch:
             self._read_at[reading.unit] = reading.at
 
     def tick(self) -> None:
-        """Takes a reading if one is due, or if many trials have failed in a row."""
-        if len(self._lab.suspects) >= self._streak:
+        """Takes a reading if one is due, if a unit is new, or if many trials failed in a row."""
+        lab = self._lab
+        if not self._choose():
+            return
+        if new := [unit for unit in lab.evaluator.units() if unit not in self._read_at]:
+            self.read(new)
+        elif any(len(failed) >= self._streak for failed in lab.suspects.values()):
             self._streak *= 2
             self.read()
         else:
             self.read_if_worth(SPACING)
 
     def read_if_worth(self, spacing: float) -> None:
+        lab = self._lab
         if known := self._choose():
-            runs = min(self._lab.effort.repeats, 4)
-            if self._lab.spent_s - self._spent_s >= spacing * runs * known.summary["run_s"]:
+            runs = min(lab.effort.repeats, 4) * len(lab.evaluator.units())
+            if lab.spent_s - self._spent_s >= spacing * runs * known.summary["run_s"]:
                 self.read()
 
-    def read(self) -> None:
+    def read(self, units: Sequence[str] = ()) -> None:
+        """By default on every unit. A shift counts only if a second run shows it too."""
         lab = self._lab
         with lab.stopwatch.phase("watching"):
-            first = self._run_known()
-            if not first:
-                return
-            unit, time_s = first.unit, _least(first)
-            pace = lab.pace(unit)
-            moved = math.log(time_s / self._first_s / pace)
+            times = self._time_known(units or lab.evaluator.units())
             # Where readings always scatter, it takes more to call one a shift.
             threshold = max(SHIFT, 4 * median_low(self._scatter or [0.0]))
-            self._scatter.append(min(abs(moved), 2 * threshold))
-            if abs(moved) > threshold and (second := self._run_known()):
-                again = math.log(_least(second) / self._first_s / pace)
-                if again * moved > 0 and abs(again) > threshold:
-                    time_s = min(time_s, _least(second))
-                    self._shift(unit, pace, time_s / self._first_s)
-            assert self._known
-            self._read_at[unit], self._spent_s = time.time(), lab.spent_s
-            reading = Reading(self._known.id, unit, time_s, lab.pace(unit), self._read_at[unit])
-            lab.journal.add_reading(reading)
+            moves = {u: self._move(u, time_s) for u, time_s in times.items() if u in self._read_at}
+            self._scatter.extend(min(abs(move), 2 * threshold) for move in moves.values())
+            moved = [unit for unit, move in moves.items() if abs(move) > threshold]
+            for unit, time_s in self._time_known(moved).items() if moved else ():
+                again = self._move(unit, time_s)
+                if again * moves[unit] > 0 and abs(again) > threshold:
+                    times[unit] = min(times[unit], time_s)
+                    self._shift(unit, lab.pace(unit), times[unit] / self._first_s)
+            for unit, time_s in times.items() if self._known else ():
+                if unit not in self._read_at:
+                    self._calibrate(unit, time_s / self._first_s)
+                assert self._known
+                self._read_at[unit] = now = time.time()
+                lab.journal.add_reading(Reading(self._known.id, unit, time_s, lab.pace(unit), now))
+            self._spent_s = lab.spent_s
             lab.journal.commit()
 
-    def blame(self, trial: Trial, outcome: Outcome) -> None:
-        """Before a trial that has passed is rejected, makes sure that the device still works."""
-        lab = self._lab
-        if trial.config == lab.case.baseline:
-            raise self._fault(trial, outcome)
-        others = [other for other in (lab.ledger.baseline, *lab.ledger.ranked) if other]
-        witness = next((o for o in others if o.id != trial.id and o.status is Status.OK), None)
-        if witness:
-            witness, second = lab.measure(lab.request(witness.config))
-            if second.status is not Status.OK:
-                raise self._fault(witness, second)
-            lab.record(witness, second, "watch")
+    def _move(self, unit: str, time_s: float) -> float:
+        return math.log(time_s / self._first_s / self._lab.pace(unit))
 
     def _choose(self) -> Trial | None:
         """The baseline, or else the trial that was watched before, or else the leader."""
@@ -97,27 +95,42 @@ class Watch:
             self._known = next((c for c in choices if c and c.status is Status.OK), None)
             if self._known:
                 self._first_s = self._known.summary["min_s"] / self._known.pace
+                self._read_at.setdefault(self._known.unit, 0.0)
         return self._known
 
-    def _run_known(self) -> Outcome | None:
+    def _time_known(self, units: Sequence[str]) -> dict[str, float]:
         lab, known = self._lab, self._choose()
         stored = known and lab.journal.find(known.config)
         if not known or not stored or stored.status is not Status.OK:
             self._known = None
-            return None
+            return {}
         request = lab.request(known.config, max_runs=min(lab.effort.repeats, 3), max_s=1.0)
-        trial, outcome = lab.measure(request, lab.run_s(known))
-        if outcome.status is not Status.OK:
-            self.blame(trial, outcome)
-        lab.record(trial, outcome, "watch")
-        return outcome if outcome.status is Status.OK else None
+        trial, outcomes = lab.measure_on(units, request, lab.run_s(known))
+        lab.journal.save(trial)
+        times = {}
+        for outcome in outcomes:
+            if outcome.status is Status.OK:
+                trial = lab.record(trial, outcome, "watch")
+                times[outcome.unit] = min(sample.time_s for sample in outcome.timed)
+            elif is_to_blame(lab, trial, outcome):
+                lab.record(trial, outcome, "watch")
+                self._known = None
+                return {}
+        return times
+
+    def _calibrate(self, unit: str, pace: float) -> None:
+        """Units of one model differ by a few percent, which is the same as a pace of their own."""
+        lab = self._lab
+        lab.paces[unit] = pace
+        for trial in lab.journal.measured_on(unit):
+            lab.ledger.update(trial, replace(trial, pace=pace))
 
     def _shift(self, unit: str, before: float, after: float) -> None:
         lab, ledger = self._lab, self._lab.ledger
         assert self._known
         lab.paces[unit] = after
-        since = lab.journal.measured_since(self._read_at[unit])
-        touched = [t for t in since if t.unit == unit and t.id != self._known.id]
+        since = lab.journal.measured_on(unit, since=self._read_at[unit])
+        touched = [t for t in since if t.id != self._known.id]
         touched = [trial for trial in touched if trial.config != lab.case.baseline]
         doubtful = {trial.id for trial in touched}
         # No trial is worse than it would be at the faster pace, nor better than at the slower.
@@ -147,23 +160,3 @@ class Watch:
             f"{after * self._first_s:.4g} s. {again} of the trials since it was last timed will be "
             "measured again."
         )
-
-    def _fault(self, known: Trial, outcome: Outcome) -> RunError:
-        lab = self._lab
-        for suspect in lab.journal.by_ids(lab.suspects):
-            if suspect.config != lab.case.baseline:
-                lab.ledger.requeue(suspect)
-        best = lab.journal.verdict.best
-        if best and best.config == known.config:  # not to be exported until it has passed again
-            lab.journal.set_verdict(Verdict(terms=lab.case.terms))
-        lab.journal.commit()
-        who = "the baseline" if known.config == lab.case.baseline else "a configuration"
-        return RunError(
-            f"{who} that passed before ({known.config}) has now failed, {outcome.status}: "
-            f"{outcome.reason}\nThe device or the machine is at fault, unless that configuration "
-            "is itself unreliable. No candidate is blamed; run again to resume."
-        )
-
-
-def _least(outcome: Outcome) -> float:
-    return min(sample.time_s for sample in outcome.timed)

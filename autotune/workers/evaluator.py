@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from autotune.model import Config, Outcome, Plan, Request
-from autotune.targets.base import Assignment
+from autotune.targets.base import Assignment, OneUnit
 from autotune.workers.crew import Crew, persist
 from autotune.workers.farm import Farm
 from autotune.workers.process import Worker, WorkerLostError
@@ -33,6 +33,10 @@ class Measurer:
         with suppress(WorkerLostError):  # `measure` tries again, and reports it
             self._worker = self._worker or self._crew.hire(self._assignment)
 
+    def rotate(self) -> None:
+        if self._assignment.spec.opencl:  # every run of a program is a new process already
+            self.retire()
+
     def retire(self) -> None:
         if self._worker:
             self._crew.dismiss(self._worker)
@@ -51,12 +55,11 @@ class Measurer:
         return replace(outcome, worker=worker.name)
 
 
-class LocalEvaluator:
+class LocalEvaluator(OneUnit):
     def __init__(self, crew: Crew, assignment: Assignment, builders: int) -> None:
         self._farm = Farm(crew, assignment, builders)
         self._measurer = Measurer(crew, assignment)
-        # Every run of a program is a new process already.
-        self._rotates = bool(assignment.spec.opencl)
+        self.unit = self._measurer.unit
 
     def room(self) -> int:
         return self._farm.room()
@@ -82,8 +85,7 @@ class LocalEvaluator:
         return self._measurer.measure(request)
 
     def rotate(self) -> None:
-        if self._rotates:
-            self._measurer.retire()
+        self._measurer.rotate()
 
     def close(self) -> None:
         self._farm.close()

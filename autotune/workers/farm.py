@@ -74,22 +74,27 @@ class Farm:
         self._threads: list[threading.Thread] = []
         self._builders = 0
         self._building: dict[Worker, _Job] = {}
-        self._held = 0
+        self.held = 0
         self._wanted = builders
+
+    @property
+    def takes_turns(self) -> bool:
+        """Whether nothing may be submitted while anything is being measured."""
+        return self._exclusive and self._limit > 0
 
     def room(self) -> int:
         with self._changed:
             if self._exclusive:
-                return 0 if self._held else max(1, 2 * self._limit)
-            return max(1, 2 * self._limit * self._shared) - self._held
+                return 0 if self.held else max(1, 2 * self._limit)
+            return max(1, 2 * self._limit * self._shared) - self.held
 
     def submit(self, configs: Sequence[Config], remaining: int) -> None:
         with self._changed:
-            self._held += len(configs)
+            self.held += len(configs)
             self._waiting.extend(configs)
             self._wanted = self._limit
-            worthwhile = math.ceil((self._held + remaining) / BUILDS_PER_BUILDER)
-            wanted = min(self._limit, worthwhile, self._held if self._exclusive else self._limit)
+            worthwhile = math.ceil((self.held + remaining) / BUILDS_PER_BUILDER)
+            wanted = min(self._limit, worthwhile, self.held if self._exclusive else self._limit)
             while self._builders < wanted:
                 self._builders += 1
                 self._threads.append(threading.Thread(target=self._supervise, daemon=True))
@@ -103,7 +108,7 @@ class Farm:
                 return None
             if self._error:
                 raise self._error
-            self._held -= 1
+            self.held -= 1
             if self._ready:
                 return self._ready.popleft()
             return (self._singly or self._waiting).popleft(), None
@@ -131,7 +136,7 @@ class Farm:
             thread.join()
         self._threads.clear()
         self._ready.clear()
-        self._held = 0
+        self.held = 0
         self._crew.dismiss_spares(keep=KEPT_BUILDERS - 1)
 
     def close(self) -> None:
@@ -145,9 +150,9 @@ class Farm:
         return [worker for worker, job in self._building.items() if job.queued]
 
     def _can_take(self) -> bool:
-        if self._error or (not self._builders and self._held):
+        if self._error or (not self._builders and self.held):
             return True
-        return len(self._ready) >= (self._held if self._exclusive else 1) > 0
+        return len(self._ready) >= (self.held if self._exclusive else 1) > 0
 
     def _supervise(self) -> None:
         worker = None

@@ -12,7 +12,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from autotune.errors import RunError
+from autotune.errors import DeviceError, RunError
 from autotune.model import Device, Outcome, Status
 from autotune.targets.processes import OWNER_VARIABLE, describe_exit, kill_owned_by
 
@@ -43,7 +43,8 @@ class WorkerLostError(Exception):
         return Outcome(status, reason=f"the {self.activity} {self.what}", log=self.log or None)
 
     def error(self) -> RunError:
-        return RunError(f"the {self.activity} {self.what}\n{self.log}".strip())
+        kind = RunError if self.activity == "reference" else DeviceError
+        return kind(f"the {self.activity} {self.what}\n{self.log}".strip())
 
 
 class Worker:

@@ -5,7 +5,7 @@ from typing import Any
 
 import pyopencl as cl
 
-from autotune.errors import AutotuneError, RunError
+from autotune.errors import AutotuneError, DeviceError
 from autotune.model import Device, Value
 
 _LIMITS = (
@@ -34,7 +34,7 @@ def open_device(device: Device) -> tuple[cl.Context, cl.Device]:
     handles = dict(enumerate(_handles()))
     handle = handles.get(device.index or 0)
     if handle is None or handle.name.strip() != device.name:
-        raise RunError(f"{device.name} is no longer device {device.index}; run again to resume")
+        raise DeviceError(f"{device.name} is no longer device {device.index}; run again to resume")
     return cl.Context([handle]), handle
 
 

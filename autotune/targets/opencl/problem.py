@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pyopencl as cl
 
-from autotune.errors import RunError, StudyError
+from autotune.errors import DeviceError, StudyError
 from autotune.model import Status
 from autotune.study.opencl import OpenCLTable
 from autotune.targets import functions
@@ -46,7 +46,7 @@ class Problem:
             p for p, n in zip(self._values, table.outputs, strict=False) if n not in data.inputs
         ]
         if set(noticed) & set(self._integrity) or set(poisoned) - set(noticed):
-            raise RunError(
+            raise DeviceError(
                 f"the checks do not work on {assignment.device.name}; try another driver"
             )
 

@@ -7,7 +7,7 @@ from functools import cached_property, partial
 
 import pyopencl as cl
 
-from autotune.errors import RunError, StudyError
+from autotune.errors import DeviceError, RunError, StudyError
 from autotune.model import Config, Outcome, Request, Status
 from autotune.study.opencl import OpenCLTable
 from autotune.targets.base import Assignment, Rejection, Supervisor
@@ -80,7 +80,7 @@ class OpenCLTarget:
         try:
             yield
         except cl.Error as error:
-            raise RunError(
+            raise DeviceError(
                 f"cannot set up the buffers on {self._assignment.device.name}: {error}. If other "
                 "programs hold its memory, stop them or pass a lower --jobs; run again to resume"
             ) from None

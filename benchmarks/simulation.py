@@ -1,0 +1,67 @@
+"""Runs the real tuner and database against a made-up program, on a clock of its own.
+
+A night of 17-minute runs takes a fraction of a second, and the true times are known.
+"""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+from unittest import mock
+
+from autotune.api.options import Options
+from autotune.api.running import tune
+from autotune.api.setup import Setup
+from autotune.model import Config, Device, Outcome, Request, Sample, Status
+from autotune.report.findings import Findings
+from autotune.study.case import Case
+from autotune.study.load import Study, read_spec
+from autotune.targets.replay import InProcessEvaluator
+from autotune.tuning.progress import Silent
+
+Program = Callable[[Request], float | Status]
+"""The seconds that a run takes, or how it fails."""
+
+
+@dataclass(frozen=True)
+class Call:
+    config: Config
+    input: int
+    seconds: float
+
+
+class Machine(InProcessEvaluator):
+    def __init__(self, program: Program) -> None:
+        super().__init__()
+        self.program = program
+        self.calls: list[Call] = []
+        self.now = 0.0
+
+    def time(self) -> float:
+        return self.now
+
+    def measure(self, request: Request) -> Outcome:
+        result = self.program(request)
+        limit_s = min(request.timeout_s, request.cut_off_s or request.timeout_s)
+        seconds = 1.0 if isinstance(result, Status) else min(result, limit_s)
+        self.calls.append(Call(request.config, request.input, seconds))
+        self.now += seconds
+        if isinstance(result, Status):
+            return Outcome(result, reason="as simulated", elapsed_s=seconds)
+        if result > limit_s:
+            status = Status.CUT_OFF if limit_s < request.timeout_s else Status.TIMEOUT
+            return Outcome(status, reason="stopped", elapsed_s=seconds)
+        sample = Sample(seconds, {"wall_s": seconds, "cpu_s": seconds})
+        return Outcome(Status.OK, (sample,), elapsed_s=seconds)
+
+    def tune(
+        self, db: Path, tables: Mapping[str, Any], strategy: str = "exhaustive", **options: Any
+    ) -> Findings:
+        """`tables` is a study without its target; `options` are the flags of `autotune run`."""
+        flags = [f"{{{name}}}" for name in tables["parameters"]]
+        command = {"program": ["{python}"], "flags": flags, "expect": [{"equals": "right"}]}
+        data = {**tables, "command": command}
+        study = Study("simulation", db.parent, db, data, read_spec(data))
+        setup = Setup(Case(study, Device("simulated", "cpu"), {}), self, 0.0, local=False)
+        with mock.patch("autotune.tuning.budget.time", self):
+            return tune(setup, Options(**options, started=self.now), Silent(), strategy)
