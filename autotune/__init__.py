@@ -8,6 +8,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from autotune.api.kernel import tune_kernel as tune_kernel
+    from autotune.api.lookup import lookup as lookup
     from autotune.api.reading import open_result as open_result
     from autotune.api.result import Result as Result
     from autotune.api.running import compare as compare
@@ -29,9 +31,11 @@ _HOMES = {
     "Result": "api.result",
     "Status": "model",
     "compare": "api.running",
+    "lookup": "api.lookup",
     "open_result": "api.reading",
     "optuna_strategy": "strategies",
     "run": "api.running",
+    "tune_kernel": "api.kernel",
 }
 __all__ = list(_HOMES)
 

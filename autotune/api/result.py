@@ -1,29 +1,19 @@
 """What a database holds for one device and problem."""
 
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from autotune.errors import AutotuneError, suggestion
-from autotune.formats.files import check_writable, write_file
+from autotune.api.exporting import check_export as check_export
+from autotune.api.exporting import export
 from autotune.model import Value
 from autotune.report.findings import Findings
-from autotune.report.winner import WINNER_FORMATS
 
-
-def check_export(format: str, path: Path | None) -> None:
-    """Refuses what can be refused before anything is measured or read."""
-    if format not in WINNER_FORMATS:
-        raise AutotuneError(f"unknown format `{format}`; {suggestion(format, WINNER_FORMATS)}")
-    if path is not None:
-        check_writable(path)
-
-
-def render(findings: Findings, format: str) -> str:
-    return WINNER_FORMATS[format](findings)
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 class Result:
-    """The verdict as it stood when this was made. `run` and `open_result` make one."""
+    """The verdict as it stood when this was made. Only autotune's functions make one."""
 
     def __init__(self, findings: Findings) -> None:
         self._findings = findings
@@ -61,10 +51,28 @@ class Result:
         """What `autotune status --json` prints."""
         return self._findings.as_json()
 
+    def trials(self) -> "pd.DataFrame":
+        """A row for each finished trial that the database now holds, in the order tried."""
+        from autotune.report.frames import trial_frame
+
+        return trial_frame(self._findings)
+
+    def samples(self) -> "pd.DataFrame":
+        """A row for each run behind those trials, with warm-ups and runs on the checks."""
+        from autotune.report.frames import sample_frame
+
+        return sample_frame(self._findings)
+
     def export(self, path: str | Path | None = None, *, format: str = "cmdline") -> str:
-        """Returns the text, and writes it to `path` if one is given."""
-        check_export(format, None if path is None else Path(path))
-        text = render(self._findings, format)
-        if path is not None:
-            write_file(Path(path), text)
-        return text
+        """Returns the text, and writes it to `path` if one is given.
+
+        The format `optuna` needs a path, and returns the storage's URL.
+        """
+        return export(self._findings, format, None if path is None else Path(path)).text
+
+    def report(self, path: str | Path) -> Path:
+        """Writes the page that `autotune report` writes, and returns its path."""
+        from autotune.api.reporting import write_report
+
+        write_report(self._findings, Path(path))
+        return Path(path)

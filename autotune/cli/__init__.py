@@ -8,7 +8,20 @@ import sys
 import typer
 
 import autotune
-from autotune.cli import check, compare, devices, export, import_, init, run, status, trials
+from autotune.cli import (
+    check,
+    compare,
+    convert,
+    devices,
+    export,
+    import_,
+    init,
+    report,
+    run,
+    schema,
+    status,
+    trials,
+)
 from autotune.cli.printing import say
 from autotune.errors import AutotuneError
 
@@ -30,9 +43,12 @@ for command in (
     trials.trials,
     compare.compare,
     export.export,
+    report.report,
+    import_.import_,
+    convert.convert,
+    schema.schema,
 ):
-    app.command()(command)
-app.command("import")(import_.import_)
+    app.command(command.__name__.rstrip("_"))(command)
 
 
 @app.callback(invoke_without_command=True)

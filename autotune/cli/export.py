@@ -1,3 +1,4 @@
+import shlex
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -10,7 +11,18 @@ from autotune.cli.printing import say
 if TYPE_CHECKING:
     from autotune.report.findings import Findings
 
-Format = Annotated[str, Option(metavar="F", help="cmdline, env, header, json or boinc.")]
+# Listed here too, because importing the exporters would make --help and completion slow.
+WINNER = ("cmdline", "env", "header", "json", "boinc")
+DATA = ("csv", "t4", "kernel-tuner", "optuna")
+
+Format = Annotated[
+    str,
+    Option(
+        metavar="F",
+        help=f"The winner: {', '.join(WINNER)}. The data: {', '.join(DATA)}.",
+        autocompletion=lambda: [*WINNER, *DATA],
+    ),
+]
 
 
 def export(
@@ -24,24 +36,26 @@ def export(
     db: options.Db = None,
 ) -> None:
     """Write the winner, or the data."""
+    from autotune.api.exporting import check_export
     from autotune.api.reading import find
-    from autotune.api.result import check_export
 
     check_export(format, output)
     save(find(study, db, device, options.settings(set_)), format, output)
 
 
 def save(findings: "Findings", format: str, path: Path | None) -> None:
-    from autotune.api.result import render
-    from autotune.formats.files import write_file
-    from autotune.report.winner import export_warnings
+    from autotune.api import exporting
 
-    text = render(findings, format)
+    done = exporting.export(findings, format, path)
     if path is None:
-        sys.stdout.write(text)
-    elif backup := write_file(path, text):
-        say(f"Wrote {path}; what it held before is in {backup.name}.")
+        sys.stdout.write(done.text)
+    elif format == "optuna":
+        say(f"Wrote {path}. To browse it: optuna-dashboard {shlex.quote(done.text)}")
     else:
-        say(f"Wrote {path}.")
-    for warning in export_warnings(findings, format):
+        say_written(path, done.backup)
+    for warning in done.warnings:
         say(f"warning: {warning}")
+
+
+def say_written(path: Path, backup: Path | None) -> None:
+    say(f"Wrote {path}; what it held before is in {backup.name}." if backup else f"Wrote {path}.")

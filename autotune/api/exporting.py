@@ -1,0 +1,96 @@
+"""Exports the winner or the data, in any format."""
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from autotune.errors import AutotuneError, RunError, suggestion
+from autotune.formats.cache import cache_text
+from autotune.formats.dataset import Dataset, Timings
+from autotune.formats.files import check_writable, write_file
+from autotune.formats.spreadsheet import csv_text
+from autotune.formats.t4 import t4_text
+from autotune.report.data import in_present_space, read_dataset, read_timings
+from autotune.report.findings import Findings
+from autotune.report.winner import WINNER_FORMATS, export_warnings
+from autotune.study.load import is_database
+
+_RECORDINGS: dict[str, Callable[[Dataset, Timings], str]] = {
+    "t4": t4_text,
+    "kernel-tuner": cache_text,
+}
+FORMATS = (*WINNER_FORMATS, "csv", *_RECORDINGS, "optuna")
+
+
+@dataclass(frozen=True)
+class Export:
+    text: str
+    """For an Optuna storage, which is not text, its URL."""
+    backup: Path | None
+    warnings: list[str]
+
+
+def check_export(format: str, path: Path | None) -> None:
+    """Refuses what can be refused before anything is measured or read."""
+    if format not in FORMATS:
+        raise AutotuneError(f"unknown format `{format}`; {suggestion(format, FORMATS)}")
+    if format == "optuna" and path is None:
+        raise AutotuneError("an Optuna storage is a database; name a file, as in -o optuna.db")
+    if path is None:
+        return
+    if format != "optuna":
+        check_output(path)
+    elif os.path.lexists(path):
+        raise AutotuneError(f"{path} exists, and may hold notes; remove it or choose another name")
+    else:
+        check_writable(path.with_suffix(".db"))  # for a new database, .sqlite is a fair name
+
+
+def check_output(path: Path) -> None:
+    check_writable(path)
+    if path.is_file() and is_database(path):
+        raise AutotuneError(f"{path} is a database; choose another name")
+
+
+def export(findings: Findings, format: str, path: Path | None) -> Export:
+    check_export(format, path)
+    if format in WINNER_FORMATS:
+        text, warnings = WINNER_FORMATS[format](findings), export_warnings(findings, format)
+    elif findings.outdated:
+        raise RunError(
+            f"nothing is exported. {findings.outdated} For the old trials, name the database, "
+            f"{findings.db}, in place of the study."
+        )
+    elif format == "optuna":
+        assert path
+        return Export(_storage(findings, path), None, [])
+    else:
+        text, warnings = _data(findings, format)
+    return Export(text, write_file(path, text) if path else None, warnings)
+
+
+def _data(findings: Findings, format: str) -> tuple[str, list[str]]:
+    with findings.queries() as stored:
+        dataset = read_dataset(findings, stored)
+        if format == "csv":
+            return csv_text(dataset.columns()), []
+        dataset, timings = in_present_space(dataset, findings), read_timings(stored)
+    if not dataset.records:
+        raise RunError("nothing is exported, because no trial has finished")
+    held, valid = len(dataset.records), findings.search.space["valid"]
+    partial = (
+        f"This holds {held:,} of {valid:,} configurations, and Kernel Tuner's simulation mode "
+        "stops at one that is missing; restrict it to those in the cache."
+    )
+    warnings = [partial] if format == "kernel-tuner" and held < valid else []
+    return _RECORDINGS[format](dataset, timings), warnings
+
+
+def _storage(findings: Findings, path: Path) -> str:
+    from autotune.formats.optuna_storage import write_storage
+
+    with findings.queries() as stored:
+        dataset = read_dataset(findings, stored)
+    write_storage(dataset, path)
+    return f"sqlite:///{path.absolute()}"

@@ -1,0 +1,161 @@
+"""Finds a tuned configuration for an application at start-up.
+
+Only the standard library is imported, so this reads the database with SQL of its own.
+"""
+
+import json
+import logging
+import math
+import os
+import sqlite3
+from collections.abc import Mapping
+from contextlib import closing
+from pathlib import Path
+from typing import NamedTuple, Protocol, overload
+
+from autotune.model import Value
+
+APPLICATION_ID = 0x41544E45
+FORMAT = 1
+"""The newest database format that the query below is known to fit."""
+KERNEL_LABEL = "tune_kernel"
+_BUSY_TIMEOUT_S = 2
+_LATEST_FIRST = """
+    SELECT label, parts, device, problem, verdict FROM searches
+    ORDER BY (SELECT max(id) FROM runs WHERE search_id = searches.id) DESC
+"""
+_log = logging.getLogger("autotune")
+
+
+class OpenCLDevice(Protocol):
+    """A `pyopencl.Device` is one."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def driver_version(self) -> str: ...
+
+
+class _Search(NamedTuple):
+    label: str
+    parts: Mapping[str, str]
+    device: str
+    driver: str
+    problem: Mapping[str, Value]
+    confirmed: dict[str, Value] | None
+
+
+class _MissError(Exception):
+    """Why the fallback is used."""
+
+
+@overload
+def lookup(
+    db: str | os.PathLike[str],
+    device: str | OpenCLDevice,
+    problem: Mapping[str, Value] | None = None,
+    *,
+    fallback: Mapping[str, Value],
+    nearest: bool = False,
+) -> dict[str, Value]: ...
+
+
+@overload
+def lookup(
+    db: str | os.PathLike[str],
+    device: str | OpenCLDevice,
+    problem: Mapping[str, Value] | None = None,
+    *,
+    fallback: None = None,
+    nearest: bool = False,
+) -> dict[str, Value] | None: ...
+
+
+def lookup(
+    db: str | os.PathLike[str],
+    device: str | OpenCLDevice,
+    problem: Mapping[str, Value] | None = None,
+    *,
+    fallback: Mapping[str, Value] | None = None,
+    nearest: bool = False,
+) -> dict[str, Value] | None:
+    """The confirmed configuration for a device and a problem, or else `fallback`.
+
+    `device` is a device's name, or a `pyopencl.Device`, whose driver must then match too. With
+    `nearest`, the closest size that was tuned stands in for one that was not. A missing or
+    unreadable database is no error; the logger `autotune` gets the reason for each fallback.
+    """
+    try:
+        return _choose(_searches(Path(db)), device, problem or {}, nearest)
+    except (_MissError, sqlite3.Error, OSError, ValueError) as miss:
+        _log.info("%s has no tuned configuration to use: %s", db, miss)
+        return None if fallback is None else dict(fallback)
+
+
+def _searches(path: Path) -> list[_Search]:
+    uri = f"{path.absolute().as_uri()}?mode=ro"
+    with closing(sqlite3.connect(uri, _BUSY_TIMEOUT_S, uri=True)) as connection:
+        if connection.execute("PRAGMA application_id").fetchone() != (APPLICATION_ID,):
+            raise _MissError("it is not an autotune database")
+        if connection.execute("PRAGMA user_version").fetchone()[0] > FORMAT:
+            raise _MissError("a newer autotune wrote it")
+        rows = connection.execute(_LATEST_FIRST).fetchall()
+    searches = []
+    for label, *columns in rows:
+        parts, device, problem, verdict = map(json.loads, columns)
+        confirmed = verdict["kind"] in ("winner", "tie", "baseline")
+        config = verdict["best"]["config"] if confirmed else None
+        searches.append(_Search(label, parts, device["name"], device["driver"], problem, config))
+    return searches
+
+
+def _choose(
+    searches: list[_Search], device: str | OpenCLDevice, problem: Mapping[str, Value], nearest: bool
+) -> dict[str, Value]:
+    name = (device if isinstance(device, str) else device.name).strip()
+    live: dict[str, _Search] = {}
+    for search in searches:
+        if search.device.casefold() == name.casefold():
+            live.setdefault(json.dumps(search.problem, sort_keys=True), search)
+    reason = f"nothing was tuned on {name} for {dict(problem)}"
+    for search in sorted(live.values(), key=lambda search: _distance(search.problem, problem)):
+        distance = _distance(search.problem, problem)
+        if distance == math.inf or (distance and not nearest):
+            break
+        if not isinstance(device, str) and device.driver_version != search.driver:
+            reason = f"it was tuned with the driver {search.driver}"
+        elif changed := _changed_since(search, searches[0]):
+            reason = f"{', '.join(changed)} changed after it was tuned"
+        elif search.confirmed is None:
+            reason = "the last run confirmed no configuration"
+        else:
+            return search.confirmed
+    raise _MissError(reason)
+
+
+def _distance(tuned: Mapping[str, Value], wanted: Mapping[str, Value]) -> float:
+    """Sizes are compared by ratio; anything else must be equal."""
+    total = 0.0
+    for name, value in wanted.items():
+        known = tuned.get(name)
+        if known == value:
+            continue
+        if known is None or isinstance(known, bool | str) or isinstance(value, bool | str):
+            return math.inf
+        total += abs(math.log(known / value)) if known > 0 and value > 0 else math.inf
+    return total
+
+
+def _changed_since(search: _Search, latest: _Search) -> list[str]:
+    """A run on one problem or device that saw edited code outdates the results of the others."""
+
+    def is_shared(name: str) -> bool:
+        if name in ("the device", "the driver") or name.startswith("$"):
+            return False
+        # What `tune_kernel` writes beside the source follows the arrays that it is given.
+        own = name.endswith((".npy", ".npz", "] table"))
+        return not (own and search.label == KERNEL_LABEL)
+
+    both = filter(is_shared, search.parts.keys() & latest.parts.keys())
+    return sorted(name for name in both if search.parts[name] != latest.parts[name])

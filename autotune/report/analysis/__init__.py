@@ -1,0 +1,1 @@
+"""What the report's charts and tables show, computed apart from drawing it."""

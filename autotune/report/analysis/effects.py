@@ -1,0 +1,106 @@
+"""How much each parameter matters, and which two matter most together.
+
+A search tries good values together, so plain averages credit a parameter with its companions'
+effects. One additive model of the objective's logarithm is fitted to all of them instead. Each
+parameter's effects are drawn towards zero as far as the evidence says, so noise earns little.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+
+from autotune.report.analysis.grid import Axis, Floats, Grid, Indices, thinned
+
+MIN_TRIALS = 10
+MAX_TRIALS = 5000
+MAX_PAIRED = 20
+MIN_EXPLAINED = 0.1
+"""Below this, shares of what the model explains would be shares of noise."""
+_ITERATIONS = 30
+
+
+@dataclass(frozen=True)
+class Effect:
+    axis: Axis
+    importance: float | None
+    """Its share of the variance between values, each counted once; None if the trials cannot tell."""
+    best: Floats
+    """The best objective at each level."""
+    typical: Floats | None
+    """The model's objective at each level, with the other parameters held the same."""
+    rejected: Indices
+    """How many trials were rejected at each level."""
+
+
+@dataclass(frozen=True)
+class Effects:
+    ranked: Sequence[Effect]
+    explained: float | None
+    """The share of the variance that the model predicts in trials left out of its fit."""
+    pair: tuple[Axis, Axis] | None
+
+
+def effects_of(grid: Grid) -> Effects:
+    rows = thinned(np.flatnonzero(grid.timed), MAX_TRIALS)
+    logs = np.log(grid.objective[rows])
+    enough = grid.axes and len(rows) >= MIN_TRIALS and logs.var() > 1e-20
+    model = _Model(grid.axes, rows, logs) if enough else None
+    shares = model.importances() if model else None
+    effects = []
+    for number, axis in enumerate(grid.axes):
+        best = grid.best_by(axis.levels, len(axis.groups))
+        typical = np.where(np.isnan(best), np.nan, model.typical(number)) if model else None
+        rejected = np.bincount(axis.levels[grid.rejected], minlength=len(axis.groups))
+        effects.append(Effect(axis, shares[number] if shares else None, best, typical, rejected))
+    effects.sort(key=lambda effect: -(effect.importance or 0))
+    pairs = list(combinations([effect.axis for effect in effects[:MAX_PAIRED]], 2))
+    if model:
+        pairs.sort(key=lambda pair: _joint_error(pair, rows, logs))
+    return Effects(effects, model.explained if model else None, pairs[0] if pairs else None)
+
+
+class _Model:
+    """Ridge regression with a penalty for each parameter, set by MacKay's evidence updates."""
+
+    def __init__(self, axes: Sequence[Axis], rows: Indices, logs: Floats) -> None:
+        self._owner = np.repeat(np.arange(len(axes)), [len(axis.groups) for axis in axes])
+        design = np.hstack([np.eye(len(axis.groups))[axis.levels[rows]] for axis in axes])
+        self._frequency, self._mean = design.mean(axis=0), float(logs.mean())
+        design, centred = design - self._frequency, logs - self._mean
+        gram, penalties = design.T @ design, np.ones(len(axes))
+        for _ in range(_ITERATIONS):
+            inverse = np.linalg.inv(gram + np.diag(penalties[self._owner]))
+            self._weights = inverse @ (design.T @ centred)
+            errors = centred - design @ self._weights
+            freedom = np.bincount(self._owner, 1 - penalties[self._owner] * inverse.diagonal())
+            noise = errors @ errors / max(len(rows) - 1 - freedom.sum(), 1)
+            sizes = np.bincount(self._owner, self._weights**2) + 1e-30
+            penalties = np.clip(freedom * noise / sizes, 0.01, 1e9)
+        leverage = ((design @ inverse) * design).sum(axis=1) + 1 / len(rows)
+        self.explained = max(1 - float(np.mean((errors / (1 - leverage)) ** 2) / logs.var()), 0.0)
+
+    def importances(self) -> list[float] | None:
+        tried = self._frequency > 0
+        spreads = [
+            float(self._weights[tried & (self._owner == number)].var())
+            for number in range(self._owner[-1] + 1)
+        ]
+        telling = self.explained >= MIN_EXPLAINED
+        return [spread / sum(spreads) for spread in spreads] if telling else None
+
+    def typical(self, number: int) -> Floats:
+        own = self._owner == number
+        weights = self._weights[own]
+        return np.asarray(np.exp(self._mean + weights - self._frequency[own] @ weights))
+
+
+def _joint_error(pair: tuple[Axis, Axis], rows: Indices, logs: Floats) -> float:
+    """Of predicting each trial from the others that share both values, which sees interactions."""
+    first, second = pair
+    cells = first.levels[rows] * len(second.groups) + second.levels[rows]
+    centred = logs - logs.mean()
+    # Dividing by the whole count leaves room for one trial at the mean, which tempers small cells.
+    predicted = (np.bincount(cells, centred)[cells] - centred) / np.bincount(cells)[cells]
+    return float(np.mean((centred - predicted) ** 2))

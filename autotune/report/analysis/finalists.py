@@ -1,0 +1,46 @@
+"""The finalists of the verdict, each with the runs that it was judged on."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from autotune.formats.dataset import Dataset
+from autotune.model import Config, Finalist, Value, Verdict
+from autotune.store.queries import Queries
+
+
+@dataclass(frozen=True)
+class Entrant:
+    number: int | None
+    """Its trial's number."""
+    finalist: Finalist
+    place: Literal["best", "tied", "behind"]
+    is_baseline: bool
+    times_s: Sequence[float]
+    differences: Config
+    """Where it differs from the best."""
+
+
+def entrants_of(
+    verdict: Verdict, baseline: Mapping[str, Value] | None, dataset: Dataset, stored: Queries
+) -> list[Entrant]:
+    times: dict[int, list[float]] = defaultdict(list)
+    for heat in stored.heats(verdict.race) if verdict.race else ():
+        times[heat.trial_id] += [sample.time_s for sample in heat.samples if not sample.warmup]
+    entrants, best = [], verdict.best.config if verdict.best else Config({})
+    for finalist in verdict.finalists:
+        trial = stored.find(finalist.config)
+        record = dataset.records.get(trial.id) if trial else None
+        is_best = finalist.config == best
+        entrants.append(
+            Entrant(
+                record.number if record else None,
+                finalist,
+                "best" if is_best else "tied" if finalist.config in verdict.tied else "behind",
+                finalist.config == baseline,
+                times[trial.id] if trial else [],
+                Config({n: v for n, v in finalist.config.items() if repr(v) != repr(best.get(n))}),
+            )
+        )
+    return entrants

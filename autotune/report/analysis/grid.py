@@ -1,0 +1,107 @@
+"""The trials as arrays: for each parameter that varied, which of its values each trial had."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from autotune.formats.dataset import Dataset, Record
+from autotune.model import Status, Value, spell
+
+Floats = NDArray[np.float64]
+Indices = NDArray[np.intp]
+Mask = NDArray[np.bool_]
+
+MAX_LEVELS = 20
+"""More values than this are shown and modelled in groups of neighbours."""
+
+
+@dataclass(frozen=True)
+class Axis:
+    name: str
+    values: Sequence[Value]
+    """Those that were tried: numbers in ascending order, anything else in the study's."""
+    codes: Indices
+    """Each trial's index into `values`."""
+
+    @cached_property
+    def is_numeric(self) -> bool:
+        return _all_numbers(self.values)
+
+    @cached_property
+    def numbers(self) -> Floats:
+        return np.array(self.values, dtype=np.float64)[self.codes]
+
+    @cached_property
+    def groups(self) -> list[Sequence[Value]]:
+        size = self._group_size
+        return [self.values[start : start + size] for start in range(0, len(self.values), size)]
+
+    @cached_property
+    def levels(self) -> Indices:
+        """Each trial's index into `groups`."""
+        return self.codes // self._group_size
+
+    @property
+    def labels(self) -> list[str]:
+        return ["–".join(dict.fromkeys([spell(g[0]), spell(g[-1])])) for g in self.groups]
+
+    @property
+    def _group_size(self) -> int:
+        return -(-len(self.values) // MAX_LEVELS)
+
+
+@dataclass(frozen=True)
+class Grid:
+    records: Sequence[Record]
+    axes: Sequence[Axis]
+    objective: Floats
+    """NaN where a trial cannot win."""
+    maximize: bool
+
+    @classmethod
+    def of(cls, dataset: Dataset) -> "Grid":
+        records = list(dataset.records.values())
+        axes = [axis_of(name, values, records) for name, values in dataset.parameters.items()]
+        objective = np.array([record.objective for record in records], dtype=np.float64)
+        return cls(records, [a for a in axes if len(a.values) > 1], objective, dataset.maximize)
+
+    @cached_property
+    def timed(self) -> Mask:
+        return ~np.isnan(self.objective)
+
+    @cached_property
+    def rejected(self) -> Mask:
+        """A trial that was cut off was only slow."""
+        cut = np.array([record.status is Status.CUT_OFF for record in self.records], dtype=bool)
+        return np.asarray(~self.timed & ~cut)
+
+    def best_by(self, cells: Indices, count: int) -> Floats:
+        """The best objective in each cell; NaN where nothing passed."""
+        best = np.full(count, np.nan)
+        (np.fmax if self.maximize else np.fmin).at(best, cells, self.objective)
+        return best
+
+
+def axis_of(name: str, listed: Sequence[Value], records: Sequence[Record]) -> Axis:
+    """A trial from before the parameter was added has the code -1."""
+    had = [(type(value), value) for value in (record.config.get(name) for record in records)]
+    tried = set(had)
+    values = [value for value in listed if (type(value), value) in tried]
+    if _all_numbers(values):
+        values.sort()
+    index: dict[object, int] = {(type(value), value): code for code, value in enumerate(values)}
+    return Axis(name, values, np.array([index.get(key, -1) for key in had], dtype=np.intp))
+
+
+def thinned(indices: Indices, most: int) -> Indices:
+    """At most so many of them. At random, since a stride would beat with an exhaustive search."""
+    if len(indices) <= most:
+        return indices
+    return np.sort(np.random.default_rng(0).choice(indices, most, replace=False))
+
+
+def _all_numbers(values: Sequence[Value]) -> bool:
+    return not any(isinstance(value, bool | str) for value in values)

@@ -1,0 +1,52 @@
+"""The report: one HTML page that needs nothing but a browser."""
+
+from datetime import datetime
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from autotune.model import spell
+from autotune.report import units
+from autotune.report.findings import Findings
+from autotune.report.page.canvas import styled
+from autotune.report.page.contents import Contents
+
+GENERATOR = "autotune report"
+
+
+def page(findings: Findings, study: str | None = None) -> str:
+    """`study` is how a command line named it, for the advice on what to run next."""
+    environment = Environment(
+        loader=PackageLoader(__name__),
+        autoescape=True,
+        undefined=StrictUndefined,
+        finalize=_as_text,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+    environment.filters |= {
+        "count": "{:,}".format,
+        "date": _date,
+        "figure": units.figure,
+        "measured": units.measured,
+        "percent": "{:.0%}".format,
+        "plural": units.plural,
+        "span": units.span,
+        "spell": spell,
+    }
+    contents = Contents(findings, study)
+    with styled():
+        return environment.get_template("page.html").render(page=contents, generator=GENERATOR)
+
+
+def _as_text(value: Any) -> Any:
+    if isinstance(value, Markup):
+        return value
+    # Bytes that a program printed and that are not UTF-8 arrive as lone surrogates.
+    return units.printable(str(value)).encode(errors="replace").decode()
+
+
+def _date(at: float) -> str:
+    return datetime.fromtimestamp(at).astimezone().strftime("%Y-%m-%d %H:%M %Z")
