@@ -4,19 +4,28 @@
 #include "pulses.h"
 
 // Folds `periods` trial periods into profiles[dispersion][first_slot ...][phase], which has room
-// for `slots` of them. The grid is phase by period by dispersion.
-__kernel void fetch_folds(__global float *restrict profiles, __global const float *restrict series,
-                          const uint bins, const uint phases, const uint turns, const uint slots,
-                          const uint first_slot, const uint first_period, const uint periods) {
-    const uint phase = get_global_id(0), trial = get_global_id(1), dispersion = get_global_id(2);
+// for `slots` of them. The grid is phase by period by quartet of dispersions: the four share their
+// addresses, so one load serves them all. Lanes beyond the last dispersion are never written out.
+__kernel void fetch_folds(__global float *restrict profiles, __global const float4 *restrict series,
+                          const uint dispersions, const uint bins, const uint phases,
+                          const uint turns, const uint slots, const uint first_slot,
+                          const uint first_period, const uint periods) {
+    const uint phase = get_global_id(0), trial = get_global_id(1), quartet = get_global_id(2);
     if (phase >= phases || trial >= periods) return;
 
-    __global const float *first = series + (size_t)dispersion * bins + phase;
+    __global const float4 *first = series + (size_t)quartet * bins + phase;
     const uint period = first_period + trial;
-    float sum = 0.0f;
+    float4 sum = 0.0f;
 #pragma unroll 8
     for (uint turn = 0; turn < turns; turn++) sum += first[turn * period / 64];
-    profiles[((size_t)dispersion * slots + first_slot + trial) * phases + phase] = sum;
+
+    const float lanes[4] = {sum.x, sum.y, sum.z, sum.w};
+#pragma unroll
+    for (uint lane = 0; lane < 4; lane++) {
+        const size_t dispersion = 4 * quartet + lane;
+        if (dispersion < dispersions)
+            profiles[(dispersion * slots + first_slot + trial) * phases + phase] = lanes[lane];
+    }
 }
 
 // Holds the first `periods` profiles of each dispersion to the thresholds for 1, 2 and 4 bins.

@@ -93,7 +93,8 @@ void find_narrow_pulses(__global float *restrict run_sums, __global const float2
     }
 }
 
-// Searches the widths from RUN to BIN, a bin per work-item, and leaves series[dispersion][bin].
+// Searches the widths from RUN to BIN, a bin per work-item, and leaves the bins to be folded in
+// series[dispersion / 4][bin][dispersion % 4].
 __kernel void find_wide_pulses(__global float *restrict series,
                                __global const float *restrict run_sums, const uint bins,
                                const uint dispersions, __global const float *restrict thresholds,
@@ -114,5 +115,5 @@ __kernel void find_wide_pulses(__global float *restrict series,
         search_pairs(sums, BIN / RUN, RUN, thresholds, pulses, dispersion, bin * BIN);
     const uint4 place = (uint4)(dispersion, 0, bin * BIN, BIN);
     report_if_crossing(pulses, place, total, thresholds[LOG2(BIN)]);
-    series[(size_t)dispersion * bins + bin] = total;
+    series[((size_t)(dispersion / 4) * bins + bin) * 4 + dispersion % 4] = total;
 }

@@ -60,7 +60,7 @@ class Plan:
         complex_shapes |= {self._work(step): work for step in range(len(self._radices) - 1)}
         real_shapes = {
             "run_sums": [survey.chunks, survey.dispersions, survey.length // self._run],
-            "series": [survey.dispersions, survey.bins],
+            "series": [self._quartets, survey.bins, 4],
             "profiles": [survey.dispersions, self._slots, survey.phases],
         }
         return {
@@ -88,6 +88,11 @@ class Plan:
         """How many adjacent samples a work-item can search within the last pass."""
         points = min(self.fft_local_radix, self._radices[-1])
         return min(points, self.fft_group * points // self._radices[-1])
+
+    @property
+    def _quartets(self) -> int:
+        """Dispersions are folded four at a time."""
+        return -(-self.survey.dispersions // 4)
 
     @property
     def _slots(self) -> int:
@@ -128,12 +133,13 @@ class Plan:
             block = survey.trial_periods[start : start + self.ffa_block]
             for slot in range(0, len(block), self.ffa_block_fetch):
                 part = block[slot : slot + self.ffa_block_fetch]
-                sizes = _uints(survey.bins, survey.phases, survey.turns, self._slots)
+                sizes = _uints(survey.dispersions, survey.bins, survey.phases, survey.turns)
+                trials = _uints(self._slots, slot, part[0], len(part))
                 yield {
                     "kernel": "fetch_folds",
-                    "global": [survey.phases, len(part), survey.dispersions],
+                    "global": [survey.phases, len(part), self._quartets],
                     "local": [self.fetch_x, self.fetch_y, 1],
-                    "args": ["profiles", "series", *sizes, *_uints(slot, part[0], len(part))],
+                    "args": ["profiles", "series", *sizes, *trials],
                 }
             sizes = _uints(survey.phases, self._slots, block[0], len(block))
             yield {
@@ -147,7 +153,7 @@ class Plan:
         span = math.prod(self._radices[:step])
         # Twiddles are computed, so any buffer can stand in for their table.
         args = [target, "uint32(0)", source, *_uints(0, distance), "samples", *_uints(count)]
-        return self._pass("fft_pass", step, count, [*args, "int32(0)"], SPAN=span, OVERLAP=0)
+        return self._pass("fft_pass", step, count, [*args, "int32(0)"], SPAN=span)
 
     def _pass(self, kernel: str, step: int, count: int, args: list[str], **defines: int) -> Launch:
         radix, length = self._radices[step], self.survey.length

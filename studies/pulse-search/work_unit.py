@@ -29,7 +29,7 @@ def record(survey: Survey) -> NDArray[np.complex64]:
             # Eight standard deviations of the folded noise, shared among all the turns.
             width, energy = BIN // 2, 8 * (BIN / survey.turns) ** 0.5
         else:
-            starts, energy = np.array([start]), 100 + 10 * width**0.5
+            starts, energy = np.array([start]), 50 + 8 * width**0.5
         burst = (energy / width) ** 0.5 * np.exp(2j * np.pi * rng.random(width))
         smeared = np.fft.ifft(np.fft.fft(burst, survey.length) / survey.chirp(dispersion))
         for first in starts:
