@@ -23,7 +23,7 @@ from autotune.study.space import Space
 from autotune.targets.replay import ReplayEvaluator
 
 BUDGETS = (50, 100, 200)
-PRIOR_BUDGET = 50
+PRIOR_BUDGETS = (10, 25, 50)
 FEW = 50
 MAX_UNBOUNDED = 5000
 # How many recorded timings a trial may draw; with none it sees their mean.
@@ -165,13 +165,14 @@ def priors_table(cases: list[Case], seeds: range, options: argparse.Namespace) -
     if not paired:
         print("\nPriors need two files of one kernel.")
         return
-    header("prior", "seeds", PRIOR_BUDGET)
+    header("prior", "seeds", *PRIOR_BUDGETS)
     for label, source in sources.items():
-        scores = [
-            [c.score(search(c, "auto", s, PRIOR_BUDGET, priors=[source(c, s)])) for s in seeds]
+        runs = [
+            (c, [search(c, "auto", s, PRIOR_BUDGETS[-1], priors=[source(c, s)]) for s in seeds])
             for c in paired
         ]
-        row(label, len(seeds), summary(scores))
+        scores = [[[c.score(t[:n]) for t in tried] for c, tried in runs] for n in PRIOR_BUDGETS]
+        row(label, len(seeds), *map(summary, scores))
 
 
 def stopping_table(cases: list[Case], seeds: range, options: argparse.Namespace) -> None:

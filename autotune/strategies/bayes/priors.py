@@ -26,6 +26,7 @@ OPINION_SPAN = 0.3
 OPINION_WEIGHT = 0.1
 # In standard errors of the correlation between opinions and results.
 MIN_AGREEMENT = 1.2
+MIN_TOP = 7
 
 
 def opinion_axis(sources: int) -> Axis:
@@ -48,11 +49,12 @@ class Prior:
         self._process.fit(*self._modelled)
 
     def agrees_with(self, evidence: Evidence) -> bool:
+        """Whether it clearly agrees over all results, and at all about the best of them."""
         sample = evidence.timed.thinned(MAX_MODELLED)
         opinions, scores = self.opinion(sample.points), sample.scores
-        if not opinions.std() or not scores.std():
-            return False
-        return bool(np.corrcoef(opinions, scores)[0, 1] * np.sqrt(len(sample)) > MIN_AGREEMENT)
+        top = np.argsort(-scores)[: max(len(scores) // 3, MIN_TOP)]
+        overall, at_top = _agreement(opinions, scores), _agreement(opinions[top], scores[top])
+        return overall > MIN_AGREEMENT and at_top > 0
 
     def opinion(self, points: Points) -> Points:
         """For each point, an index into `LEVELS`."""
@@ -61,6 +63,12 @@ class Prior:
         if not measured.all():
             scores[~measured] = self._process.forecast(*self._modelled, points[~measured]).mean
         return np.searchsorted(LEVELS[:-1], scores).astype(np.int32)
+
+
+def _agreement(opinions: Points, scores: Floats) -> float:
+    if not opinions.std() or not scores.std():
+        return 0.0
+    return float(np.corrcoef(opinions, scores)[0, 1] * np.sqrt(len(scores)))
 
 
 def usable_priors(

@@ -43,12 +43,12 @@ class Surrogate:
         chance = self._chance(evidence, wanted)
         chance[: len(pending)] = chance[len(pending) :].max()
         hopeful = chance >= HOPELESS * chance.max()
-        wanted, chance = wanted[hopeful], chance[hopeful]
+        wanted, chance = wanted.compress(hopeful, axis=0), chance[hopeful]
         inputs = self._with_opinions(wanted)
         forecast = self._speed.forecast(known, scores, inputs)
         worth = expected_improvement(forecast.mean, forecast.variance, best) * chance
         if count == 1 and not len(pending):
-            return wanted[[np.argmax(worth)]]
+            return wanted[[int(np.argmax(worth))]]
         worth[: len(pending)] = np.inf
         rows = np.argsort(-worth, kind="stable")[: len(pending) + SHORTLIST]
         explained = forecast.explained[rows]
