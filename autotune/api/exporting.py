@@ -92,5 +92,4 @@ def _storage(findings: Findings, path: Path) -> str:
 
     with findings.queries() as stored:
         dataset = read_dataset(findings, stored)
-    write_storage(dataset, path)
-    return f"sqlite:///{path.absolute()}"
+    return write_storage(dataset, path)

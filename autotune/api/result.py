@@ -3,7 +3,6 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from autotune.api.exporting import check_export as check_export
 from autotune.api.exporting import export
 from autotune.model import Value
 from autotune.report.findings import Findings

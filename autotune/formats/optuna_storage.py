@@ -1,9 +1,9 @@
-"""Writes an Optuna storage in SQLite, for optuna-dashboard and Optuna's own plots."""
+"""Writes an Optuna storage, for optuna-dashboard and Optuna's own plots."""
 
 import shutil
 import tempfile
-from collections.abc import Mapping, Sequence
-from contextlib import closing
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
 from datetime import datetime
 from pathlib import Path
 
@@ -15,6 +15,8 @@ from optuna.distributions import (
     FloatDistribution,
     IntDistribution,
 )
+from optuna.storages import BaseStorage, JournalStorage, RDBStorage
+from optuna.storages.journal import JournalFileBackend
 from optuna.study import StudyDirection
 from optuna.trial import FrozenTrial, TrialState
 
@@ -23,16 +25,19 @@ from autotune.formats.dataset import Dataset, Record
 from autotune.model import Status, Value, spell
 
 
-def write_storage(dataset: Dataset, path: Path) -> None:
-    """Never replaces a file: the dashboard keeps a user's notes in its storage."""
+def write_storage(dataset: Dataset, path: Path) -> str:
+    """Returns what optuna-dashboard takes. Never replaces a file, which may hold a user's notes."""
+    is_journal = path.suffix == ".log"
     with tempfile.TemporaryDirectory(prefix="autotune-") as folder:
-        built = Path(folder) / "optuna.db"
-        _build(dataset, built)
+        built = Path(folder) / "storage"
+        with (_journal if is_journal else _database)(built) as storage:
+            _fill(storage, dataset)
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
             _copy_to_new(built, path)
         except OSError as error:
             raise AutotuneError(f"cannot write {path}: {error.strerror}") from None
+    return str(path.absolute()) if is_journal else f"sqlite:///{path.absolute()}"
 
 
 def _copy_to_new(source: Path, path: Path) -> None:
@@ -45,25 +50,35 @@ def _copy_to_new(source: Path, path: Path) -> None:
         raise
 
 
-def _build(dataset: Dataset, path: Path) -> None:
-    verbosity = optuna.logging.get_verbosity()
-    optuna.logging.set_verbosity(optuna.logging.WARNING)
-    storage = optuna.storages.RDBStorage(f"sqlite:///{path}")
+@contextmanager
+def _journal(path: Path) -> Iterator[BaseStorage]:
+    yield JournalStorage(JournalFileBackend(str(path)))
+
+
+@contextmanager
+def _database(path: Path) -> Iterator[BaseStorage]:
+    storage = RDBStorage(f"sqlite:///{path}")
+    # Optuna commits each trial, and a temporary file need not wait for the disk each time.
+    storage.engine.dispose()
+    sa.event.listen(storage.engine, "connect", lambda c, _: c.execute("PRAGMA synchronous = OFF"))
     try:
-        # Optuna commits each trial, and a temporary file need not wait for the disk each time.
-        storage.engine.dispose()
-        sa.event.listen(storage.engine, "connect", lambda c, _: c.execute("PRAGMA synchronous=0"))
-        direction = StudyDirection.MAXIMIZE if dataset.maximize else StudyDirection.MINIMIZE
-        study = storage.create_new_study([direction], dataset.name)
-        storage.set_study_user_attr(study, "device", dataset.device)
-        storage.set_study_user_attr(study, "objective", dataset.objective)
-        distributions = {name: _distribution(vs) for name, vs in dataset.parameters.items()}
-        for record in dataset.records.values():
-            storage.create_new_trial(study, _trial(record, distributions))
+        yield storage
     finally:
         storage.remove_session()
         storage.engine.dispose()
-        optuna.logging.set_verbosity(verbosity)
+
+
+def _fill(storage: BaseStorage, dataset: Dataset) -> None:
+    direction = StudyDirection.MAXIMIZE if dataset.maximize else StudyDirection.MINIMIZE
+    verbosity = optuna.logging.get_verbosity()
+    optuna.logging.set_verbosity(optuna.logging.WARNING)  # or it announces the study on stderr
+    study = storage.create_new_study([direction], dataset.name)
+    optuna.logging.set_verbosity(verbosity)
+    storage.set_study_user_attr(study, "device", dataset.device)
+    storage.set_study_user_attr(study, "objective", dataset.objective)
+    distributions = {name: _distribution(values) for name, values in dataset.parameters.items()}
+    for record in dataset.records.values():
+        storage.create_new_trial(study, _trial(record, distributions))
 
 
 def _distribution(values: Sequence[Value]) -> BaseDistribution:

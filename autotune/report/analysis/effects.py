@@ -25,7 +25,7 @@ _ITERATIONS = 30
 class Effect:
     axis: Axis
     importance: float | None
-    """Its share of the variance between values, each counted once; None if the trials cannot tell."""
+    """Its share of the variance between values; None if the trials cannot tell."""
     best: Floats
     """The best objective at each level."""
     typical: Floats | None
@@ -51,13 +51,13 @@ def effects_of(grid: Grid) -> Effects:
     effects = []
     for number, axis in enumerate(grid.axes):
         best = grid.best_by(axis.levels, len(axis.groups))
-        typical = np.where(np.isnan(best), np.nan, model.typical(number)) if model else None
+        typical = np.where(np.isnan(best), np.nan, model.typical(axis)) if model else None
         rejected = np.bincount(axis.levels[grid.rejected], minlength=len(axis.groups))
         effects.append(Effect(axis, shares[number] if shares else None, best, typical, rejected))
     effects.sort(key=lambda effect: -(effect.importance or 0))
     pairs = list(combinations([effect.axis for effect in effects[:MAX_PAIRED]], 2))
     if model:
-        pairs.sort(key=lambda pair: _joint_error(pair, rows, logs))
+        pairs.sort(key=lambda pair: _joint_error(pair, rows, logs, model))
     return Effects(effects, model.explained if model else None, pairs[0] if pairs else None)
 
 
@@ -65,6 +65,7 @@ class _Model:
     """Ridge regression with a penalty for each parameter, set by MacKay's evidence updates."""
 
     def __init__(self, axes: Sequence[Axis], rows: Indices, logs: Floats) -> None:
+        self._names = [axis.name for axis in axes]
         self._owner = np.repeat(np.arange(len(axes)), [len(axis.groups) for axis in axes])
         design = np.hstack([np.eye(len(axis.groups))[axis.levels[rows]] for axis in axes])
         self._frequency, self._mean = design.mean(axis=0), float(logs.mean())
@@ -90,17 +91,22 @@ class _Model:
         telling = self.explained >= MIN_EXPLAINED
         return [spread / sum(spreads) for spread in spreads] if telling else None
 
-    def typical(self, number: int) -> Floats:
-        own = self._owner == number
-        weights = self._weights[own]
-        return np.asarray(np.exp(self._mean + weights - self._frequency[own] @ weights))
+    def shifts(self, axis: Axis) -> Floats:
+        """What each level adds to the logarithm of the mean trial."""
+        own = self._owner == self._names.index(axis.name)
+        return np.asarray(self._weights[own] - self._frequency[own] @ self._weights[own])
+
+    def typical(self, axis: Axis) -> Floats:
+        return np.exp(self._mean + self.shifts(axis))
 
 
-def _joint_error(pair: tuple[Axis, Axis], rows: Indices, logs: Floats) -> float:
-    """Of predicting each trial from the others that share both values, which sees interactions."""
+def _joint_error(pair: tuple[Axis, Axis], rows: Indices, logs: Floats, model: _Model) -> float:
+    """What is left after the two separate effects and, if it helps, their interaction."""
     first, second = pair
+    left = logs - sum(model.shifts(axis)[axis.levels[rows]] for axis in pair)
+    left -= left.mean()
     cells = first.levels[rows] * len(second.groups) + second.levels[rows]
-    centred = logs - logs.mean()
-    # Dividing by the whole count leaves room for one trial at the mean, which tempers small cells.
-    predicted = (np.bincount(cells, centred)[cells] - centred) / np.bincount(cells)[cells]
-    return float(np.mean((centred - predicted) ** 2))
+    # Each trial is predicted from the others in its cell. Dividing by the whole count leaves room
+    # for one trial without interaction, which tempers small cells.
+    predicted = (np.bincount(cells, left)[cells] - left) / np.bincount(cells)[cells]
+    return float(min(np.mean(left**2), np.mean((left - predicted) ** 2)))

@@ -9,7 +9,7 @@ import numpy as np
 from autotune.report.analysis.grid import Floats, Grid, Indices
 from autotune.store.records import Reading, Run
 
-MAX_POINTS = 1500
+MAX_POINTS = 500
 
 
 @dataclass(frozen=True)
@@ -80,11 +80,9 @@ def phases(runs: Sequence[Run]) -> list[tuple[str, float]]:
 
 
 def _series(points: Sequence[tuple[float, float]], clock: Clock) -> Series:
-    """A long series keeps the lowest and the highest of each stretch, so that no dip is lost."""
+    """A long series becomes the means of short stretches, or its noise would be all that shows."""
     elapsed_s = clock.elapsed_s(at for at, _ in points)
     values = np.array([value for _, value in points], dtype=np.float64)
-    if len(values) <= MAX_POINTS:
-        return Series(elapsed_s, values)
-    stretches = np.array_split(np.arange(len(values)), MAX_POINTS // 2)
-    kept = np.unique([(s[values[s].argmin()], s[values[s].argmax()]) for s in stretches])
-    return Series(elapsed_s[kept], values[kept])
+    stretches = np.arange(len(values)) * min(MAX_POINTS, len(values)) // len(values)
+    sizes = np.bincount(stretches)
+    return Series(*(np.bincount(stretches, own) / sizes for own in (elapsed_s, values)))

@@ -124,7 +124,9 @@ def scale(axis: Axis, values: ArrayLike, spelling: Spelling, ticks: int = 5) -> 
     ratio = known.max() / known.min() if len(known) and known.min() > 0 else 1
     if ratio > 5:
         axis.axes.set(**{"xscale" if axis is axis.axes.xaxis else "yscale": "log"})
-        steps = (1, 2, 5) if ratio < 10 ** (ticks / 2.5) else (1,)
+        room = ticks / np.log10(ratio)  # for ticks in each decade
+        choices = ((1, 2, 3, 5, 7), (1, 2, 5), (1, 3))
+        steps = next((steps for steps in choices if len(steps) <= 1.3 * room), (1,))
         axis.set_major_locator(ticker.LogLocator(subs=steps, numticks=ticks + 2))
         axis.set_minor_locator(ticker.NullLocator())
     else:

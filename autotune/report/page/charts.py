@@ -110,7 +110,7 @@ def effect(grid: Grid, shown: Effect, spelling: Spelling) -> Markup:
     scale(axes.yaxis, ends, spelling, ticks=4)
     axes.set_xlim(-0.5, len(levels) - 0.5)
     canvas.name_levels(axes, levels, shown.axis.labels)
-    crowded = len(levels) * len(str(shown.rejected.max())) > 30
+    crowded = len(levels) * (2 + len(str(shown.rejected.max()))) > 36
     for level in np.flatnonzero(shown.rejected).tolist():
         text = "×" if crowded else f"×{shown.rejected[level]}"
         where = axes.get_xaxis_transform()

@@ -1,11 +1,13 @@
 """All that the page's templates show, read from one consistent view of the database."""
 
+from collections import Counter
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from markupsafe import Markup
 
+from autotune.model import Status
 from autotune.report import summary, units
 from autotune.report.analysis import timeline
 from autotune.report.analysis.cliffs import sweeps_of
@@ -13,7 +15,7 @@ from autotune.report.analysis.effects import Effect, effects_of
 from autotune.report.analysis.finalists import entrants_of
 from autotune.report.analysis.grid import Grid
 from autotune.report.analysis.heatmap import HeatMap, heat_map
-from autotune.report.analysis.rejections import rejections_of
+from autotune.report.analysis.rejections import label_of, rejections_of
 from autotune.report.data import in_present_space, read_dataset
 from autotune.report.findings import Findings
 from autotune.report.page import canvas, charts
@@ -65,6 +67,10 @@ class Contents:
         self._in_seconds = objective.endswith("_s") and objective in findings.goal.uses
         self._tick = canvas.time_tick if self._in_seconds else canvas.number_tick
         self.objective = "time" if objective == "time_s" else objective
+        lost = (
+            r for r in records.values() if r.objective is None and r.status is not Status.CUT_OFF
+        )
+        self.rejected = Counter(map(label_of, lost))
         self.any_timed = bool(self.grid.timed.any())
         self.metrics = [*self.spec.metrics, *sorted(findings.goal.uses - {"time_s"})]
 
