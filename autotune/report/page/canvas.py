@@ -100,21 +100,11 @@ def svg(drawn: Figure, description: str) -> Markup:
     return Markup(f'<svg {box[0]} role="img" aria-label="{label}">{re.sub("<[^>]*>", adapt, body)}')
 
 
-def dots(axes: Axes, x: ArrayLike, y: ArrayLike, colour: str = "dot", marker: str = "o") -> None:
+def dots(axes: Axes, x: ArrayLike, y: ArrayLike) -> None:
     count = int(np.isfinite(np.asarray(y, dtype=np.float64)).sum())
     many = count > MAX_SHAPES
-    size, alpha = (2.2, 0.3) if many else (3.6, 0.55)
-    stroke = 0.8 if marker == "|" else 0
-    axes.plot(
-        x,
-        y,
-        marker,
-        color=COLOURS[colour],
-        ms=size * (2 if stroke else 1),
-        mew=stroke,
-        alpha=alpha,
-        rasterized=many,
-    )
+    size, alpha = (3.6, 0.55) if not many else (2.8, 0.45) if count < 3000 else (2.0, 0.3)
+    axes.plot(x, y, "o", color=COLOURS["dot"], ms=size, mew=0, alpha=alpha, rasterized=many)
 
 
 def scale(axis: Axis, values: ArrayLike, spelling: Spelling, ticks: int = 5) -> None:
@@ -136,7 +126,9 @@ def scale(axis: Axis, values: ArrayLike, spelling: Spelling, ticks: int = 5) -> 
 
 def name_levels(axes: Axes, places: Sequence[float], labels: Sequence[str]) -> None:
     """Leaves out some labels, or slants them, where they would run into each other."""
-    short = [printable(label if len(label) <= 12 else f"{label[:11]}…") for label in labels]
+    short = [
+        printable(label if len(label) <= 12 else f"{label[:6]}…{label[-5:]}") for label in labels
+    ]
     room = 34 // (max(map(len, short)) + 1)
     slanted = len(short) > room and len(short) <= 10
     step = 1 if slanted else -(-len(short) // room)
@@ -148,13 +140,13 @@ def name_levels(axes: Axes, places: Sequence[float], labels: Sequence[str]) -> N
 
 
 def number_tick(value: float) -> str:
-    for size, suffix in ((1e9, "G"), (1e6, "M"), (1e4, "k")):
+    for size, suffix in ((1e9, "G"), (1e6, "M")):
         if abs(value) >= size:
-            return f"{value / (1e3 if suffix == 'k' else size):.6g}{suffix}"
+            return f"{value / size:.6g}{suffix}"
     return f"{value:,.6g}"
 
 
 def time_tick(seconds: float) -> str:
     units = ((1.0, "s"), (1e-3, "ms"), (1e-6, "µs"), (1e-9, "ns"))
-    size, unit = next((u for u in units if abs(seconds) >= u[0] * (1 - 1e-9)), units[0])
+    size, unit = next((u for u in units if abs(seconds) >= u[0] * (1 - 1e-9)), units[-1])
     return f"{seconds / size:,.6g} {unit}" if seconds else "0"
