@@ -41,7 +41,7 @@ def night(seed: int, size: int) -> Night:
 
     def program(request: Request) -> float:
         k = int(request.config["k"])
-        slow = start <= len(first_seen.keys() | {k}) - 1 < start + size // 3
+        slow = start <= len(first_seen) < start + size // 3
         seconds = times[k] * (factors[k] if slow else 1) * rng.gauss(1, 0.005)
         first_seen.setdefault(k, seconds)
         return seconds

@@ -58,6 +58,7 @@ class Machine(InProcessEvaluator):
         self, db: Path, tables: Mapping[str, Any], strategy: str = "exhaustive", **options: Any
     ) -> Findings:
         """`tables` is a study without its target; `options` are the flags of `autotune run`."""
+        self.settle([])
         flags = [f"{{{name}}}" for name in tables["parameters"]]
         command = {"program": ["{python}"], "flags": flags, "expect": [{"equals": "right"}]}
         data = {**tables, "command": command}

@@ -94,16 +94,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--studies", type=int, default=1000)
     studies = parser.parse_args().studies
-    print(
-        "| noise | `winner` | `winner` or `tie` | interval covers | runs | lowest mean: crowns one | runs |"
-    )
+    print("| noise | `winner` | or `tie` | covers | runs | lowest mean crowns one | runs |")
     for name, noise in NOISES.items():
         ours, naive = (simulate(method, noise, 0.0, studies) for method in (race, lowest_mean))
         shares = f"{ours.winner:.1%} | {ours.beats_baseline:.1%} | {ours.covered:.1%}"
         print(f"| {name} | {shares} | {ours.runs:.0f} | {naive.winner:.1%} | {naive.runs:.0f} |")
-    print(
-        "\nWith one 2% ahead:\n| noise | named `winner` | interval covers | runs | lowest mean: right | runs |"
-    )
+    print("\n| noise, one 2% ahead | named | covers | runs | lowest mean is right | runs |")
     for name, noise in NOISES.items():
         ours, naive = (simulate(method, noise, 0.02, studies) for method in (race, lowest_mean))
         shares = f"{ours.right_winner:.1%} | {ours.covered:.1%}"

@@ -88,6 +88,8 @@ class Expression:
             hint = "; write `and`, `or` and `not`" if "&&" in text or "||" in text else ""
             raise StudyError(f"`{self.text}` is not an expression{hint}") from None
         self.names = frozenset(_names_in(self._tree, 0))
+        if (self._tree.lineno, self._tree.col_offset) == (1, 0):  # it has used our own bracket
+            raise StudyError(f"the brackets in `{self.text}` do not match")
 
     def __repr__(self) -> str:
         return self.text
@@ -96,7 +98,7 @@ class Expression:
         """Refuses an expression that uses any other name."""
         known = set(known)
         for name in sorted(self.names - known):
-            raise StudyError(f"unknown name `{name}` in `{self.text}`; {suggestion(name, known)}")
+            raise StudyError(f"unknown name `{name}` in `{self.text}`; {_hint(name, known)}")
 
     def __call__(self, scope: Mapping[str, Value]) -> Value:
         if not self.names <= scope.keys():
@@ -118,6 +120,15 @@ class Expression:
             raise UndefinedError(f"`{self.text}` has no value: {error}") from None
         except TypeError as error:
             raise StudyError(f"`{self.text}` mixes types: {error}") from None
+
+
+def _hint(name: str, known: set[str]) -> str:
+    """The device's names all start alike, which would make any of them look near."""
+    of_device = {other for other in known if other.startswith("device.")}
+    if not name.startswith("device."):
+        return suggestion(name, known - of_device)
+    endings = [other.removeprefix("device.") for other in of_device]
+    return suggestion(name.removeprefix("device."), endings).replace("`", "`device.", 1)
 
 
 def _names_in(node: ast.expr, depth: int) -> set[str]:

@@ -34,6 +34,7 @@ class Goal:
         """Whether a run that takes far longer than another is sure to be worse."""
         self.uses = self._uses(self.objective.expression, *spec.limits.values())
         """The measurements that the objective and the limits rest on."""
+        self.minds_the_tail = bool(self.uses & {"p95_s", "max_s"})
         self.objective_uses = self._uses(self.objective.expression)
 
     def _uses(self, *expressions: Expression) -> frozenset[str]:

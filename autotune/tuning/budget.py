@@ -41,6 +41,8 @@ class Effort:
     """The most runs that screening gives a contender."""
     heat_runs: int
     """The fewest runs of a finalist in one round."""
+    tail_runs: int
+    """How many runs it takes to see a slow one, where the objective or a limit is about those."""
     winner_runs: int
     """Checked runs that a winner must have passed: a race condition may show in few of them."""
     first_timeout_s: float
@@ -52,7 +54,9 @@ class Effort:
 
 
 EFFORTS = {
-    "opencl": Effort(7, heat_runs=5, winner_runs=50, first_timeout_s=60, race_overhead_s=5),
-    "command": Effort(1, heat_runs=1, winner_runs=1, first_timeout_s=3600),
-    "replay": Effort(7, heat_runs=5, winner_runs=1, first_timeout_s=60, real=False),
+    "opencl": Effort(
+        7, heat_runs=5, tail_runs=60, winner_runs=50, first_timeout_s=60, race_overhead_s=5
+    ),
+    "command": Effort(1, heat_runs=1, tail_runs=10, winner_runs=1, first_timeout_s=3600),
+    "replay": Effort(7, heat_runs=5, tail_runs=60, winner_runs=1, first_timeout_s=60, real=False),
 }

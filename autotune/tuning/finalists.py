@@ -13,7 +13,9 @@ from autotune.tuning.vetting import vet, vet_leader
 MAX_CHALLENGERS = 7
 MAX_CONTENDERS = 12
 MAX_RESCREENED = 48
-BEST_OF_EACH_PACE = 2
+SAME_PACE = 1.1
+UNEVENNESS = 0.25
+"""A slowdown is not the same for all: after a fivefold one, a correction may be off by half."""
 LONG_RUN_S = 10.0
 MIN_RACE_S = 30.0
 
@@ -32,9 +34,7 @@ def contenders(lab: Lab) -> list[Trial]:
 
 def heat_runs(lab: Lab, trial: Trial) -> int:
     """A finalist's runs in one round: enough to see a tail, and to resolve the timer's steps."""
-    runs = lab.effort.heat_runs
-    if lab.case.goal.objective_uses & {"p95_s", "max_s"}:
-        runs *= 4
+    runs = lab.effort.tail_runs if lab.case.goal.minds_the_tail else lab.effort.heat_runs
     ticks = trial.summary["time_s"] / (lab.case.device.timer_resolution_s or 1e-12)
     return max(runs, min(math.ceil(1000 / ticks), 200))
 
@@ -60,7 +60,7 @@ def rescreen(lab: Lab) -> None:
     """Measures contenders again if builders disturbed them or the machine's pace has changed."""
     for _ in range(MAX_RESCREENED):
         trial = next((trial for trial in _doubtful(lab) if not trial.quiet), None)
-        runs = lab.effort.repeats
+        runs = lab.screening_runs
         if (
             trial is None
             or lab.budget.left_s < 12 * runs * lab.run_s(trial) + lab.effort.race_overhead_s
@@ -81,17 +81,16 @@ def rescreen(lab: Lab) -> None:
 
 
 def _doubtful(lab: Lab) -> list[Trial]:
-    now = lab.pace(lab.evaluator.units()[0])
-    moved = [trial for trial in lab.ledger.ranked if abs(math.log(trial.pace / now)) > 0.1]
-    # A slowdown need not be the same for all, so each stretch of the search sends its best.
-    stretches = {round(math.log(trial.pace), 1) for trial in moved}
-    best = [
-        trial
-        for stretch in sorted(stretches)
-        for trial in [t for t in moved if round(math.log(t.pace), 1) == stretch][:BEST_OF_EACH_PACE]
-    ]
-    near = [trial for trial in contenders(lab) if lab.effort.repeats > 1 or trial in moved]
-    return [trial for trial in (*near, *best) if trial.config != lab.case.baseline]
+    """The contenders of a kernel, and whatever a different pace may have misplaced."""
+    ranked, now = lab.ledger.ranked, lab.pace(lab.evaluator.units()[0])
+    near = contenders(lab)
+    doubtful = list(near) if lab.effort.repeats > 1 else []
+    for trial in ranked:
+        shift = max(trial.pace / now, now / trial.pace)
+        costs = [lab.ledger.cost(one) or math.inf for one in (trial, ranked[0])]
+        if shift > SAME_PACE and (trial in near or costs[0] <= costs[1] * shift**UNEVENNESS):
+            doubtful.append(trial)
+    return [trial for trial in doubtful if trial.config != lab.case.baseline]
 
 
 def choose(lab: Lab) -> list[Trial]:

@@ -36,6 +36,8 @@ class Lab:
 
     def __post_init__(self) -> None:
         self.effort = EFFORTS[self.case.spec.kind]
+        tail = self.case.goal.minds_the_tail
+        self.screening_runs = self.effort.tail_runs if tail else self.effort.repeats
         self.ledger = Ledger(self.journal, self.case)
         self.paces: dict[str, float] = {}
         """How slow each unit is now, against the start of the study."""
@@ -83,7 +85,7 @@ class Lab:
     def screening(self, config: Config) -> Request:
         """Repeats are for contenders: a kernel stops early, a program is cut off."""
         goal, leader, command = self.case.goal, self.ledger.leader, self.case.spec.command
-        request = self.request(config, max_runs=self.effort.repeats, max_s=SCREENING_S)
+        request = self.request(config, max_runs=self.screening_runs, max_s=SCREENING_S)
         if not leader or not goal.follows_time or config == self.case.baseline:
             return request
         slowdown = max(self.paces.values(), default=1.0) / leader.pace

@@ -76,7 +76,7 @@ class Search:
         lab.stopwatch.move(outcome.elapsed_s * lab.effort.real, "waiting for builds", "measuring")
         with lab.stopwatch.phase("recording"):
             trial = trial or lab.journal.start(config)
-            lab.record_screening(trial, lab.unless_late(outcome), request)
+            self._watch.notice(lab.record_screening(trial, lab.unless_late(outcome), request))
         vet_leader(lab)
 
     def _plan(self, config: Config) -> Request | None:

@@ -15,7 +15,7 @@ from autotune.tuning.resume import recover
 from autotune.tuning.search import Search
 from autotune.tuning.telemetry import OtherLoad
 from autotune.tuning.verdict import conclude
-from autotune.tuning.watch import SPACING, Watch
+from autotune.tuning.watch import Watch
 
 _UNCONFIRMED = "The time ran out before confirmation. Run again to go on from here."
 
@@ -103,9 +103,7 @@ class Tuner:
             lab.evaluator.settle(near if confirm and lab.spent_s > spent_s else [])
         waiting = set(ledger.requeued)
         if lab.spent_s > spent_s:
-            # The race would show that the first unit has failed, but not that another has.
-            doubt = len(lab.evaluator.units()) > 1 and any(lab.suspects.values())
-            self.watch.read_if_worth(0 if lab.effort.repeats > 1 or doubt else SPACING * 2 / 3)
+            self.watch.close_search()
         with lab.stopwatch.phase("confirming"):
             if not confirm:
                 self._verify_leader()

@@ -7,7 +7,7 @@ matter are measured again.
 
 import math
 import time
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Sequence
 from dataclasses import replace
 from statistics import median_low
@@ -17,11 +17,13 @@ from autotune.store.records import Reading
 from autotune.tuning.health import is_to_blame
 from autotune.tuning.lab import Lab
 
-SPACING = 30
-"""Readings are this many times their own cost apart, which keeps them near 3% of the time."""
+SPACING = 40
+"""Readings are this many times their own cost apart, which leaves room for the extra ones."""
 SHIFT = math.log(1.15)
 CONTENTION = 1.1
-STREAK = 5
+FAILURES_IN_A_ROW = 5
+SLOW_IN_A_ROW = 6
+MAX_REMEASURED = 2
 
 
 class Watch:
@@ -32,32 +34,65 @@ class Watch:
         """The known configuration's time at pace 1."""
         self._read_at: dict[str, float] = {}
         self._spent_s = 0.0
-        self._streak = STREAK
+        self._failures_allowed = FAILURES_IN_A_ROW
+        self._slow_allowed = SLOW_IN_A_ROW
+        self._slow = 0
+        self._too_good = False
+        self._recent_s: deque[float] = deque(maxlen=40)
+        self._fastest: dict[str, float] = {}
+        """For each unit that has shifted in this run, its best pace."""
         self._scatter: deque[float] = deque(maxlen=20)
-        self._remeasured: set[int] = set()
+        self._remeasured: Counter[int] = Counter()
         for reading in lab.journal.readings():
             lab.paces[reading.unit] = reading.pace
             self._read_at[reading.unit] = reading.at
 
+    def notice(self, trial: Trial) -> None:
+        """Trials cost the watch nothing, and can hint that the pace has changed."""
+        if "time_s" not in trial.summary:
+            return
+        time_s, recent = trial.summary["time_s"] / trial.pace, self._recent_s
+        slow = trial.status is Status.CUT_OFF or time_s > 2 * median_low(recent or [time_s])
+        self._slow = self._slow + 1 if slow else 0
+        # When a slow spell ends, ordinary trials suddenly look like records.
+        self._too_good |= self._in_slow_spell() and time_s < 0.7 * min(recent, default=0.0)
+        recent.append(time_s)
+
     def tick(self) -> None:
-        """Takes a reading if one is due, if a unit is new, or if many trials failed in a row."""
+        """Takes a reading if one is due, if a unit is new, or if the trials look suspicious."""
         lab = self._lab
         if not self._choose():
             return
         if new := [unit for unit in lab.evaluator.units() if unit not in self._read_at]:
             self.read(new)
-        elif any(len(failed) >= self._streak for failed in lab.suspects.values()):
-            self._streak *= 2
+        elif any(len(failed) >= self._failures_allowed for failed in lab.suspects.values()):
+            self._failures_allowed *= 2
             self.read()
-        else:
-            self.read_if_worth(SPACING)
+        elif self._slow >= self._slow_allowed:
+            self._slow_allowed *= 2
+            self.read()
+        elif self._too_good or self._readings_earned() >= 1:
+            self.read()
 
-    def read_if_worth(self, spacing: float) -> None:
+    def close_search(self) -> None:
+        """A last reading places the trials since the one before; a program's must be worth it."""
         lab = self._lab
-        if known := self._choose():
-            runs = min(lab.effort.repeats, 4) * len(lab.evaluator.units())
-            if lab.spent_s - self._spent_s >= spacing * runs * known.summary["run_s"]:
-                self.read()
+        # The race would show that the first unit has failed, but not that another has.
+        failing = len(lab.evaluator.units()) > 1 and any(lab.suspects.values())
+        doubt = failing or self._in_slow_spell() or self._slow >= self._slow_allowed / 2
+        if lab.effort.repeats > 1 or doubt or self._readings_earned() >= 0.6:
+            self.read()
+
+    def _readings_earned(self) -> float:
+        lab, known = self._lab, self._choose()
+        if known is None:
+            return 0.0
+        runs = min(lab.effort.repeats, 4) * sum(map(lab.pace, lab.evaluator.units()))
+        reading_s = runs * known.summary["run_s"] / known.pace
+        return (lab.spent_s - self._spent_s) / (SPACING * reading_s)
+
+    def _in_slow_spell(self) -> bool:
+        return any(self._lab.pace(unit) > 1.3 * fastest for unit, fastest in self._fastest.items())
 
     def read(self, units: Sequence[str] = ()) -> None:
         """By default on every unit. A shift counts only if a second run shows it too."""
@@ -80,7 +115,7 @@ class Watch:
                 assert self._known
                 self._read_at[unit] = now = time.time()
                 lab.journal.add_reading(Reading(self._known.id, unit, time_s, lab.pace(unit), now))
-            self._spent_s = lab.spent_s
+            self._spent_s, self._slow, self._too_good = lab.spent_s, 0, False
             lab.journal.commit()
 
     def _move(self, unit: str, time_s: float) -> float:
@@ -129,6 +164,8 @@ class Watch:
         lab, ledger = self._lab, self._lab.ledger
         assert self._known
         lab.paces[unit] = after
+        self._fastest[unit] = min(before, after, self._fastest.get(unit, before))
+        self._slow_allowed = SLOW_IN_A_ROW
         since = lab.journal.measured_on(unit, since=self._read_at[unit])
         touched = [t for t in since if t.id != self._known.id]
         touched = [trial for trial in touched if trial.config != lab.case.baseline]
@@ -138,14 +175,13 @@ class Watch:
         sure = [ledger.cost(trial) for trial in ledger.ranked if trial.id not in doubtful]
         bar = min(filter(None, [*worst, *sure]), default=math.inf) * CONTENTION
         again = 0
-        for trial in touched:
+        for trial in sorted(touched, key=lambda t: ledger.cost(t) or math.inf):
             hopeful = replace(trial, pace=max(before, after))
             cost = ledger.cost(hopeful)
-            matters = (
-                trial.status in (Status.CUT_OFF, Status.TIMEOUT) if cost is None else cost <= bar
-            )
-            if matters and trial.id not in self._remeasured:
-                self._remeasured.add(trial.id)
+            stopped = after > before and trial.status in (Status.CUT_OFF, Status.TIMEOUT)
+            matters = stopped if cost is None else cost <= bar
+            if matters and self._remeasured[trial.id] < MAX_REMEASURED:
+                self._remeasured[trial.id] += 1
                 ledger.requeue(trial)
                 again += 1
             elif cost is not None:

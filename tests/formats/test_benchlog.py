@@ -1,0 +1,51 @@
+import pytest
+
+from autotune.formats.benchlog import FlagReader, LoggedRun, read_log
+from autotune.model import Config
+from autotune.study.expression import Expression
+from autotune.study.template import Flag
+
+FLAGS = [
+    *map(Flag.parse, ["-mode fast", "-block {block}", "-tune 1 {x} 1", "-tune 2 {y * 2}"]),
+    Flag.parse("-hp", Expression("hp")),
+]
+PARAMETERS = {"block": [64, 128], "x": [8, 16], "y": [1, 2], "hp": [False, True]}
+BASELINE = {"block": 64, "x": 8, "y": 1, "hp": False}
+READER = FlagReader(FLAGS, PARAMETERS, BASELINE, {})
+RUN = LoggedRun(Config({"block": 128, "x": 8, "y": 2, "hp": True}), 1010.5, 13.25)
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "-mode fast -block 128 -hp -tune 2 4 : Elapsed 1010.5 secs CPU 13.25 secs",
+        "-tune 2 4  -hp -block 128: Elapsed 1010,5 secs CPU 13,25 secs <- fastest, #1",
+        "> ap.exe -block\u00a0128 -hp -tune 2 4 : Elapsed 1,010.5 secs, CPU 13.25 secs",
+    ],
+)
+def test_a_line_is_read_back_through_the_flags(line):
+    assert read_log(line, READER).runs == [RUN]
+
+
+def test_what_is_skipped_is_counted_with_its_reason():
+    text = """\
+        -block 128 : Elapsed 5 secs CPU 1 secs
+        -block 128 : Elapsed 5 secs CPU 1 secs - wrong 0/0 result
+        ..........Elapsed 5,5 secs CPU 1 secs (average)
+
+        -mode slow : Elapsed 6 secs CPU 1 secs
+        I think that settles it.
+    """
+    log = read_log(text, READER)
+    assert log.runs == [LoggedRun(Config(BASELINE | {"block": 128}), 5, 1, wrong=True)]
+    assert {reason[:20]: lines for reason, lines in log.skipped.items()} == {
+        "the same run quoted ": [2],
+        "an average, or a tim": [3],
+        "`-mode slow` is not ": [5],
+        "not of the form `fla": [6],
+    }
+
+
+def test_a_missing_switch_was_off_even_if_the_baseline_has_it():
+    reader = FlagReader(FLAGS, PARAMETERS, BASELINE | {"hp": True}, {})
+    assert read_log("-block 64 : Elapsed 5 secs", reader).runs[0].config["hp"] is False

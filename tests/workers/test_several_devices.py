@@ -1,0 +1,98 @@
+import pytest
+
+TWO = {"POCL_DEVICES": "pthread pthread"}
+STUDY = """
+[parameters]
+k = { min = 1, max = 24 }
+[baseline]
+k = 24
+[command]
+program = ["./app", "{device}"]
+flags = ["{k}"]
+time = { pattern = 'took (\\S+)' }
+[[command.expect]]
+pattern = 'answer (\\d+)'
+"""
+
+
+@pytest.fixture
+def units(project):
+    project.write("study.toml", STUDY)
+    return [d["index"] for d in project.json("devices", env=TWO) if "pthread" in d["name"]][:2]
+
+
+def run_on(project, units):
+    return project.json("run", "study.toml", "--device", units[0], "--device", units[1], env=TWO)
+
+
+def test_a_slower_unit_is_corrected_for_and_finalists_meet_on_one(project, units):
+    # The second unit is 8% slower, which would otherwise put its trials behind all the others.
+    project.script(f"""
+        sleep 0.02
+        echo "took $(( (1000 + $2 * 10) * ($1 == {units[1]} ? 108 : 100) )) answer 1"
+        echo "$1 $2" >> "$HERE/runs.log"
+    """)
+    result = run_on(project, units)
+    assert [finalist["config"]["k"] for finalist in result["finalists"]][:7] == list(range(1, 8))
+    assert len({trial["device"] for trial in project.trials("k").values()}) == 2
+    assert {line.split()[0] for line in project.lines("runs.log")[-24:]} == {str(units[0])}
+
+
+@pytest.mark.parametrize(("broken", "after"), [(0, 0), (1, 0), (0, 10), (1, 10)])
+def test_a_unit_that_fails_is_retired_and_no_candidate_is_blamed(project, units, broken, after):
+    project.script(f"""
+        echo run >> "$HERE/runs.log"
+        [ $1 = {units[broken]} ] && [ $(wc -l < "$HERE/runs.log") -gt {after} ] && exit 9
+        sleep 0.02
+        echo "took $2 answer 1"
+    """)
+    result = run_on(project, units)
+    assert (result["counts"], result["best"]["config"]) == ({"ok": 24}, {"k": 1})
+
+
+def test_different_models_get_a_search_and_an_export_each(project):
+    models = {"POCL_DEVICES": "basic pthread"}
+    project.write("study.toml", STUDY.replace("24", "3"))
+    project.script('echo "took $(( $1 == 0 ? $2 : ($2 - 2) * ($2 - 2) + 1 )) answer 1"')
+    flags = ["--device", 0, "--device", 1, "--export", "best.txt"]
+    assert len(project.json("run", "study.toml", *flags, env=models)["devices"]) == 2
+    assert [project.lines(f"best.device{index}.txt") for index in (0, 1)] == [["1"], ["2"]]
+    assert project.autotune("export", "study.toml", "--device", 1).stdout == "2\n"
+
+
+def test_a_cluster_survives_a_lost_worker_and_a_killed_driver(project):
+    from benchmarks.local_cluster import local_cluster
+
+    project.script("""
+        echo "$1" >> "$HERE/runs.log"
+        [ -e "$HERE/hold-$1" ] && rm "$HERE/hold-$1" && sleep 600
+        echo "took $1 answer $(cat in.dat)"
+    """)
+    project.write("data/input", "7")
+    study = STUDY.replace(', "{device}"]', ']\nfiles = { "in.dat" = "data/input" }')
+    project.write(
+        "study.toml",
+        study.replace("[command]", '[search]\nobjective = "time_s + 0"\ntimeout = 300\n[command]'),
+    )
+    project.write("hold-8", "")
+    project.write("hold-16", "")
+
+    def sleepers():
+        return [process for process in project.processes() if process.name() == "sleep"]
+
+    with local_cluster(3, {"TEST_MARK": project.mark}) as (address, workers):
+        run = project.start("run", "study.toml", "--scheduler", address)
+        project.wait_for(lambda: len(sleepers()) == 2)
+        hosts = {parent.pid for parent in sleepers()[0].parents()}
+        next(worker for worker in workers if worker.pid in hosts).kill()
+        project.wait_for(lambda: len(project.trials("k")) == 23)
+        finished = project.trials("k")
+        run.kill()
+        run.communicate()
+        project.wait_for(lambda: not sleepers())
+        before = project.lines("runs.log")
+        result = project.json("run", "study.toml", "--scheduler", address, "--no-confirm")
+    again = {int(k) for k in project.lines("runs.log")[len(before) :]}
+    assert (result["counts"], result["best"]["config"]) == ({"ok": 24}, {"k": 1})
+    assert again & finished.keys() <= {24}, "only the drift watch's baseline runs again"
+    assert len({trial["device"] for trial in finished.values()}) > 1
