@@ -4,7 +4,8 @@ A night of 17-minute runs takes a fraction of a second, and the true times are k
 """
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 from unittest import mock
@@ -16,6 +17,7 @@ from autotune.model import Config, Device, Outcome, Request, Sample, Status
 from autotune.report.findings import Findings
 from autotune.study.case import Case
 from autotune.study.load import Study, read_spec
+from autotune.targets.base import Rejection, repeat
 from autotune.targets.replay import InProcessEvaluator
 from autotune.tuning.progress import Silent
 
@@ -41,18 +43,24 @@ class Machine(InProcessEvaluator):
         return self.now
 
     def measure(self, request: Request) -> Outcome:
+        started = self.now
+        try:
+            return repeat(request, partial(self._run, request), warms_up=False)
+        except Rejection as rejection:
+            return replace(rejection.outcome, elapsed_s=self.now - started)
+
+    def _run(self, request: Request) -> Sample:
         result = self.program(request)
         limit_s = min(request.timeout_s, request.cut_off_s or request.timeout_s)
         seconds = 1.0 if isinstance(result, Status) else min(result, limit_s)
         self.calls.append(Call(request.config, request.input, seconds))
         self.now += seconds
         if isinstance(result, Status):
-            return Outcome(result, reason="as simulated", elapsed_s=seconds)
+            raise Rejection(result, "as simulated")
         if result > limit_s:
             status = Status.CUT_OFF if limit_s < request.timeout_s else Status.TIMEOUT
-            return Outcome(status, reason="stopped", elapsed_s=seconds)
-        sample = Sample(seconds, {"wall_s": seconds, "cpu_s": seconds})
-        return Outcome(Status.OK, (sample,), elapsed_s=seconds)
+            raise Rejection(status, "stopped")
+        return Sample(seconds, {"wall_s": seconds, "cpu_s": seconds})
 
     def tune(
         self, db: Path, tables: Mapping[str, Any], strategy: str = "exhaustive", **options: Any

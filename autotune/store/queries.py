@@ -71,7 +71,7 @@ class Queries:
 
     def counts(self) -> Counter[Status]:
         query = sa.select(_trials.status, sa.func.count()).where(self._own).group_by(_trials.status)
-        found = {row[0]: row[1] for row in self._all(query)}
+        found = {row[0]: row[1] for row in self._connection.execute(query)}
         return Counter({status: found[status] for status in Status if status in found})
 
     def logs(self) -> dict[int, str]:

@@ -65,7 +65,7 @@ def test_a_cluster_survives_a_lost_worker_and_a_killed_driver(project):
 
     project.script("""
         echo "$1" >> "$HERE/runs.log"
-        [ -e "$HERE/hold-$1" ] && rm "$HERE/hold-$1" && sleep 600
+        [ $1 = 8 ] && [ $(grep -cx 8 "$HERE/runs.log") -le 2 ] && sleep 600
         echo "took $1 answer $(cat in.dat)"
     """)
     project.write("data/input", "7")
@@ -74,21 +74,20 @@ def test_a_cluster_survives_a_lost_worker_and_a_killed_driver(project):
         "study.toml",
         study.replace("[command]", '[search]\nobjective = "time_s + 0"\ntimeout = 300\n[command]'),
     )
-    project.write("hold-8", "")
-    project.write("hold-16", "")
 
     def sleepers():
         return [process for process in project.processes() if process.name() == "sleep"]
 
     with local_cluster(3, {"TEST_MARK": project.mark}) as (address, workers):
         run = project.start("run", "study.toml", "--scheduler", address)
-        project.wait_for(lambda: len(sleepers()) == 2)
-        hosts = {parent.pid for parent in sleepers()[0].parents()}
+        first = project.wait_for(sleepers)[0]
+        hosts = {parent.pid for parent in first.parents()}
         next(worker for worker in workers if worker.pid in hosts).kill()
-        project.wait_for(lambda: len(project.trials("k")) == 23)
-        finished = project.trials("k")
+        project.wait_for(lambda: project.lines("runs.log").count("8") == 2)
+        project.wait_for(sleepers)
         run.kill()
         run.communicate()
+        finished = project.trials("k")
         project.wait_for(lambda: not sleepers())
         before = project.lines("runs.log")
         result = project.json("run", "study.toml", "--scheduler", address, "--no-confirm")
