@@ -4,8 +4,8 @@ import autotune
 
 
 def test_two_passes_in_slices_transform_both_ways(init, run_baseline):
-    study = init("fft", GLOBAL_RADIX=256, LOCAL_RADIX=16, PAD=0, TWIDDLES="table", SLICE=16)
-    run_baseline(study, batch=17)
+    study = init("fft", GLOBAL_RADIX=128, LOCAL_RADIX=16, PAD=0, TWIDDLES="table", SLICE=16)
+    run_baseline(study, length=1024, batch=17)
 
 
 def test_three_passes_go_through_scratch(init, run_baseline):

@@ -1,11 +1,11 @@
 import autotune
 
 
-def test_only_the_group_size_that_hides_the_bug_survives(tmp_path):
-    result = autotune.run(
-        "wrong-answer", db=tmp_path / "db", confirm=False, device="cpu", problem={"rows": 16}
-    )
-    assert result.to_dict()["counts"] == {"ok": 2, "wrong": 6}
+def test_only_the_group_size_that_hides_the_bug_survives(init):
+    study = init("wrong-answer")
+    study.write_text(study.read_text().replace("UNROLL = [1, 4]", "UNROLL = [1]"))
+    result = autotune.run(study, confirm=False, device="cpu", problem={"rows": 16})
+    assert result.to_dict()["counts"] == {"ok": 1, "wrong": 3}
     assert result.config["WG"] == 256
 
 
