@@ -6,6 +6,8 @@ import pytest
 
 SMALL = {"length": 4096, "chunks": 40, "dispersions": 5, "shortest_period": 8, "periods": 500}
 SIZES = [word for name, value in SMALL.items() for word in (f"-{name}", str(value))]
+# One FFT plan, of three passes, so that the driver's cache serves the program's later runs.
+PLAN = {"fft_radix": 32, "fft_local_radix": 8, "fft_group": 64}
 HEADER = "dispersion period start width power\n"
 
 
@@ -16,11 +18,11 @@ def python(study, *words):
 
 
 def test_the_program_finds_the_same_pulses_with_the_exported_switches(init, run_baseline):
-    study = init("pulse-search", ffa_block=1472, ffa_block_fetch=368)
+    study = init("pulse-search", ffa_block=1472, ffa_block_fetch=368, **PLAN)
     exported = run_baseline(study, **SMALL).export(study.with_name("cmdline.txt"))
     assert exported.strip() == (
         "-unroll 5 -ffa_block 1472 -ffa_block_fetch 368 -tune 1 64 2 1 -tune 2 64 1 1 "
-        "-oclFFT_plan 64 8 256"
+        "-oclFFT_plan 32 8 64"
     )
 
     python(study, "pulse_search.py", *SIZES, "-reference").check_returncode()
@@ -33,7 +35,7 @@ def test_the_program_finds_the_same_pulses_with_the_exported_switches(init, run_
 
 
 def test_the_program_is_tuned_through_its_command_line(init, run_baseline):
-    study = init("pulse-program", fft_radix=32, fft_local_radix=4, fft_group=32, unroll=8)
+    study = init("pulse-program", unroll=8, **PLAN)
     run_baseline(study, **SMALL)
 
 
