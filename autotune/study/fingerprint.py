@@ -74,6 +74,8 @@ def named_files(study: Study, constants: Mapping[str, Value]) -> Iterator[tuple[
     if command := spec.command:
         for word, path in Commands(command, folder, constants).files.items():
             yield "program", word, path
+            for module in list(_with_imports(path, set()))[1:] if path.suffix == ".py" else ():
+                yield "program", str(Path(word).with_name(module.name)), module
         named = {f"files.{name}": source(constants) for name, source in command.files.items()}
         for number, expectation in enumerate(command.expect, 1):
             if expectation.same_as:

@@ -45,7 +45,10 @@ def reserve_s(lab: Lab) -> float:
     if not (lab.budget.is_timed and leader):
         return 0.0
     typical_s = (2 * lab.run_s(leader) + lab.run_s(lab.ledger.baseline or leader)) / 3
-    overhead_s = lab.effort.race_overhead_s + typical_s * (len(lab.case.inputs) - 1)
+    overhead_s = lab.effort.race_overhead_s
+    if overhead_s:  # setting up for the baseline has shown what a new process and a build cost
+        overhead_s = max(overhead_s, 3 * lab.stopwatch.read().get("baseline", 0.0))
+    overhead_s += typical_s * (len(lab.case.inputs) - 1)
     return lab.budget.reserve_s(typical_s * heat_runs(lab, leader), overhead_s)
 
 

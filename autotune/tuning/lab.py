@@ -187,6 +187,8 @@ class Lab:
         advice = "Mend it or choose another [baseline], and run again."
         if outcome.status is Status.TIMEOUT:
             advice = "If it needs longer, raise `timeout` or `build_timeout` in [search]."
+        elif "expanded from" in (outcome.log or "") and outcome.status is Status.BUILD_FAILED:
+            advice = "Parameters are #defines, so none may share its name with a variable."
         elif outcome.status is Status.WRONG and self.case.spec.opencl:
             advice = "Check it and the reference; if that is only rounding, set `rtol` or `atol`."
         log = f"{outcome.log}\n" if outcome.log and outcome.log != outcome.reason else ""

@@ -16,6 +16,8 @@ from autotune.tuning.watch import Watch
 WAIT_S = 0.2
 MAX_USELESS_ANSWERS = 100
 UNKNOWN_TRIALS = 200
+CAUTION = 1.5
+"""Most trials are slower than the leader, and an exhaustive search must not be cut short."""
 
 
 class Search:
@@ -146,7 +148,7 @@ class Search:
         trial_s = lab.run_s(lab.ledger.leader) * min(lab.effort.repeats, 4) + self._build_s
         trial_s /= len(lab.evaluator.units())
         if trial_s:
-            estimate = lab.ledger.counts.total() + max(1, int(self._search_s() / trial_s))
+            estimate = lab.ledger.counts.total() + max(1, int(self._search_s() / trial_s / CAUTION))
         else:  # nothing has run yet, so do not count on trying everything
             estimate = max(1, min(UNKNOWN_TRIALS, lab.case.space.count.valid - 1))
         return min(estimate, lab.budget.trials or estimate)

@@ -172,6 +172,16 @@ def test_a_limit_keeps_the_fastest_from_winning(project):
     assert autotune.run(path).config == {"k": 8}
 
 
+def test_an_edit_to_what_a_script_imports_outdates_its_result(project):
+    project.write("app.py", "import part")
+    project.write("part.py", "")
+    study(project, [1])
+    project.edit("study.toml", '"./app"', '"{python}", "app.py"')
+    assert autotune.run("study.toml").export() == "1\n"
+    project.write("part.py", "changed = True")
+    assert "part.py" in autotune.open_result("study.toml").warnings[0]
+
+
 def test_a_program_that_is_replaced_in_the_night_stops_the_run(project):
     project.script('if [ $1 = 2 ]; then echo "# new version" >> "$HERE/app"; fi')
     with pytest.raises(StudyError, match="changed during the run"):

@@ -91,6 +91,7 @@ def test_the_baseline_can_be_the_reference(shift):
         ("study.toml", '"float32", shape', '"float64", shape', StudyError, "holds float64"),
         ("study.toml", 'kernel = "shift"', 'kernel = "shif"', StudyError, "did you mean `shift`"),
         ("study.toml", "n = 64", "n = 1_000_000_000_000", StudyError, "x.shape: needs 4,000,"),
+        ("shift.cl", "float v, step_t", "float FAST, step_t", RunError, "share its name"),
         ("reference.py", ": x}", ": x[1:]}", StudyError, r"shape \(63,\)"),
         ("reference.py", "shifted(x)", "shifted(x, m)", StudyError, "unknown `m`"),
         ("reference.py", "x += 2", "1 / 0", RunError, r"ZeroDivisionError.*line 2"),
@@ -196,5 +197,6 @@ def test_a_build_has_a_deadline_of_its_own(shift):
 
 def test_what_a_source_declares_and_uses():
     assert file_scope_names(KERNEL) == {"step_t", "ONE", "bias", "add", "shift"}
+    assert [may_use(f"#pragma unroll {n}", "unroll") for n in (4, "unroll")] == [False, True]
     assert not may_use("// WG\nint x;", "WG")
     assert may_use("#define CAT(a, b) a##b\nint x = CAT(TILE_, X);", "TILE_X")

@@ -83,7 +83,7 @@ def _pci_address(handle: cl.Device, extensions: Sequence[str]) -> str:
     try:
         if "cl_nv_device_attribute_query" in extensions:
             domain, bus, slot = (info(f"PCI_{n}_ID_NV") for n in ("DOMAIN", "BUS", "SLOT"))
-            return f"{domain:04x}:{bus:02x}:{slot >> 3:02x}.{slot & 7}"
+            return f"{domain:04x}:{bus:02x}:{slot:02x}.0"
         if "cl_amd_device_attribute_query" in extensions:
             return "0000:{0.bus:02x}:{0.device:02x}.{0.function}".format(info("TOPOLOGY_AMD"))
     except (cl.Error, AttributeError):

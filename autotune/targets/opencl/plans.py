@@ -4,7 +4,7 @@ import hashlib
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cached_property
 from types import SimpleNamespace
 
 import numpy as np
@@ -155,12 +155,5 @@ def _unit(
     defining = [text for text in holding if kernel in kernel_names(text)]
     source = [*defining, *holding, *sources.values()][0]
     elsewhere = re.findall(r"\w+", " ".join([*options, *macros.values()]))
-    body = _without_pragma_names(source)
-    used = [(n, value) for n, value in macros.items() if n in elsewhere or may_use(body, n)]
+    used = [(n, value) for n, value in macros.items() if n in elsewhere or may_use(source, n)]
     return Unit(source, tuple(used), options)
-
-
-@cache
-def _without_pragma_names(source: str) -> str:
-    """`#pragma unroll` is no use of a parameter that is called `unroll`."""
-    return re.sub(r"#[ \t]*pragma[ \t]+unroll\b", "#pragma", source)

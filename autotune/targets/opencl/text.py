@@ -31,7 +31,7 @@ def macro_names(source: str) -> frozenset[str]:
 @cache
 def may_use(source: str, name: str) -> bool:
     """Errs towards yes: `##` can paste a name together, and a header may not have been read."""
-    known = words(source)
+    known = words(re.sub(r"#[ \t]*pragma[ \t]+unroll\b", "#pragma", source))
     if name in known or re.search(r"#\s*include|\w\\\n\w", code(source)):
         return True
     cuts = range(1, len(name))
