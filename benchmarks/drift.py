@@ -30,13 +30,13 @@ class Night:
     runs: int
 
 
-def night(seed: int, size: int) -> Night:
+def night(seed: int, size: int, slowdown: float = SLOWDOWN) -> Night:
     rng = random.Random(seed)
     times = [RUN_S * rng.uniform(1.03, 2.0) for _ in range(size)]
     best, second = rng.sample(range(1, size), 2)
     times[best], times[second] = RUN_S, RUN_S * 1.03
     start = rng.randrange(1, size - size // 3 + 1)
-    factors = [SLOWDOWN + seed % 2 * rng.uniform(-1, 1) for _ in times]
+    factors = [slowdown + seed % 2 * rng.uniform(-1, 1) * (slowdown > 1) for _ in times]
     first_seen: dict[int, float] = {}
 
     def program(request: Request) -> float:
@@ -74,6 +74,8 @@ def main() -> None:
     )
     print(f"the shift is reported in {fmean(n.warned for n in nights):.1%}")
     print(f"the watch takes {fmean(n.watch_share for n in nights):.1%} of the time")
+    steady = [night(seed, arguments.configurations, slowdown=1) for seed in range(20)]
+    print(f"and {fmean(n.watch_share for n in steady):.1%} on a steady machine")
     print(f"{fmean(n.runs for n in nights):.0f} runs for {arguments.configurations} configurations")
 
 

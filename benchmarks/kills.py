@@ -10,6 +10,7 @@ import argparse
 import json
 import os
 import random
+import signal
 import sqlite3
 import subprocess
 import sys
@@ -22,6 +23,7 @@ from pathlib import Path
 
 import psutil
 
+RUN = [sys.executable, "-m", "autotune", "run", "study.toml", "--strategy", "exhaustive"]
 PROGRAM = '#!/bin/sh\necho "$1" >> "$RUNS"\nsleep 0.005\necho "took $1 answer 42"\n'
 STUDY = """
 [parameters]
@@ -74,11 +76,10 @@ def torture(folder: Path, kills: int, seed: int) -> Tally:
     (folder / "app").write_text(PROGRAM)
     (folder / "app").chmod(0o755)
     environment = {**os.environ, "RUNS": str(log), "KILLS_MARK": mark}
-    argv = [sys.executable, "-m", "autotune", "run", "study.toml", "--strategy", "exhaustive"]
     while tally.tuner_kills + tally.worker_kills < kills:
         known = finished(database)
         log.write_text("")
-        tuner = subprocess.Popen(argv, cwd=folder, env=environment, stderr=subprocess.DEVNULL)
+        tuner = subprocess.Popen(RUN, cwd=folder, env=environment, stderr=subprocess.DEVNULL)
         # A quarter of the kills land anywhere in the start-up, and the rest in the search.
         if rng.random() < 0.75:
             while not log.stat().st_size and tuner.poll() is None:
@@ -108,11 +109,27 @@ def torture(folder: Path, kills: int, seed: int) -> Tally:
     return tally
 
 
+def seconds_to_stop(folder: Path, number: signal.Signals) -> float:
+    """From the signal to the exit, in the middle of the search that `torture` has left."""
+    log = folder / "runs.log"
+    log.write_text("")
+    environment = {**os.environ, "RUNS": str(log)}
+    tuner = subprocess.Popen(RUN, cwd=folder, env=environment, stderr=subprocess.DEVNULL)
+    while log.stat().st_size < 100:
+        time.sleep(0.01)
+    started = time.perf_counter()
+    tuner.send_signal(number)
+    assert tuner.wait() == 130
+    return time.perf_counter() - started
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--kills", type=int, default=200)
     with tempfile.TemporaryDirectory() as folder:
         print(torture(Path(folder), parser.parse_args().kills, seed=0))
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+            print(f"{number.name} stops it in {seconds_to_stop(Path(folder), number):.2f} s")
 
 
 if __name__ == "__main__":

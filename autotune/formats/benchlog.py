@@ -19,6 +19,7 @@ _RUN = re.compile(
     re.IGNORECASE,
 )
 _WRONG = re.compile(r"\b(wrong|invalid|incorrect|failed)\b", re.IGNORECASE)
+_COLOUR = re.compile(r"\x1b\[[\d;]*m")
 MAX_GUESSES = 10_000
 MAX_LINE = 4000
 
@@ -127,7 +128,7 @@ def read_log(text: str, reader: FlagReader) -> Log:
         if not line.strip():
             continue
         try:
-            run = _read_line(" ".join(line.split()), reader)
+            run = _read_line(" ".join(_COLOUR.sub("", line).split()), reader)
         except StudyError as error:
             log.skipped.setdefault(error.message, []).append(number)
             continue

@@ -47,8 +47,9 @@ class Lab:
         """For each unit, the trials that have failed since anything last passed there."""
         self._expected = self.journal.expected()
         self._slowest_s: dict[int, float] = {}
-        for trial in self.journal.with_status(Status.OK) if self.effort.real else ():
-            self._note_duration(0, trial.summary["run_s"])
+        for trial in self.journal.finished_trials() if self.effort.real else ():
+            if trial.status is Status.OK:
+                self._note_duration(0, trial.summary["run_s"])
 
     def warn(self, text: str) -> None:
         self.warnings.append(text)
@@ -187,8 +188,6 @@ class Lab:
         advice = "Mend it or choose another [baseline], and run again."
         if outcome.status is Status.TIMEOUT:
             advice = "If it needs longer, raise `timeout` or `build_timeout` in [search]."
-        elif "expanded from" in (outcome.log or "") and outcome.status is Status.BUILD_FAILED:
-            advice = "Parameters are #defines, so none may share its name with a variable."
         elif outcome.status is Status.WRONG and self.case.spec.opencl:
             advice = "Check it and the reference; if that is only rounding, set `rtol` or `atol`."
         log = f"{outcome.log}\n" if outcome.log and outcome.log != outcome.reason else ""

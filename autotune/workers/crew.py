@@ -10,6 +10,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Self, TypeVar
 
+from filelock import FileLock
+
 import autotune
 from autotune.errors import RunError
 from autotune.model import Device
@@ -19,12 +21,17 @@ from autotune.workers.process import Worker, WorkerLostError
 T = TypeVar("T")
 
 ATTEMPTS = 4
+_FOLDER_PREFIX = "autotune-work-"
+_IN_USE = "in-use.lock"
 
 
 class Crew:
     def __init__(self, kind: str) -> None:
         """`kind` is the study's target."""
-        self.work = Path(tempfile.mkdtemp(prefix="autotune-"))
+        _remove_abandoned_folders()
+        self.work = Path(tempfile.mkdtemp(prefix=_FOLDER_PREFIX))
+        self._in_use = FileLock(self.work / _IN_USE, thread_local=False)
+        self._in_use.acquire()
         self._kind = kind
         self._lock = threading.Lock()
         self._opening = threading.Lock()
@@ -44,6 +51,7 @@ class Crew:
             worker.kill()
         for worker in workers:
             worker.close()
+        self._in_use.release()
         shutil.rmtree(self.work, ignore_errors=True)
 
     def warm(self, count: int) -> None:
@@ -138,6 +146,15 @@ def persist(action: Callable[[], T]) -> T:
                 raise
         time.sleep(0.05)  # if the tuner is being stopped too, let its own signal arrive
     return action()
+
+
+def _remove_abandoned_folders() -> None:
+    """When the tuner and its workers all die at once, nobody is left to remove their inputs."""
+    for lock in Path(tempfile.gettempdir()).glob(f"{_FOLDER_PREFIX}*/{_IN_USE}"):
+        with suppress(OSError):  # it is in use, or another user's
+            if time.time() - lock.stat().st_mtime > 60:
+                FileLock(lock, timeout=0).acquire().lock.release()
+                shutil.rmtree(lock.parent)
 
 
 def _environment(kind: str, work: Path) -> dict[str, str]:

@@ -19,6 +19,7 @@ RUN = LoggedRun(Config({"block": 128, "x": 8, "y": 2, "hp": True}), 1010.5, 13.2
     "line",
     [
         "-mode fast -block 128 -hp -tune 2 4 : Elapsed 1010.5 secs CPU 13.25 secs",
+        "\x1b[32m-block 128 -hp -tune 2 4 : Elapsed 1010.5 secs CPU 13.25 secs\x1b[0m",
         "-tune 2 4  -hp -block 128: Elapsed 1010,5 secs CPU 13,25 secs <- fastest, #1",
         "> ap.exe -block\u00a0128 -hp -tune 2 4 : Elapsed 1,010.5 secs, CPU 13.25 secs",
     ],

@@ -1,7 +1,12 @@
+import os
 import signal
+import tempfile
 
 import psutil
 import pytest
+
+from autotune.workers.crew import Crew
+from benchmarks.kills import torture
 
 
 def hold_at(project, k, *flags):
@@ -62,9 +67,20 @@ def test_a_second_run_is_refused_while_status_works(timed_program):
     run.communicate()
 
 
-def test_kills_at_random_moments_lose_and_repeat_nothing(tmp_path):
-    from benchmarks.kills import torture
+def test_an_abandoned_work_folder_is_removed_and_one_in_use_is_not(tmp_path, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    abandoned = tmp_path / "autotune-work-old"
+    abandoned.mkdir()
+    (abandoned / "in-use.lock").touch()
+    with Crew("command") as working:
+        for folder in (abandoned, working.work):
+            os.utime(folder / "in-use.lock", (0, 0))
+        with Crew("command"):
+            assert (abandoned.exists(), working.work.exists()) == (False, True)
+    assert not list(tmp_path.iterdir())
 
+
+def test_kills_at_random_moments_lose_and_repeat_nothing(tmp_path):
     tally = torture(tmp_path, kills=6, seed=1)
     assert (tally.lost, tally.repeated, tally.strays, tally.corrupt, tally.blamed) == (0,) * 5
     assert tally.trials > 0

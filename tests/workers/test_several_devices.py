@@ -1,5 +1,7 @@
 import pytest
 
+from benchmarks.local_cluster import local_cluster
+
 TWO = {"POCL_DEVICES": "pthread pthread"}
 STUDY = """
 [parameters]
@@ -61,8 +63,6 @@ def test_different_models_get_a_search_and_an_export_each(project):
 
 
 def test_a_cluster_survives_a_lost_worker_and_a_killed_driver(project):
-    from benchmarks.local_cluster import local_cluster
-
     project.script("""
         echo "$1" >> "$HERE/runs.log"
         [ $1 = 8 ] && [ $(grep -cx 8 "$HERE/runs.log") -le 2 ] && sleep 600

@@ -19,7 +19,7 @@ import pyopencl as cl
 from autotune.model import Status
 from autotune.targets.base import Assignment, Rejection, Supervisor
 from autotune.targets.opencl.plans import Unit
-from autotune.targets.opencl.text import file_scope_names, macro_names, words
+from autotune.targets.opencl.text import declares_variable, file_scope_names, macro_names, words
 
 KEPT_LOADED = 128
 KEPT_ON_DISK = 256
@@ -61,7 +61,7 @@ class Programs:
             if built := self._loaded.pop(name, None) or (not from_source and self._read(name)):
                 break
         else:
-            name, built = unit.key, Built(self._compile(unit.text, unit.options))
+            name, built = unit.key, Built(self._compile_alone(unit))
         self._loaded[name] = built
         if len(self._loaded) > KEPT_LOADED:
             del self._loaded[next(iter(self._loaded))]
@@ -77,7 +77,7 @@ class Programs:
         for unit in waiting:
             try:
                 if not self._is_built(unit, alone):
-                    self._write(self._compile(unit.text, unit.options), {unit.key: ""})
+                    self._write(self._compile_alone(unit), {unit.key: ""})
             except Rejection as rejection:
                 failures[unit] = rejection
         return failures
@@ -95,6 +95,15 @@ class Programs:
         else:
             self._sharing_credit += 1
             self._write(program, {f"{u.key}.shared": suffix for u, suffix in suffixes.items()})
+
+    def _compile_alone(self, unit: Unit) -> cl.Program:
+        try:
+            return self._compile(unit.text, unit.options)
+        except Rejection as failure:
+            if clashes := [name for name, _ in unit.macros if declares_variable(unit.source, name)]:
+                why = f"{failure} ({clashes[0]} is a #define, so no variable may share its name)"
+                raise Rejection(Status.BUILD_FAILED, why, failure.outcome.log) from None
+            raise
 
     def _compile(self, text: str, options: Sequence[str]) -> cl.Program:
         self._supervisor.expect("build", self._assignment.build_timeout_s)
@@ -161,7 +170,12 @@ def _renamed(unit: Unit, suffix: str) -> str:
 
 def _build_failure(message: str) -> Rejection:
     # pyopencl wraps the compiler's log in its own remarks.
-    log = re.sub(r"(?s)\A.*?Build on <.*?>:\s*|\(options: .*\Z", "", message).strip() or message
+    log = (
+        re.sub(
+            r"(?s)\A.*?Build on <.*?>:\s*| <Spelling=[^>]*>|\(options: .*\Z", "", message
+        ).strip()
+        or message
+    )
     lines = [line.strip() for line in log.splitlines() if line.strip()]
     first = next((line for line in lines if "error" in line.lower()), lines[0])
     return Rejection(Status.BUILD_FAILED, first[:300], log[:8000])

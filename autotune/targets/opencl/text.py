@@ -28,6 +28,11 @@ def macro_names(source: str) -> frozenset[str]:
     return frozenset(re.findall(r"#\s*define\s+(\w+)", code(source)))
 
 
+def declares_variable(source: str, name: str) -> bool:
+    scalar = r"\b(?:u?(?:char|short|int|long)|half|float|double|bool|size_t)\d*"
+    return bool(re.search(rf"{scalar}[\s*]+{name}\s*[,;=)\[]", code(source)))
+
+
 @cache
 def may_use(source: str, name: str) -> bool:
     """Errs towards yes: `##` can paste a name together, and a header may not have been read."""
