@@ -107,6 +107,10 @@ class Request:
     """Warm up until the timings stop falling, rather than once."""
     alone: bool = False
     """Run the program exactly as a user would build it, not a copy from a shared build."""
+    fresh: bool = False
+    """Build it again, whatever is cached, to see whether building still works."""
+    left_s: float = float("inf")
+    """Until the run's deadline, which ends building and the reference too."""
     proven: bool = True
     """Whether any configuration has passed; until one has, a misfit is the study's mistake."""
     energy: bool = False
@@ -201,6 +205,9 @@ class Evaluator(Protocol):
 
     def rotate(self) -> None:
         """Has another process take the measurements that follow."""
+
+    def deliver_to(self, recipient: Callable[[Config, Outcome], None]) -> None:
+        """Names who takes what other units finish while the caller waits for something else."""
 
     def units(self) -> Sequence[str]:
         """The devices at work, all of one model. `measure` keeps to the first."""

@@ -51,16 +51,16 @@ class Machine(InProcessEvaluator):
 
     def _run(self, request: Request) -> Sample:
         result = self.program(request)
-        limit_s = min(request.timeout_s, request.cut_off_s or request.timeout_s)
+        limit_s = min(request.timeout_s, request.left_s, request.cut_off_s or request.timeout_s)
         seconds = 1.0 if isinstance(result, Status) else min(result, limit_s)
         self.calls.append(Call(request.config, request.input, seconds))
         self.now += seconds
         if isinstance(result, Status):
             raise Rejection(result, "as simulated")
         if result > limit_s:
-            status = Status.CUT_OFF if limit_s < request.timeout_s else Status.TIMEOUT
+            status = Status.CUT_OFF if limit_s == request.cut_off_s else Status.TIMEOUT
             raise Rejection(status, "stopped")
-        return Sample(seconds, {"wall_s": seconds, "cpu_s": seconds})
+        return Sample(seconds, {"wall_s": seconds, "cpu_s": seconds, "rate": 1 / seconds})
 
     def tune(
         self, db: Path, tables: Mapping[str, Any], strategy: str = "exhaustive", **options: Any
@@ -69,6 +69,7 @@ class Machine(InProcessEvaluator):
         self.settle([])
         flags = [f"{{{name}}}" for name in tables["parameters"]]
         command = {"program": ["{python}"], "flags": flags, "expect": [{"equals": "right"}]}
+        command["measure"] = {"rate": {"pattern": "rate (.*)"}}
         data = {**tables, "command": command}
         study = Study("simulation", db.parent, db, data, read_spec(data))
         setup = Setup(Case(study, Device("simulated", "cpu"), {}), self, 0.0, local=False)

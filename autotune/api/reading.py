@@ -100,7 +100,7 @@ def _against(study: Study, findings: Findings, chosen: Mapping[str, Value]) -> F
     if changed:
         why = f"Changed since the last run: {', '.join(changed)}. Run again to measure afresh."
         return replace(findings, verdict=Verdict(), outdated=why)
-    if verdict.best and not (verdict.compared or case.lists(verdict.best.config)):
+    if verdict.best and not case.allows(verdict.best.config, listed=not verdict.compared):
         why = f"The study no longer allows {verdict.best.config}. Run again; the timings are kept."
         return replace(findings, verdict=Verdict(), outdated=why)
     if verdict.best and verdict.terms != terms:

@@ -60,6 +60,12 @@ class Queries:
         conditions = _trials.unit == unit, _trials.started_at > since, _trials.status.is_not(None)
         return list(self.trials(*conditions))
 
+    def since_last_pass(self) -> list[Trial]:
+        """The finished trials that were started after anything last passed."""
+        last = sa.select(_samples.at).join(schema.trials).where(self._own)
+        at = self._connection.scalar(last.order_by(_samples.id.desc()).limit(1))
+        return list(self.trials(_trials.started_at > at, _trials.status.is_not(None))) if at else []
+
     def by_ids(self, ids: Sequence[int]) -> list[Trial]:
         return sorted(self.trials(_trials.id.in_(ids)), key=lambda trial: ids.index(trial.id))
 

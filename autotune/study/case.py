@@ -105,6 +105,13 @@ class Case:
             ]
         )
 
+    @property
+    def trusts_baseline(self) -> bool:
+        """Whether the baseline's results are what all others are checked against."""
+        if command := self.spec.command:
+            return command.needs_reference and not command.reference
+        return bool(self.spec.opencl and self.spec.opencl.reference.text == "baseline")
+
     def configure(self, values: Mapping[str, Value]) -> Config:
         """A valid configuration from a user's values, which need not be among the listed ones."""
         conformed = {}
@@ -128,14 +135,14 @@ class Case:
         """Whether the study, as it now stands, would let this configuration win."""
         return config == self.baseline or config in self.space
 
-    def lists(self, config: Config) -> bool:
-        """As `admits`, for one configuration, without the cost of building the space."""
-        listed = config.keys() == self.parameters.keys() and all(
-            value in self.parameters[name] for name, value in config.items()
-        )
-        return config == self.baseline or (
-            listed and all(c.holds(config) for c in self.constraints)
-        )
+    def allows(self, config: Config, *, listed: bool) -> bool:
+        """As `admits`, without the cost of building the space; the values may be off the lists."""
+        if config == self.baseline:
+            return True
+        if config.keys() != self.parameters.keys():
+            return False
+        in_lists = all(value in self.parameters[name] for name, value in config.items())
+        return (in_lists or not listed) and all(rule.holds(config) for rule in self.constraints)
 
     def _for_device(self, table: Mapping[str, Value | dict[str, Value]]) -> dict[str, Value]:
         return for_device(table, self.device.type)

@@ -81,7 +81,7 @@ class Expression:
     def __init__(self, text: str) -> None:
         if len(text) > MAX_CHARACTERS:
             raise StudyError(f"an expression has at most {MAX_CHARACTERS:,} characters")
-        self.text = text.strip()
+        self.text = text.replace("\N{NO-BREAK SPACE}", " ").strip()
         try:
             self._tree = ast.parse(f"({self.text}\n)", mode="eval").body
         except (SyntaxError, ValueError, RecursionError, MemoryError):

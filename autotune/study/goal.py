@@ -9,6 +9,8 @@ from autotune.study.expression import Expression, UndefinedError
 from autotune.study.schema import Spec
 
 TIMES = {"time_s", "min_s", "mean_s", "p95_s", "max_s"}
+DURATIONS = TIMES | {"wall_s", "cpu_s"}
+"""What grows in step when the machine slows down."""
 _MEASURED = {
     "replay": TIMES,
     "opencl": TIMES | {"wall_s", "cpu_s", "energy_j"},
@@ -35,6 +37,9 @@ class Goal:
         self.uses = self._uses(self.objective.expression, *spec.limits.values())
         """The measurements that the objective and the limits rest on."""
         self.minds_the_tail = bool(self.uses & {"p95_s", "max_s"})
+        printed = [n for n, m in spec.command.measure.items() if m.pattern] if spec.command else []
+        self.uncorrectable = bool(self.uses & {"energy_j", *printed})
+        """Whether it rests on a figure that may change with the machine's pace, in unknown ways."""
         self.objective_uses = self._uses(self.objective.expression)
 
     def _uses(self, *expressions: Expression) -> frozenset[str]:

@@ -1,5 +1,6 @@
 """Finds and reads a study: a TOML file, or the name of a bundled one."""
 
+import re
 import tomllib
 from collections.abc import Callable, Mapping
 from contextlib import suppress
@@ -80,7 +81,11 @@ def _read_toml(path: Path) -> dict[str, Any]:
         raise StudyError("this is a database; this command needs the study file")
     if path.stat().st_size > MAX_BYTES:
         raise StudyError(f"a study file has at most {MAX_BYTES:,} bytes")
+    text = read_text(path)
     try:
-        return tomllib.loads(read_text(path))
+        return tomllib.loads(text)
     except (ValueError, RecursionError) as error:
-        raise StudyError(f"not valid TOML: {error}") from None
+        # Quoted as Python would, which shows a no-break space or a curly quote for what it is.
+        found = re.search(r"at line (\d+)", str(error))
+        line = text.split("\n")[int(found[1]) - 1] if found else ""
+        raise StudyError(f"not valid TOML: {error}{f': {line[:120]!a}' * bool(line)}") from None

@@ -79,6 +79,9 @@ class OneUnit:
     def measure(self, request: Request) -> Outcome:
         raise NotImplementedError
 
+    def deliver_to(self, recipient: Callable[[Config, Outcome], None]) -> None:
+        """Nothing else is being measured while the caller waits."""
+
     def units(self) -> Sequence[str]:
         return [self.unit]
 

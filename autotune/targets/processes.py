@@ -8,6 +8,8 @@ from contextlib import suppress
 import psutil
 
 OWNER_VARIABLE = "AUTOTUNE_WORKER"
+SENT_FROM_OUTSIDE = (-1, -2, -9, -15)
+"""Deaths by SIGHUP, SIGINT, SIGKILL and SIGTERM: somebody sent these, and a fault raises others."""
 
 
 def kill_descendants() -> None:
@@ -16,12 +18,28 @@ def kill_descendants() -> None:
         _kill(children)
 
 
-def kill_owned_by(token: str) -> None:
-    """Finds what a dead worker left running by the mark that it inherited."""
-    while True:
-        processes = psutil.process_iter(["environ"])
-        owned = [p for p in processes if (p.info["environ"] or {}).get(OWNER_VARIABLE) == token]
-        if not owned:
+def kill_tree(pid: int) -> None:
+    """Kills what is below a live process, while it can still be found there."""
+    with suppress(psutil.NoSuchProcess):
+        root = psutil.Process(pid)
+        root.suspend()  # or it would take the deaths for its trial's
+        _kill(root.children(recursive=True), wait_s=0)
+
+
+def kill_owned_by(token: str, session: int | None = None) -> None:
+    """Finds what a dead worker left running: by the mark that it inherited, or by its session."""
+
+    def is_owned(process: psutil.Process) -> bool:
+        if process.info["status"] == psutil.STATUS_ZOMBIE:
+            return False
+        with suppress(OSError, AttributeError):  # it has gone, or there are no sessions
+            if os.getsid(process.pid) == session:
+                return True
+        return (process.info["environ"] or {}).get(OWNER_VARIABLE) == token
+
+    # A process inside a hung driver cannot die, so this does not go on for ever.
+    for _ in range(200):
+        if not (owned := list(filter(is_owned, psutil.process_iter(["environ", "status"])))):
             return
         _kill(owned, wait_s=0.01)
 
@@ -45,6 +63,6 @@ def _has_children() -> bool:
 
 def _kill(processes: list[psutil.Process], wait_s: float = 0.05) -> None:
     for process in processes:
-        with suppress(psutil.NoSuchProcess):
+        with suppress(psutil.Error):
             process.kill()
     psutil.wait_procs(processes, timeout=wait_s)

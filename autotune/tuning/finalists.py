@@ -4,7 +4,7 @@ import math
 from dataclasses import replace
 
 from autotune.model import Status, Trial
-from autotune.tuning.health import measure_again
+from autotune.tuning.health import measure_again, question_device
 from autotune.tuning.judge import MIN_ROUNDS
 from autotune.tuning.lab import Lab
 from autotune.tuning.statistics import summarize
@@ -63,16 +63,16 @@ def rescreen(lab: Lab) -> None:
     """Measures contenders again if builders disturbed them or the machine's pace has changed."""
     for _ in range(MAX_RESCREENED):
         trial = next((trial for trial in _doubtful(lab) if not trial.quiet), None)
-        runs = lab.screening_runs
+        runs = lab.requests.screening_runs
         if (
             trial is None
             or lab.budget.left_s < 12 * runs * lab.run_s(trial) + lab.effort.race_overhead_s
         ):
             break
-        request = lab.request(trial.config, max_runs=runs, max_s=1.0, alone=True)
+        request = lab.requests.make(trial.config, max_runs=runs, max_s=1.0, alone=True)
         trial, outcome = measure_again(lab, request)
         if outcome.status is not Status.OK:
-            lab.record(trial, outcome, "search")
+            question_device(lab, lab.record(trial, outcome, "search"), outcome)
             continue
         pace = lab.pace(outcome.unit)
         summary = {**trial.summary, **summarize(outcome.samples, screening=True)}
@@ -88,10 +88,11 @@ def _doubtful(lab: Lab) -> list[Trial]:
     ranked, now = lab.ledger.ranked, lab.pace(lab.evaluator.units()[0])
     near = contenders(lab)
     doubtful = list(near) if lab.effort.repeats > 1 else []
+    doubt = UNEVENNESS + lab.case.goal.uncorrectable
     for trial in ranked:
         shift = max(trial.pace / now, now / trial.pace)
         costs = [lab.ledger.cost(one) or math.inf for one in (trial, ranked[0])]
-        if shift > SAME_PACE and (trial in near or costs[0] <= costs[1] * shift**UNEVENNESS):
+        if shift > SAME_PACE and (trial in near or costs[0] <= costs[1] * shift**doubt):
             doubtful.append(trial)
     return [trial for trial in doubtful if trial.config != lab.case.baseline]
 

@@ -1,26 +1,21 @@
-"""Takes measurements for the search and the race: sets their limits, and records what comes."""
+"""Takes measurements for the search and the race within the budget, and records what comes."""
 
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 from autotune.errors import RunError, StudyError
-from autotune.model import Config, Evaluator, Outcome, Request, Status, Trial
+from autotune.model import Evaluator, Outcome, Request, Status, Trial, Verdict
 from autotune.store.journal import Journal
 from autotune.study.case import Case
 from autotune.tuning.budget import EFFORTS, Budget, OutOfTimeError
 from autotune.tuning.ledger import Ledger
 from autotune.tuning.progress import Observer, Progress, Stopwatch
+from autotune.tuning.requests import Requests
 from autotune.tuning.statistics import summarize
 
-TIMEOUT_FACTOR = 10
-MIN_TIMEOUT_S = 10.0
-CUT_OFF_FACTOR = 1.5
-# A program that prints its own time may spend more than that on setting up.
-PRINTED_CUT_OFF_FACTOR = 3.0
-CUT_OFF_SLACK_S = 2.0
-SCREENING_S = 1.0
+BUILDS = "builds"
+"""Stands for a unit among the suspects: what fails to build says nothing about the device."""
 
 
 @dataclass
@@ -36,8 +31,6 @@ class Lab:
 
     def __post_init__(self) -> None:
         self.effort = EFFORTS[self.case.spec.kind]
-        tail = self.case.goal.minds_the_tail
-        self.screening_runs = self.effort.tail_runs if tail else self.effort.repeats
         self.ledger = Ledger(self.journal, self.case)
         self.paces: dict[str, float] = {}
         """How slow each unit is now, against the start of the study."""
@@ -45,11 +38,10 @@ class Lab:
         """Time spent measuring in this run."""
         self.suspects: dict[str, list[int]] = defaultdict(list)
         """For each unit, the trials that have failed since anything last passed there."""
-        self._expected = self.journal.expected()
-        self._slowest_s: dict[int, float] = {}
+        self.requests = Requests(self.case, self.effort, self.journal.expected())
         for trial in self.journal.finished_trials() if self.effort.real else ():
             if trial.status is Status.OK:
-                self._note_duration(0, trial.summary["run_s"])
+                self.requests.passed(0, trial.summary["run_s"])
 
     def warn(self, text: str) -> None:
         self.warnings.append(text)
@@ -69,38 +61,6 @@ class Lab:
             return 0.0
         return trial.summary.get("run_s", 0.0) * self.pace(trial.unit) / trial.pace
 
-    def request(self, config: Config, input: int = 0, **effort: Any) -> Request:
-        slowest_s = self._slowest_s.get(input)
-        derived_s = max(MIN_TIMEOUT_S, TIMEOUT_FACTOR * slowest_s) if slowest_s else None
-        first_s = max(self.effort.first_timeout_s, TIMEOUT_FACTOR * self._slowest_s.get(0, 0))
-        return Request(
-            config,
-            input,
-            timeout_s=self.case.spec.search.timeout or derived_s or first_s,
-            proven=bool(self._slowest_s),
-            energy="energy_j" in self.case.goal.uses and not input,
-            expected=self._expected.get(self.case.inputs[input].key),
-            **effort,
-        )
-
-    def screening(self, config: Config) -> Request:
-        """Repeats are for contenders: a kernel stops early, a program is cut off."""
-        goal, leader, command = self.case.goal, self.ledger.leader, self.case.spec.command
-        request = self.request(config, max_runs=self.screening_runs, max_s=SCREENING_S)
-        if not leader or not goal.follows_time or config == self.case.baseline:
-            return request
-        slowdown = max(self.paces.values(), default=1.0) / leader.pace
-        if not command:
-            own = goal.objective.expression.text
-            return (
-                request
-                if own == "wall_s"
-                else replace(request, leader_s=leader.summary[own] * slowdown)
-            )
-        wall_s = leader.summary["wall_s"] * slowdown
-        factor = PRINTED_CUT_OFF_FACTOR if command.time else CUT_OFF_FACTOR
-        return replace(request, cut_off_s=max(factor * wall_s, wall_s + CUT_OFF_SLACK_S))
-
     def begin(self, request: Request, need_s: float) -> tuple[Trial, Request]:
         """Marks a trial as running, unless it needs more time than is left."""
         left_s = self.budget.left_s
@@ -109,7 +69,7 @@ class Lab:
         trial = self.journal.start(request.config)
         if self.effort.real:
             self.journal.commit()
-        return trial, replace(request, timeout_s=min(request.timeout_s, left_s))
+        return trial, replace(request, left_s=left_s)
 
     def measure(self, request: Request, need_s: float = 0.0) -> tuple[Trial, Outcome]:
         """Measures now. The caller records the outcome."""
@@ -129,7 +89,7 @@ class Lab:
         return outcome
 
     def record_screening(self, trial: Trial, outcome: Outcome, request: Request | None) -> Trial:
-        search, leader = self.case.spec.search, self.ledger.leader
+        leader = self.ledger.leader
         summary: dict[str, float] = {}
         cut_by = None
         if outcome.status is Status.OK:
@@ -147,11 +107,10 @@ class Lab:
                 n: leader.summary[n] * behind for n in ("time_s", "wall_s", "p95_s", "max_s")
             }
             cut_by = leader.id
-        elif outcome.status is Status.TIMEOUT:
-            summary = {"timeout_s": request.timeout_s if request else search.timeout or 0.0}
-            summary["build_timeout_s"] = search.build_timeout or 0.0
         measured = replace(trial, summary=summary, cut_by=cut_by, pace=self.pace(outcome.unit))
-        return self.record(trial, outcome, "search", replace(measured, unit=outcome.unit))
+        return self.record(
+            trial, outcome, "search", replace(measured, unit=outcome.unit), fresh=True
+        )
 
     def record(
         self,
@@ -161,22 +120,32 @@ class Lab:
         changed: Trial | None = None,
         input: int = 0,
         heat: tuple[int, int] | None = None,
+        fresh: bool = False,
     ) -> Trial:
         """Stores an outcome with all that follows from it, in one commit.
 
-        `changed` is the trial with whatever else the caller has learned of it.
+        `changed` is the trial with whatever else the caller has learned of it; `fresh` says
+        that it was built just now.
         """
         after = replace(changed or trial, status=outcome.status, reason=outcome.reason)
         if outcome.status is Status.OK:
-            self.suspects[outcome.unit], self.suspects[""] = [], []
-            self._note_duration(input, self._one_run_s(outcome))
+            for cleared in [outcome.unit, *[BUILDS] * fresh]:
+                self.suspects.pop(cleared, None)
+            self.requests.passed(input, self._one_run_s(outcome))
             after = replace(after, runs=trial.runs + (0 if input else len(outcome.samples)))
+            if trial.status and trial.status is not Status.OK and stage != "search":
+                after = trial  # passing as a witness does not undo a rejection
         elif outcome.status is not Status.CUT_OFF:
-            self.suspects[outcome.unit].append(trial.id)
+            unbuilt = outcome.status is Status.BUILD_FAILED
+            self.suspects[BUILDS if unbuilt else outcome.unit].append(trial.id)
+        if outcome.status is Status.TIMEOUT:  # so that a later run can see that they were raised
+            limits = {"timeout_s": self.requests.timeout_s(input)}
+            limits["build_timeout_s"] = self.case.spec.search.build_timeout or 0.0
+            after = replace(after, summary={**after.summary, **limits})
         self.spent_s += outcome.elapsed_s
         self.journal.add_samples(trial, outcome, stage, heat)
         if outcome.expected is not None:
-            self._expected[self.case.inputs[input].key] = outcome.expected
+            self.requests.expected[self.case.inputs[input].key] = outcome.expected
             self.journal.add_expected(self.case.inputs[input].key, outcome.expected)
         if sensors := self.sensors():
             self.journal.add_telemetry(trial, sensors)
@@ -185,17 +154,22 @@ class Lab:
         return after
 
     def baseline_failed(self, outcome: Outcome) -> RunError:
+        """Withdraws the verdict too: whatever is wrong may be wrong with the reference."""
+        self.journal.set_verdict(Verdict(terms=self.case.terms))
+        self.journal.commit()
         advice = "Mend it or choose another [baseline], and run again."
         if outcome.status is Status.TIMEOUT:
             advice = "If it needs longer, raise `timeout` or `build_timeout` in [search]."
+        elif outcome.status is Status.WRONG and self.case.trusts_baseline and self.ledger.ranked:
+            advice = (
+                "It disagrees with the earlier [baseline], which the stored trials were checked "
+                "against. If the new one is right, start afresh with another --db."
+            )
         elif outcome.status is Status.WRONG and self.case.spec.opencl:
             advice = "Check it and the reference; if that is only rounding, set `rtol` or `atol`."
         log = f"{outcome.log}\n" if outcome.log and outcome.log != outcome.reason else ""
         baseline = f"the baseline ({self.case.baseline})"
         return RunError(f"{baseline} failed, {outcome.status}: {outcome.reason}\n{log}{advice}")
-
-    def _note_duration(self, input: int, run_s: float) -> None:
-        self._slowest_s[input] = max(self._slowest_s.get(input, 0.0), run_s)
 
     @staticmethod
     def _one_run_s(outcome: Outcome) -> float:

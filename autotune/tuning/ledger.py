@@ -7,7 +7,7 @@ from dataclasses import replace
 from autotune.model import Config, Finalist, Observation, Status, Trial, Verdict
 from autotune.store.journal import Journal
 from autotune.study.case import Case
-from autotune.study.goal import Goal
+from autotune.study.goal import DURATIONS, Goal
 
 KEPT = 128
 """Only the best trials stay in memory, however long the search."""
@@ -20,14 +20,16 @@ def observe(goal: Goal, trial: Trial) -> Observation:
     assert trial.status
     bounded = trial.status is Status.CUT_OFF and goal.objective_uses <= trial.summary.keys()
     measured = trial.status is Status.OK and goal.uses <= trial.summary.keys()
-    has_cost = bounded or (measured and not goal.broken_limit(trial.config, trial.summary))
+    # A slow spell must not break a limit for it; the race tests the limits as they stand.
+    views = [trial.summary, *[at_first_pace(trial)] * (trial.pace > 1 and not trial.quiet)]
+    has_cost = bounded or (measured and not all(goal.broken_limit(trial.config, v) for v in views))
     cost = goal.cost(trial.config, at_first_pace(trial)) if has_cost else None
     return Observation(trial.config, trial.status, cost)
 
 
 def at_first_pace(trial: Trial) -> dict[str, float]:
     summary = trial.summary.items()
-    return {name: value / trial.pace if name.endswith("_s") else value for name, value in summary}
+    return {name: value / trial.pace if name in DURATIONS else value for name, value in summary}
 
 
 class Ledger:
@@ -131,7 +133,8 @@ class Ledger:
             return False
         for config in (verdict.best.config, *verdict.tied):
             trial = self._journal.find(config)
-            if not (trial and self.cost(trial) and (verdict.compared or self._case.admits(config))):
+            allowed = self._case.allows(config, listed=not verdict.compared)
+            if not (trial and self.cost(trial) and allowed):
                 return False
         raced = [finalist.config for finalist in verdict.finalists]
         leader = self.leader

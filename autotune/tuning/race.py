@@ -9,7 +9,7 @@ from autotune.model import Config, Sample, Status
 from autotune.store.records import Heat, Race
 from autotune.tuning.budget import OutOfTimeError
 from autotune.tuning.finalists import heat_runs, race_allowance_s
-from autotune.tuning.health import measure_again
+from autotune.tuning.health import measure_again, question_device
 from autotune.tuning.judge import MAX_ROUNDS, MIN_ROUNDS, Judge, Standing
 from autotune.tuning.lab import Lab
 from autotune.tuning.statistics import summarize
@@ -122,11 +122,16 @@ class Racing:
             self._settled.clear()
         random.Random(f"{self._seed} {self.race.id} {round}").shuffle(due)
         for id in due:
+            self.entrants = {t.id: t for t in lab.journal.by_ids(self.race.entrants)}
+            if self.entrants[id].status is not Status.OK:  # it has failed as a witness
+                continue
             lab.report(f"confirming {len(due)} finalists, round", round + 1, None)
             trial = self.entrants[id]
             runs = heat_runs(lab, trial)
             effort = {"min_runs": runs, "max_runs": runs, "settle": id not in self._settled}
-            trial, outcome = measure_again(lab, lab.request(trial.config, alone=True, **effort))
+            trial, outcome = measure_again(
+                lab, lab.requests.make(trial.config, alone=True, **effort)
+            )
             self._settled.add(id)
             changed = trial
             if outcome.status is Status.OK:
@@ -134,9 +139,10 @@ class Racing:
                 self._score(self.heats[-1])
                 summary = summarize(self.samples(id), screening=False)
                 if round + 1 >= MIN_ROUNDS and lab.case.goal.broken_limit(trial.config, summary):
-                    changed = replace(trial, summary={**trial.summary, **summary})
+                    changed = replace(trial, summary={**trial.summary, **summary}, quiet=True)
             heat = self.race.id, round
             self.entrants[id] = lab.record(trial, outcome, "confirm", changed, heat=heat)
+            question_device(lab, self.entrants[id], outcome)
 
     def _score(self, heat: Heat) -> None:
         config = self.entrants[heat.trial_id].config

@@ -6,6 +6,9 @@ from autotune.model import Status, Trial
 from autotune.study import fingerprint
 from autotune.tuning.lab import Lab
 
+DIED_TWICE = "the whole tuner died twice while this ran; it may be what freezes the machine"
+SUSPICIOUS_FAILURES = 3
+
 
 def recover(lab: Lab) -> None:
     journal, ledger, case = lab.journal, lab.ledger, lab.case
@@ -16,14 +19,25 @@ def recover(lab: Lab) -> None:
             "stored and guide the search, but cannot win."
         )
     for trial in journal.count_deaths(exempt=case.baseline):
-        reason = "the whole tuner died twice while this ran; it may be what freezes the machine"
-        ledger.update(trial, replace(trial, status=Status.CRASHED, reason=reason))
+        ledger.update(trial, replace(trial, status=Status.CRASHED, reason=DIED_TWICE))
+    _reopen_unexplained_failures(lab)
     for trial in journal.trials():
         if trial.config != case.baseline and _is_outdated(lab, trial) and case.admits(trial.config):
             ledger.requeue(trial)
     ledger.requeue_cut_off(lambda cut: not _still_stands(lab, cut.cut_by))
     ledger.publish()
     journal.commit()
+
+
+def _reopen_unexplained_failures(lab: Lab) -> None:
+    """A run that was stopped in a string of failures never learned if the device was to blame."""
+    *earlier, _ = lab.journal.runs()
+    if earlier and earlier[-1].ending != "done":
+        failed = [t for t in lab.journal.since_last_pass() if t.status is not Status.CUT_OFF]
+        for trial in failed if len(failed) >= SUSPICIOUS_FAILURES else ():
+            final = trial.status is Status.WRONG or trial.reason == DIED_TWICE
+            if not final and trial.config != lab.case.baseline and lab.case.admits(trial.config):
+                lab.ledger.requeue(trial)
 
 
 def _is_outdated(lab: Lab, trial: Trial) -> bool:

@@ -2,9 +2,10 @@
 
 import math
 from collections.abc import Sequence
+from contextlib import suppress
 
 from autotune.errors import AutotuneError
-from autotune.model import Config, Observation, Request, Status, Trial
+from autotune.model import Config, Observation, Outcome, Request, Status, Trial
 from autotune.strategies import Brief, Strategy, StrategyFactory
 from autotune.tuning.budget import OutOfTimeError
 from autotune.tuning.finalists import contenders, reserve_s
@@ -45,10 +46,12 @@ class Search:
             for trial in lab.journal.finished_trials():
                 self.strategy.tell(observe(lab.case.goal, trial))
         lab.ledger.listener = self.strategy.tell
+        lab.evaluator.deliver_to(self._record)
 
     def run(self) -> None:
         """Returns when the strategy, the trials or the search's share of the time is used up."""
         lab = self._lab
+        self._started.clear()
         try:
             vet_leader(lab)
             while (self._has_time() and self._submit()) or self._started:
@@ -57,12 +60,13 @@ class Search:
                     self._resumed = False
                     self._watch.read()
                 self._watch.tick()
-                self._collect()
+                if self._pending:
+                    self._collect()
+                vet_leader(lab)
         except OutOfTimeError:
             pass
         finally:
             self._pending.clear()
-            self._started.clear()
 
     def _collect(self) -> None:
         lab = self._lab
@@ -71,20 +75,28 @@ class Search:
         if collected is None:
             return
         config, outcome = collected
-        self._pending.remove(config)
-        trial, request = self._started.pop(config, (None, None))
         if outcome is None:
+            self._pending.remove(config)
             return
         lab.stopwatch.move(outcome.elapsed_s * lab.effort.real, "waiting for builds", "measuring")
-        with lab.stopwatch.phase("recording"):
-            trial = trial or lab.journal.start(config)
-            self._watch.notice(lab.record_screening(trial, lab.unless_late(outcome), request))
-        vet_leader(lab)
+        self._record(config, outcome)
+
+    def _record(self, config: Config, outcome: Outcome) -> None:
+        lab = self._lab
+        self._pending.discard(config)
+        trial, request = self._started.pop(config, (None, None))
+        with lab.stopwatch.phase("recording"), suppress(OutOfTimeError):
+            outcome, trial = lab.unless_late(outcome), trial or lab.journal.start(config)
+            self._watch.notice(lab.record_screening(trial, outcome, request))
 
     def _plan(self, config: Config) -> Request | None:
+        lab = self._lab
         if not self._has_time():
             return None
-        self._started[config] = self._lab.begin(self._lab.screening(config), 0.0)
+        pace = max(lab.paces.values(), default=1.0)
+        self._started[config] = lab.begin(
+            lab.requests.screening(config, lab.ledger.leader, pace), 0.0
+        )
         return self._started[config][1]
 
     def _submit(self) -> bool:

@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
-from autotune.model import Config, Outcome, Request, Status, Trial
-from autotune.tuning.health import measure_again
+from autotune.model import Config, Outcome, Status, Trial
+from autotune.tuning.health import question_device
 from autotune.tuning.lab import Lab
 
 REPEATED = "repeated"
@@ -30,7 +30,7 @@ def establish_baseline(lab: Lab) -> None:
 
 def screen(lab: Lab, config: Config) -> tuple[Trial, Outcome]:
     """Measures a configuration now, outside the search's queue, and never cuts it off."""
-    request = replace(lab.screening(config), cut_off_s=None, settle=True)
+    request = replace(lab.requests.screening(config), settle=True)
     trial, outcome = lab.measure(request)
     # With several units, a baseline that fails may only have met a broken one.
     for _ in range(SECOND_OPINIONS * (config == lab.case.baseline)):
@@ -53,8 +53,8 @@ def vet(lab: Lab, trial: Trial, *, alone: bool = False) -> Trial:
     for input, check in enumerate(lab.case.inputs):
         if input and (again or check.key not in trial.checks) and trial.status is Status.OK:
             effort = {"max_runs": lab.effort.repeats, "max_s": CHECK_S, "alone": alone}
-            trial, outcome = _measure(
-                lab, lab.request(trial.config, input, **effort), lab.run_s(trial)
+            trial, outcome = lab.measure(
+                lab.requests.make(trial.config, input, **effort), lab.run_s(trial)
             )
             if outcome.status is not Status.OK:
                 outcome = replace(outcome, reason=f"with {check.label}: {outcome.reason}")
@@ -63,25 +63,28 @@ def vet(lab: Lab, trial: Trial, *, alone: bool = False) -> Trial:
                     raise lab.baseline_failed(outcome)
             checked = replace(trial, checks=trial.checks | {check.key})
             trial = lab.record(trial, outcome, "check", checked, input)
+            _question_device(lab, trial, outcome)
     if trial.status is Status.OK and _lacks(lab, trial):
         trial = repeat(lab, trial, REPEAT_S, alone=alone)
     return trial
 
 
 def repeat(lab: Lab, trial: Trial, max_s: float, *, alone: bool) -> Trial:
-    request = lab.request(trial.config, max_runs=lab.effort.winner_runs, max_s=max_s, alone=alone)
-    trial, outcome = _measure(lab, request, 2 * lab.run_s(trial))
+    request = lab.requests.make(
+        trial.config, max_runs=lab.effort.winner_runs, max_s=max_s, alone=alone
+    )
+    trial, outcome = lab.measure(request, 2 * lab.run_s(trial))
     trial = lab.record(trial, outcome, "repeat", replace(trial, checks=trial.checks | {REPEATED}))
     if trial.status is not Status.OK and trial.config == lab.case.baseline:
         raise lab.baseline_failed(outcome)
+    _question_device(lab, trial, outcome)
     return trial
 
 
-def _measure(lab: Lab, request: Request, need_s: float) -> tuple[Trial, Outcome]:
-    """A second opinion on the device is too dear for a program; the watch catches that later."""
-    if lab.case.spec.opencl and request.config != lab.case.baseline:
-        return measure_again(lab, request, need_s)
-    return lab.measure(request, need_s)
+def _question_device(lab: Lab, trial: Trial, outcome: Outcome) -> None:
+    """A second opinion is too dear for a program; there, the watch or the race gives it later."""
+    if lab.case.spec.opencl:
+        question_device(lab, trial, outcome)
 
 
 def _lacks(lab: Lab, trial: Trial) -> bool:

@@ -7,23 +7,21 @@ matter are measured again.
 
 import math
 import time
-from collections import Counter, deque
+from collections import deque
 from collections.abc import Sequence
-from dataclasses import replace
 from statistics import median_low
 
 from autotune.model import Status, Trial
 from autotune.store.records import Reading
-from autotune.tuning.health import is_to_blame
-from autotune.tuning.lab import Lab
+from autotune.tuning.health import device_failed, question_device
+from autotune.tuning.lab import BUILDS, Lab
+from autotune.tuning.shifts import Shifts
 
 SPACING = 40
 """Readings are this many times their own cost apart, which leaves room for the extra ones."""
 SHIFT = math.log(1.15)
-CONTENTION = 1.1
 FAILURES_IN_A_ROW = 5
 SLOW_IN_A_ROW = 6
-MAX_REMEASURED = 2
 
 
 class Watch:
@@ -42,7 +40,7 @@ class Watch:
         self._fastest: dict[str, float] = {}
         """For each unit that has shifted in this run, its best pace."""
         self._scatter: deque[float] = deque(maxlen=20)
-        self._remeasured: Counter[int] = Counter()
+        self._shifts = Shifts(lab)
         for reading in lab.journal.readings():
             lab.paces[reading.unit] = reading.pace
             self._read_at[reading.unit] = reading.at
@@ -72,6 +70,7 @@ class Watch:
             self._slow_allowed *= 2
             self.read()
         elif self._too_good or self._readings_earned() >= 1:
+            self._failures_allowed = FAILURES_IN_A_ROW
             self.read()
 
     def close_search(self) -> None:
@@ -79,6 +78,7 @@ class Watch:
         lab = self._lab
         # The race would show that the first unit has failed, but not that another has.
         failing = len(lab.evaluator.units()) > 1 and any(lab.suspects.values())
+        failing |= len(lab.suspects[BUILDS]) > 1
         doubt = failing or self._in_slow_spell() or self._slow >= self._slow_allowed / 2
         if lab.effort.repeats > 1 or doubt or self._readings_earned() >= 0.6:
             self.read()
@@ -108,10 +108,10 @@ class Watch:
                 again = self._move(unit, time_s)
                 if again * moves[unit] > 0 and abs(again) > threshold:
                     times[unit] = min(times[unit], time_s)
-                    self._shift(unit, lab.pace(unit), times[unit] / self._first_s)
+                    self._shift(unit, times[unit] / self._first_s)
             for unit, time_s in times.items() if self._known else ():
                 if unit not in self._read_at:
-                    self._calibrate(unit, time_s / self._first_s)
+                    self._shifts.calibrate(unit, time_s / self._first_s)
                 assert self._known
                 self._read_at[unit] = now = time.time()
                 lab.journal.add_reading(Reading(self._known.id, unit, time_s, lab.pace(unit), now))
@@ -139,60 +139,34 @@ class Watch:
         if not known or not stored or stored.status is not Status.OK:
             self._known = None
             return {}
-        request = lab.request(known.config, max_runs=min(lab.effort.repeats, 3), max_s=1.0)
+        fresh = bool(lab.suspects[BUILDS])  # the compiler may be what has failed
+        runs = min(lab.effort.repeats, 3)
+        request = lab.requests.make(known.config, max_runs=runs, max_s=1.0, fresh=fresh)
         trial, outcomes = lab.measure_on(units, request, lab.run_s(known))
         lab.journal.save(trial)
         times = {}
         for outcome in outcomes:
             if outcome.status is Status.OK:
-                trial = lab.record(trial, outcome, "watch")
+                trial = lab.record(trial, outcome, "watch", fresh=fresh)
                 times[outcome.unit] = min(sample.time_s for sample in outcome.timed)
-            elif is_to_blame(lab, trial, outcome):
-                lab.record(trial, outcome, "watch")
+            elif known.config == lab.case.baseline:
+                device_failed(lab, trial, outcome)
+            else:
+                question_device(lab, lab.record(trial, outcome, "watch"), outcome)
                 self._known = None
                 return {}
         return times
 
-    def _calibrate(self, unit: str, pace: float) -> None:
-        """Units of one model differ by a few percent, which is the same as a pace of their own."""
-        lab = self._lab
-        lab.paces[unit] = pace
-        for trial in lab.journal.measured_on(unit):
-            lab.ledger.update(trial, replace(trial, pace=pace))
-
-    def _shift(self, unit: str, before: float, after: float) -> None:
-        lab, ledger = self._lab, self._lab.ledger
+    def _shift(self, unit: str, after: float) -> None:
         assert self._known
-        lab.paces[unit] = after
+        before = self._lab.pace(unit)
         self._fastest[unit] = min(before, after, self._fastest.get(unit, before))
         self._slow_allowed = SLOW_IN_A_ROW
-        since = lab.journal.measured_on(unit, since=self._read_at[unit])
-        touched = [t for t in since if t.id != self._known.id]
-        touched = [trial for trial in touched if trial.config != lab.case.baseline]
-        doubtful = {trial.id for trial in touched}
-        # No trial is worse than it would be at the faster pace, nor better than at the slower.
-        worst = [ledger.cost(replace(t, pace=min(before, after))) for t in touched]
-        sure = [ledger.cost(trial) for trial in ledger.ranked if trial.id not in doubtful]
-        bar = min(filter(None, [*worst, *sure]), default=math.inf) * CONTENTION
-        again = 0
-        for trial in sorted(touched, key=lambda t: ledger.cost(t) or math.inf):
-            hopeful = replace(trial, pace=max(before, after))
-            cost = ledger.cost(hopeful)
-            stopped = after > before and trial.status in (Status.CUT_OFF, Status.TIMEOUT)
-            matters = stopped if cost is None else cost <= bar
-            if matters and self._remeasured[trial.id] < MAX_REMEASURED:
-                self._remeasured[trial.id] += 1
-                ledger.requeue(trial)
-                again += 1
-            elif cost is not None:
-                ledger.update(trial, hopeful)
-        change = (
-            f"{after / before:.2g} times slower"
-            if after > before
-            else f"{before / after:.2g} times faster"
-        )
-        lab.observer.note(
-            f"The machine has become {change}: {self._known.config} now takes "
-            f"{after * self._first_s:.4g} s. {again} of the trials since it was last timed will be "
-            "measured again."
+        again = self._shifts.shift(unit, after, self._read_at[unit], self._known)
+        factor = max(after / before, before / after)
+        way = "slower" if after > before else "faster"
+        self._lab.observer.note(
+            f"The machine has become {factor:.2g} times {way}: "
+            f"{self._known.config} now takes {after * self._first_s:.4g} s. "
+            f"Trials to be measured again: {again}."
         )

@@ -16,6 +16,7 @@ import autotune
 from autotune.errors import RunError
 from autotune.model import Device
 from autotune.targets.base import Assignment
+from autotune.targets.processes import kill_owned_by
 from autotune.workers.process import Worker, WorkerLostError
 
 T = TypeVar("T")
@@ -149,11 +150,13 @@ def persist(action: Callable[[], T]) -> T:
 
 
 def _remove_abandoned_folders() -> None:
-    """When the tuner and its workers all die at once, nobody is left to remove their inputs."""
+    """When the tuner and its workers all die at once, nobody is left to clean up after them."""
     for lock in Path(tempfile.gettempdir()).glob(f"{_FOLDER_PREFIX}*/{_IN_USE}"):
         with suppress(OSError):  # it is in use, or another user's
-            if time.time() - lock.stat().st_mtime > 60:
+            if time.time() - lock.stat().st_mtime > 1:  # it is locked a moment after it is made
                 FileLock(lock, timeout=0).acquire().lock.release()
+                for log in lock.parent.glob("worker-*.log"):
+                    kill_owned_by(log.stem.removeprefix("worker-"))
                 shutil.rmtree(lock.parent)
 
 

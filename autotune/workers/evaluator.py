@@ -45,7 +45,7 @@ class Measurer:
     def _attempt(self, request: Request) -> Outcome:
         worker = self._worker = self._worker or self._crew.hire(self._assignment)
         try:
-            answer: tuple[Outcome, bool] = worker.call("measure", request)
+            answer: tuple[Outcome, bool] = worker.call("measure", request, left_s=request.left_s)
         except WorkerLostError:
             self.retire()
             raise

@@ -2,7 +2,7 @@
 
 import time
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass, field
 from typing import Protocol
@@ -67,6 +67,7 @@ class Pool:
         self._running: dict[Future[Outcome], tuple[_Lane, Request]] = {}
         self._orphans: deque[Config] = deque()
         """What a unit was measuring when it failed."""
+        self._recipient: Callable[[Config, Outcome], None] = lambda config, outcome: None
         self._last_failure = DeviceError("there is no device to measure on")
 
     def room(self) -> int:
@@ -93,35 +94,33 @@ class Pool:
                 return taken
             lane = idle.pop(0)
             self._running[lane.start(request)] = lane, request
-        done, _ = wait(self._running, POLL_S if idle else wait_s, FIRST_COMPLETED)
-        for future in done:
-            lane, request = self._running.pop(future)
-            if outcome := self._outcome(lane, future):
-                return request.config, outcome
-            self._orphans.append(request.config)
-        return None
+        wait(self._running, POLL_S if idle else wait_s, FIRST_COMPLETED)
+        return next(self._finished(), None)
+
+    def deliver_to(self, recipient: Callable[[Config, Outcome], None]) -> None:
+        self._recipient = recipient
 
     def wind_down(self, contenders: Sequence[Config]) -> None:
         self._farm.wind_down(contenders)
 
     def settle(self, contenders: Sequence[Config]) -> None:
         self._farm.settle(contenders)
-        wait(self._running)
-        self._running.clear()
+        self._await(list(self._running))
         self._orphans.clear()
 
     def measure(self, request: Request) -> Outcome:
         """Always on the first unit, so that finalists meet on the same one."""
         while True:
             lane = self._live()[0]
-            if outcome := self._outcome(lane, lane.start(request)):
-                return outcome
+            if outcomes := self.measure_on([lane.unit.unit], request):
+                return outcomes[0]
 
     def units(self) -> Sequence[str]:
         return [lane.unit.unit for lane in self._live()]
 
     def measure_on(self, units: Sequence[str], request: Request) -> list[Outcome]:
         started = [(lane, lane.start(request)) for lane in self._live() if lane.unit.unit in units]
+        self._await([future for _, future in started])
         outcomes = [self._outcome(lane, future) for lane, future in started]
         return [outcome for outcome in outcomes if outcome]
 
@@ -149,6 +148,24 @@ class Pool:
             time.sleep(0.2)
             self._lanes += map(_Lane, self._supply.arrivals())
         return self._lanes
+
+    def _await(self, futures: Sequence[Future[Outcome]]) -> None:
+        """Hands over each trial that ends meanwhile, so that an interruption cannot lose it."""
+        while True:
+            waiting = [future for future in futures if not future.done()]
+            for config, outcome in self._finished():
+                self._recipient(config, outcome)
+            if not waiting:
+                return
+            wait([*waiting, *self._running], return_when=FIRST_COMPLETED)
+
+    def _finished(self) -> Iterator[tuple[Config, Outcome]]:
+        for future in [future for future in self._running if future.done()]:
+            lane, request = self._running.pop(future)
+            if outcome := self._outcome(lane, future):
+                yield request.config, outcome
+            else:
+                self._orphans.append(request.config)
 
     def _outcome(self, lane: _Lane, future: Future[Outcome]) -> Outcome | None:
         """None if the unit has failed, whatever it says of the configuration."""

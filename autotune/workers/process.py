@@ -1,10 +1,12 @@
 """The parent's handle on one worker. Deadlines live here: a stuck call cannot be cancelled."""
 
+import math
 import pickle
 import queue
 import subprocess
 import sys
 import threading
+import time
 import uuid
 from collections.abc import Mapping
 from concurrent.futures import Future
@@ -14,12 +16,17 @@ from typing import Any
 
 from autotune.errors import DeviceError, RunError
 from autotune.model import Device, Outcome, Status
-from autotune.targets.processes import OWNER_VARIABLE, describe_exit, kill_owned_by
+from autotune.targets.processes import (
+    OWNER_VARIABLE,
+    SENT_FROM_OUTSIDE,
+    describe_exit,
+    kill_owned_by,
+    kill_tree,
+)
 
 START_TIMEOUT_S = 120.0
+SLICE_S = 0.25
 LOG_BYTES = 4000
-# SIGHUP, SIGINT, SIGKILL and SIGTERM: somebody sent these, where a fault raises others.
-_SENT_FROM_OUTSIDE = (-1, -2, -9, -15)
 
 
 class WorkerLostError(Exception):
@@ -91,15 +98,18 @@ class Worker:
             stdin.write(pickle.dumps(pickle.dumps((method, arguments))))
             stdin.flush()
 
-    def receive(self) -> Any:
-        """Raises what the call raised, or `WorkerLostError`."""
-        activity, seconds = "setup", START_TIMEOUT_S
+    def receive(self, left_s: float = math.inf) -> Any:
+        """Raises what the call raised, or `WorkerLostError`. `left_s` bounds all its activities."""
+        activity, seconds, deadline = "setup", START_TIMEOUT_S, time.monotonic() + left_s
         while True:
-            try:
-                kind, content = self._replies.get(timeout=seconds)
-            except queue.Empty:
-                what = f"was stopped after {seconds:.3g} s"
-                raise WorkerLostError(activity, what, self._end(), Status.TIMEOUT) from None
+            reply = self._next_reply(min(seconds or math.inf, deadline - time.monotonic()))
+            if reply is None:
+                late = time.monotonic() >= deadline
+                what = "met the deadline" if late else f"was stopped after {seconds:.3g} s"
+                raise WorkerLostError(
+                    "run" if late else activity, what, self._end(), Status.TIMEOUT
+                )
+            kind, content = reply
             if kind == "return":
                 return content
             if kind == "raise":
@@ -108,27 +118,37 @@ class Worker:
                 raise self._death(activity)
             activity, seconds = content
 
-    def call(self, method: str, *arguments: object) -> Any:
+    def _next_reply(self, seconds: float) -> tuple[str, Any] | None:
+        """Counts in slices, so that time spent suspended, as by Ctrl-Z, is held against nobody."""
+        while True:
+            with suppress(queue.Empty):
+                return self._replies.get(timeout=max(0.0, min(seconds, SLICE_S)))
+            if (seconds := seconds - SLICE_S) <= 0:
+                return None
+
+    def call(self, method: str, *arguments: object, left_s: float = math.inf) -> Any:
         with suppress(OSError):
             self._log.write_bytes(b"")
         self.send(method, *arguments)
-        return self.receive()
+        return self.receive(left_s)
 
     def kill(self) -> None:
         """Returns at once, so that many workers can die together."""
-        if not self._started.exception():
-            self._started.result().kill()
+        if not self._started.exception() and (process := self._started.result()).poll() is None:
+            if self._has_children:
+                kill_tree(process.pid)
+            process.kill()
 
     def close(self) -> None:
         if self._started.exception():
             return
         process = self._started.result()
-        process.kill()
+        self.kill()
         # A process inside a hung driver cannot die, and must not take the tuner with it.
         with suppress(subprocess.TimeoutExpired):
             process.wait(timeout=30)
         if self._has_children:
-            kill_owned_by(self.name)
+            kill_owned_by(self.name, session=process.pid)
         with suppress(OSError):
             assert process.stdin
             process.stdin.close()
@@ -137,7 +157,7 @@ class Worker:
         with suppress(subprocess.TimeoutExpired):
             self._started.result().wait(timeout=10)
         code = self._started.result().returncode or 0
-        status = None if code in _SENT_FROM_OUTSIDE else Status.CRASHED
+        status = None if code in SENT_FROM_OUTSIDE else Status.CRASHED
         return WorkerLostError(activity, describe_exit(code), self._end(), status)
 
     def _end(self) -> str:

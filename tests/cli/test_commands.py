@@ -111,3 +111,11 @@ def test_a_copied_study_stands_alone_and_is_never_overwritten(tmp_path, name):
         assert '#include "' not in text
     with pytest.raises(autotune.AutotuneError, match="overwrite"):
         copy_study(name, tmp_path)
+
+
+def test_a_compared_winner_may_be_off_the_lists_but_not_against_a_constraint(timed_program):
+    autotune.compare("study.toml", ["k=0.5"])
+    assert autotune.open_result("study.toml").export() == "0.5\n"
+    timed_program.edit("study.toml", "[command]", '[constraints]\nwhole = "k >= 1"\n[command]')
+    with pytest.raises(autotune.AutotuneError, match="no longer allows"):
+        autotune.open_result("study.toml").export()

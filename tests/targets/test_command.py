@@ -186,3 +186,43 @@ def test_a_program_that_is_replaced_in_the_night_stops_the_run(project):
     project.script('if [ $1 = 2 ]; then echo "# new version" >> "$HERE/app"; fi')
     with pytest.raises(StudyError, match="changed during the run"):
         screen(study(project, [1, 2, 3]))
+
+
+def test_a_64_bit_checksum_is_compared_exactly(project):
+    project.script("echo 123456789012345678$1")
+    path = study(project, [9, 8], "[[command.expect]]\nequals = 1234567890123456789")
+    assert statuses(path) == {9: "ok", 8: "wrong"}
+
+
+def test_a_program_that_is_killed_from_outside_runs_again(project):
+    project.script('if [ $1 = 2 ] && mkdir "$HERE/once"; then kill -TERM $$; fi')
+    assert statuses(study(project, [1, 2])) == {1: "ok", 2: "ok"}
+
+
+def test_a_compiler_that_breaks_is_not_stored_as_many_bad_configurations(project):
+    project.script('[ ! -e "$HERE/broken" ]', name="make")
+    project.script('[ -e "$HERE/mended" ] || touch "$HERE/broken"')
+    path = study(project, list(range(8)), 'build = ["./make", "{flags}"]')
+    with pytest.raises(RunError, match="No candidate is blamed"):
+        screen(path)
+    (project.path / "broken").rename("mended")
+    assert set(statuses(path).values()) == {"ok"}
+
+
+@pytest.mark.parametrize("step", ["build", "reference"])
+def test_the_deadline_ends_a_build_or_a_reference_too(project, step):
+    project.script("sleep 600", name="slow")
+    project.script("echo 1")
+    study(project, [1, 2], f'{step} = ["./slow"]\n[[command.expect]]')
+    result = project.json("run", "study.toml", "--time", "2s", status=1)
+    assert (result["verdict"], result["counts"], project.processes()) == ("none", {}, [])
+
+
+def test_a_new_baseline_that_disagrees_with_the_old_one_withdraws_the_result(project):
+    project.script("echo $(($1 == 2))")
+    path = study(project, [1, 2], "[[command.expect]]")
+    autotune.run(path, trials=1)
+    project.edit("study.toml", "k = 1", "k = 2")
+    with pytest.raises(RunError, match="disagrees with the earlier"):
+        autotune.run(path)
+    assert autotune.open_result(path).config is None

@@ -1,6 +1,7 @@
 import os
 import signal
 import tempfile
+import time
 
 import psutil
 import pytest
@@ -84,3 +85,16 @@ def test_kills_at_random_moments_lose_and_repeat_nothing(tmp_path):
     tally = torture(tmp_path, kills=6, seed=1)
     assert (tally.lost, tally.repeated, tally.strays, tally.corrupt, tally.blamed) == (0,) * 5
     assert tally.trials > 0
+
+
+def test_what_outlived_both_the_tuner_and_its_worker_is_ended_by_the_next_run(timed_program):
+    run = hold_at(timed_program, 3)
+    (worker,) = psutil.Process(run.pid).children()
+    for process in (psutil.Process(run.pid), worker):
+        process.suspend()
+    worker.kill()
+    run.kill()
+    run.communicate()
+    time.sleep(1)
+    timed_program.autotune("run", "study.toml")
+    assert not timed_program.processes()

@@ -95,3 +95,19 @@ def test_a_cluster_survives_a_lost_worker_and_a_killed_driver(project):
     assert (result["counts"], result["best"]["config"]) == ({"ok": 24}, {"k": 1})
     assert again & finished.keys() <= {24}, "only the drift watch's baseline runs again"
     assert len({trial["device"] for trial in finished.values()}) > 1
+
+
+def test_a_trial_that_ends_during_another_units_check_is_stored_at_once(project, units):
+    project.script("""
+        [ $2 = 2 ] && [ $3 = 1 ] && touch "$HERE/checking" && sleep 600
+        while [ $3 = 2 ] && [ ! -e "$HERE/checking" ]; do sleep 0.02; done
+        echo "took $3 answer 1"
+    """)
+    problem = "[problem]\nn = 1\n[[checks]]\nn = 2\n[search]\nobjective = 'k'\n[command]"
+    study = STUDY.replace("24", "3").replace('"{device}"', '"{device}", "{n}"')
+    project.write("study.toml", study.replace("[command]", problem))
+    run = project.start("run", "study.toml", "--device", units[0], "--device", units[1], env=TWO)
+    project.wait_for((project.path / "checking").exists)
+    assert project.wait_for(lambda: project.trials("k").get(2))["status"] == "ok"
+    run.terminate()
+    run.communicate()

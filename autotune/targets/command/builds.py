@@ -18,7 +18,7 @@ class Builds:
         self._bench = bench
         self._made: list[Path] = []
 
-    def products(self, config: Config, input: int) -> Path | None:
+    def products(self, config: Config, input: int, fresh: bool = False) -> Path | None:
         """Builds unless some worker has. Raises `Rejection`."""
         bench = self._bench
         if not bench.table.build:
@@ -26,7 +26,7 @@ class Builds:
         commands, files = bench.commands[input], bench.files[input]
         argv, environment = commands.build(config), commands.environment(config)
         products = bench.assignment.work / f"build-{digest([argv, environment, str(files)])}"
-        if products.exists():
+        if products.exists() and not fresh:
             return products
         folder = Path(tempfile.mkdtemp(dir=bench.folders.root))
         limit_s = bench.assignment.build_timeout_s

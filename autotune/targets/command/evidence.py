@@ -8,6 +8,7 @@ import io
 import re
 import zipfile
 from collections.abc import Mapping
+from decimal import Decimal
 from itertools import islice, zip_longest
 from pathlib import Path
 
@@ -20,7 +21,7 @@ MAX_BYTES = 128 * 2**20
 MAX_QUOTED_BYTES = 2**20
 _DIGEST = b"\0sha256 "
 _NUMBER = re.compile(
-    r"([-+]?(?:(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?|\b(?:nan|inf(?:inity)?)\b))", re.I
+    r"([-+]?(?:(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d{1,4})?|\b(?:nan|inf(?:inity)?)\b))", re.I
 )
 
 
@@ -97,6 +98,11 @@ def _numeric_difference(table: ExpectTable, where: str, got: bytes, expected: by
         for a, b in zip(pieces[0][::2], pieces[1][::2], strict=True):
             if a.split() != b.split():
                 return f"{where} has the text {a.strip()[:80]!r}, expected {b.strip()[:80]!r}"
+        if not (table.rtol or table.atol):  # a double would round a 64-bit checksum
+            for a, b in zip(pieces[0][1::2], pieces[1][1::2], strict=True):
+                if Decimal(a) != Decimal(b) and not (Decimal(a).is_nan() and Decimal(b).is_nan()):
+                    return f"{where} has {a[:80]}, expected {b[:80]}"
+            return None
         ours, theirs = (np.array(split[1::2], dtype=np.float64) for split in pieces)
         tolerance = Tolerance(table.rtol or 0.0, table.atol or 0.0)
     failed = tolerance.exceeded(ours, theirs)

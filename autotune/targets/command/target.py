@@ -1,7 +1,7 @@
 """A `[command]` study inside a worker."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
@@ -16,11 +16,15 @@ from autotune.targets.command.bench import Bench
 from autotune.targets.command.builds import Builds
 from autotune.targets.command.process import Finished
 from autotune.targets.command.validation import Validator
-from autotune.targets.processes import describe_exit
+from autotune.targets.processes import SENT_FROM_OUTSIDE, describe_exit
 from autotune.targets.sensors import Sensors
 
 # A reference is often the slow, plain version of the program, so the trials' limit does not fit.
 REFERENCE_TIMEOUT_S = 24 * 3600.0
+
+
+class _KilledError(Rejection):
+    """The program died of a signal that no fault of its own raises."""
 
 
 @dataclass
@@ -60,7 +64,7 @@ class CommandTarget:
             self._validator.restore(request.input, request.expected)
         if self._table.reference and not self._validator.knows(request.input):
             self._run_reference(request.input)
-        products = self._builds.products(request.config, request.input)
+        products = self._builds.products(request.config, request.input, request.fresh)
         yield CommandRunner(partial(self._run, request, products))
 
     @cached_property
@@ -80,6 +84,12 @@ class CommandTarget:
             raise RunError(f"command.reference failed: {failure}\n{bench.streams.tail()}") from None
 
     def _run(self, request: Request, products: Path | None) -> Sample:
+        """A program that somebody killed gets a second chance, as a worker does."""
+        with suppress(_KilledError):
+            return self._run_once(request, products)
+        return self._run_once(request, products)
+
+    def _run_once(self, request: Request, products: Path | None) -> Sample:
         bench, commands = self._bench, self._bench.commands[request.input]
         argv, environment = commands.program(request.config), commands.environment(request.config)
         limit_s = min(request.timeout_s, request.cut_off_s or request.timeout_s)
@@ -109,7 +119,8 @@ class CommandTarget:
             raise Rejection(Status.WRONG, f"printed more than {limit}")
         if finished.code != self._table.exit_status:
             reason = describe_exit(finished.code) + self._bench.last_words()
-            raise Rejection(Status.CRASHED, reason)
+            kind = _KilledError if finished.code in SENT_FROM_OUTSIDE else Rejection
+            raise kind(Status.CRASHED, reason)
 
     def _measure(self, measurements: dict[str, float], folder: Path) -> Sample:
         for name, table in self._table.measure.items():

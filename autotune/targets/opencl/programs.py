@@ -9,6 +9,7 @@ import os
 import pickle
 import re
 import time
+import uuid
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -66,6 +67,10 @@ class Programs:
         if len(self._loaded) > KEPT_LOADED:
             del self._loaded[next(iter(self._loaded))]
         return built
+
+    def build_afresh(self, unit: Unit) -> None:
+        """Shows that the compiler still works, on a text that no cache has seen."""
+        self._compile(f"{unit.text}\ntypedef int unseen_{uuid.uuid4().hex};", unit.options)
 
     def build_ahead(self, units: Sequence[Unit], alone: bool) -> dict[Unit, Rejection]:
         """Returns the failures."""

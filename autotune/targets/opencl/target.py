@@ -116,6 +116,8 @@ class OpenCLTarget:
         self._supervisor.expect("build", assignment.build_timeout_s)
         planned = plan(assignment, self._table, request.config, request.input)
         problem.provide(planned.scratch)
+        if request.fresh:
+            self._programs.build_afresh(planned.launches[0].unit)
         kernels = []
         for launch in planned.launches:
             get = partial(self._programs.get, launch.unit, from_source=not request.proven)
