@@ -7,6 +7,8 @@ from enum import StrEnum
 from typing import Literal, Protocol
 
 Value = bool | int | float | str
+REPEATED = "repeated"
+"""Stands among a trial's passed checks once it has been launched many times."""
 
 
 def spell(value: Value) -> str:

@@ -17,10 +17,12 @@ from autotune.study.load import Study
 from autotune.tuning import vetting
 from autotune.tuning.budget import Budget
 from autotune.tuning.finalists import reserve_s
+from autotune.tuning.health import VARYING_OUTPUT
 from autotune.tuning.lab import Lab
 from autotune.tuning.progress import Silent
 
-ATTEMPTS = 5
+ATTEMPTS = 12
+SHORT_RUN_S = 60.0
 
 
 def check_study(study: Study, options: Options) -> Estimate:
@@ -46,6 +48,7 @@ def check_study(study: Study, options: Options) -> Estimate:
 def _try_one(lab: Lab) -> Trial:
     vetting.establish_baseline(lab)
     if lab.ledger.baseline:
+        _require_steady_output(lab, lab.ledger.baseline)
         return lab.ledger.baseline
     space, failures = lab.case.space, []
     for config in dict.fromkeys(
@@ -55,4 +58,14 @@ def _try_one(lab: Lab) -> Trial:
         if trial.status is Status.OK:
             return trial
         failures.append(f"  {config}: {trial.status}: {trial.reason}")
-    raise RunError("\n".join(["none of the configurations that were tried works:", *failures]))
+    heading = f"none of {len(failures)} random configurations works:"
+    advice = "If others do, name one of them in a [baseline] table."
+    raise RunError("\n".join([heading, *failures, advice]))
+
+
+def _require_steady_output(lab: Lab, baseline: Trial) -> None:
+    """A baseline that is its own reference passes its first run whatever it prints."""
+    if lab.case.spec.command and lab.case.trusts_baseline and lab.run_s(baseline) < SHORT_RUN_S:
+        _, outcome = lab.measure(lab.requests.make(baseline.config))
+        if outcome.status is not Status.OK:
+            raise RunError(f"the baseline's second run failed: {outcome.reason}\n{VARYING_OUTPUT}")

@@ -21,6 +21,7 @@ _RECORDINGS: dict[str, Callable[[Dataset, Timings], str]] = {
     "kernel-tuner": cache_text,
 }
 FORMATS = (*WINNER_FORMATS, "csv", *_RECORDINGS, "optuna")
+_BY_SUFFIX = {".h": "header", ".json": "json", ".csv": "csv", ".xml": "boinc", ".env": "env"}
 
 
 @dataclass(frozen=True)
@@ -57,6 +58,8 @@ def export(findings: Findings, format: str, path: Path | None) -> Export:
     check_export(format, path)
     if format in WINNER_FORMATS:
         text, warnings = WINNER_FORMATS[format](findings), export_warnings(findings, format)
+        if format == "cmdline" and path and (meant := _BY_SUFFIX.get(path.suffix)):
+            warnings.append(f"{path} holds a command line; did you mean --format {meant}?")
     elif findings.outdated:
         raise RunError(
             f"nothing is exported. {findings.outdated} For the old trials, name the database, "

@@ -18,7 +18,10 @@ class Result:
         self._findings = findings
 
     def __repr__(self) -> str:
-        return f"<Result {self.verdict}: {self.config}>"
+        if self.time_s is None:
+            return f"<Result none: {' '.join(self.warnings)}>"
+        speedup = f", speed-up {self.speedup:.3g}" if self.speedup else ""
+        return f"<Result {self.verdict}: {self.config}, {self.time_s:.4g} s{speedup}>"
 
     @property
     def verdict(self) -> str:

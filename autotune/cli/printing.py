@@ -1,6 +1,7 @@
 """Results go to stdout, and everything else to stderr."""
 
 import json
+import shutil
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -32,9 +33,10 @@ def show_verdicts(
         each = [findings.as_json() for findings in results]
         print(json.dumps(each[-1] | ({"devices": each} if len(each) > 1 else {})))
         return
+    width = shutil.get_terminal_size().columns if sys.stdout.isatty() else None
     for findings in results:
         device = findings.search.device.index if len(results) > 1 else None
-        show(summary(findings, invocation(study, db, device)))
+        show(summary(findings, invocation(study, db, device), width))
 
 
 @contextmanager

@@ -34,6 +34,8 @@ def trials(
         entry = findings.trial_json(trial)
         time = measured(entry["time_s"]) if entry["time_s"] else ""
         reason = f"  {entry['reason']}" if entry["reason"] else ""
+        if findings.spec.checks and entry["checked"]:
+            reason += "  (passed [[checks]])"
         show(f"{number:>5}  {entry['status']:<13}{time:>10}  {trial.config}{reason}")
         if logs and trial.id in kept:
             show(textwrap.indent(kept[trial.id], " " * 9 + "| "))

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from autotune.model import Trial
 from autotune.report.units import figure, measured, plural, span
 from autotune.study.case import Case
+from autotune.study.doubts import doubts
 
 
 @dataclass(frozen=True)
@@ -30,11 +31,13 @@ class Estimate:
             ("Baseline" if case.baseline else "Sample", f"{self.trial.config} {', '.join(passed)}"),
             (
                 "Duration",
-                f"about {span(self.trial_s)} a trial; {span(self.trial_s * count.valid)} for all",
+                f"about {span(self.trial_s)} a trial; {span(self.trial_s * count.valid)} for all, "
+                "and then confirmation",
             ),
         ]
         if broken := case.goal.broken_limit(self.trial.config, summary):
             rows.append(("Warning", f"it {broken}"))
+        rows += [("Warning", doubt) for doubt in doubts(case)]
         if self.trials:
             trials = min(self.trials, count.valid)
             rows.append(
@@ -44,8 +47,9 @@ class Estimate:
             runs = int(self.budget_s / self.trial_s)
             kept = min(round(self.reserve_s / self.trial_s), runs)
             fit = f"{plural(runs, 'run')} fit in {span(self.budget_s)}"
-            rows.append(
-                ("Budget", f"{fit}: {runs - kept:,} to search, {kept:,} kept for confirmation")
+            search = (
+                "the whole space" if runs - kept >= count.valid else f"{runs - kept:,} to search"
             )
+            rows.append(("Budget", f"{fit}: {search}, and {kept:,} kept for confirmation"))
         lines = [f"  {label:<10}{text}" for label, text in rows]
         return "\n".join([f"{case.study.label} is ready to run.", *lines])

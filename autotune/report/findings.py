@@ -10,7 +10,7 @@ from typing import Any
 
 import psutil
 
-from autotune.model import Finalist, Status, Trial, Value, Verdict
+from autotune.model import REPEATED, Finalist, Status, Trial, Value, Verdict
 from autotune.store import database
 from autotune.store.queries import Queries
 from autotune.store.records import Run, Search
@@ -93,6 +93,7 @@ class Findings:
             "time_s": measured.get("time_s"),
             "reason": self.goal.broken_limit(trial.config, measured) if judged else trial.reason,
             "measurements": measured | self.goal.metrics(trial.config, measured) if passed else {},
+            "checked": passed and len(trial.checks - {REPEATED}) >= len(self.spec.checks),
             "device": trial.unit or self.search.device.name,
         }
 

@@ -1,6 +1,7 @@
 """The verdict in words: what won, by how much, how sure, what was rejected, and what next."""
 
 import shlex
+import textwrap
 from pathlib import Path
 
 from autotune.formats import winner
@@ -15,8 +16,14 @@ MAX_LINES = 20
 def sentence(findings: Findings) -> str:
     verdict, best = findings.verdict, findings.verdict.best
     if best is None:
+        if findings.outdated:
+            return "No result for the study as it now stands."
         still = findings.state == "running"
-        return "No result yet." if still else "No valid result: nothing has passed every check."
+        return (
+            "No result yet."
+            if still
+            else "No valid result: nothing has passed every check and limit."
+        )
     gain = ""
     if best.speedup:
         better = "as fast as" if findings.goal.is_time else "as good as"
@@ -47,7 +54,8 @@ def next_step(findings: Findings, study: str) -> str:
     if findings.state == "running":
         return "the run goes on; ask again later"
     if findings.outdated or findings.state != "done" or findings.verdict.kind == "unconfirmed":
-        return f"`autotune run {_runnable(findings, study)}` goes on from here"
+        way = "brings it up to date" if findings.outdated else "goes on from here"
+        return f"`autotune run {_runnable(findings, study)}` {way}"
     if findings.verdict.best is None:
         return f"`autotune trials {study}` gives the reason for each rejection"
     more = "; a higher --trials searches further" if tried < valid else ""
@@ -56,7 +64,8 @@ def next_step(findings: Findings, study: str) -> str:
     )
 
 
-def summary(findings: Findings, study: str) -> str:
+def summary(findings: Findings, study: str, width: int | None = None) -> str:
+    """With a `width`, long lines are folded; all but the one to copy."""
     verdict, best, search = findings.verdict, findings.verdict.best, findings.search
     rows = []
     if best:
@@ -82,7 +91,13 @@ def summary(findings: Findings, study: str) -> str:
     rows.append(("On", ", ".join(filter(None, [search.device.name, problem]))))
     rows += [("Warning", warning) for warning in findings.warnings][: MAX_LINES - 2 - len(rows)]
     rows.append(("Next", next_step(findings, study)))
-    return "\n".join([sentence(findings), *(f"  {label:<10}{text}" for label, text in rows)])
+    lines = [sentence(findings), *(f"  {label:<10}{text}" for label, text in rows)]
+    folding = textwrap.TextWrapper(
+        width or 0, subsequent_indent=" " * 12, break_long_words=False, break_on_hyphens=False
+    )
+    return "\n".join(
+        folding.fill(line) if width and not line.startswith("  Use") else line for line in lines
+    )
 
 
 def invocation(study: str, db: Path | None, device: int | None = None) -> str:
@@ -112,7 +127,7 @@ def _timing(best: Finalist) -> str:
 
 def _tried(findings: Findings) -> str:
     space, counts = findings.search.space, findings.counts
-    of = f"{'' if space['exact'] else 'about '}{space['valid']:,}"
+    of = f"{'' if space['exact'] else 'about '}{max(space['valid'], sum(counts.values())):,}"
     kinds = ", ".join(f"{counts[status]:,} {status}" for status in Status if counts.get(status))
     state = "" if findings.state == "done" else f" ({findings.state})"
     return f"{sum(counts.values()):,} of {of} configurations{state}{': ' if kinds else ''}{kinds}"

@@ -40,6 +40,9 @@ def read_spec(data: Mapping[str, Any]) -> Spec:
 def load_study(name: str | Path, db: str | Path | None = None) -> Study:
     """The database is beside the file, or in the current folder for a bundled study."""
     path = Path(name)
+    # A copy that `init` made here shares the bundled study's database, so it is the one meant.
+    if not path.is_file() and Path(f"{name}.toml").is_file():
+        path = Path(name := f"{name}.toml")
     if path.is_file():
         database = path.with_suffix(".sqlite")
     elif str(name) in bundled_studies():

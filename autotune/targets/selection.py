@@ -20,7 +20,9 @@ def choose(devices: Sequence[Device], selector: str | None) -> Device:
     """The default is a GPU: a discrete one if there is any, and then the one with most units."""
     matches = [device for device in devices if selector is None or fits(device, selector)]
     if not matches:
-        raise AutotuneError(f"no device fits --device {selector}; there are {listing(devices)}")
+        raise AutotuneError(
+            f"no device fits --device {selector}; the devices are {listing(devices)}"
+        )
     if selector not in (None, "cpu", "gpu") and len({device.name for device in matches}) > 1:
         raise AutotuneError(f"--device {selector} fits several, {listing(matches)}; give its index")
     gpus = [device for device in matches if device.type == "gpu"]

@@ -106,8 +106,13 @@ def _edges(evidence: Evidence) -> str | None:
     for name, values in evidence.parameters.items():
         numbers = [value for value in values if not isinstance(value, bool | str)]
         chosen = evidence.best.config[name]
-        # There is seldom anything below 1, or between two values that are a switch.
-        if len(numbers) > 2 and (chosen == max(numbers) or chosen == min(numbers) > 1):
+        # There is seldom anything below 1, nor beyond a switch or modes that are numbered from 0.
+        labels = len(numbers) < 5 and numbers == list(range(len(numbers)))
+        if (
+            len(numbers) > 2
+            and not labels
+            and (chosen == max(numbers) or chosen == min(numbers) > 1)
+        ):
             edges.append(f"{name} = {chosen}")
     if not edges:
         return None

@@ -8,6 +8,10 @@ from autotune.errors import DeviceError
 from autotune.model import Outcome, Request, Status, Trial, Verdict
 from autotune.tuning.lab import BUILDS, Lab
 
+VARYING_OUTPUT = (
+    "If the output differs from run to run, as a time or a date does, give [[command.expect]] a "
+    "`pattern` for the part that must be the same."
+)
 WITNESS_TRIES = 4
 """A witness that is itself racy passes now and then, and on a broken device it never does."""
 
@@ -61,8 +65,12 @@ def device_failed(lab: Lab, known: Trial, outcome: Outcome) -> None:
         lab.journal.set_verdict(Verdict(terms=lab.case.terms))  # until it has passed again
     lab.journal.commit()
     if not retired:
-        slow = " If it is only slow, raise [search] timeout." * (outcome.status is Status.TIMEOUT)
+        hint = ""
+        if outcome.status is Status.TIMEOUT:
+            hint = " If it is only slow, raise [search] timeout."
+        elif outcome.status is Status.WRONG and lab.case.spec.command:
+            hint = f" {VARYING_OUTPUT}"
         raise DeviceError(
             f"{what}\nThe device or the machine is at fault, unless that configuration is itself "
-            f"unreliable. No candidate is blamed; run again to resume.{slow}"
+            f"unreliable. No candidate is blamed; run again to resume.{hint}"
         )

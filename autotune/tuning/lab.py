@@ -166,10 +166,10 @@ class Lab:
                 "against. If the new one is right, start afresh with another --db."
             )
         elif outcome.status is Status.WRONG and self.case.spec.opencl:
-            advice = "Check it and the reference; if that is only rounding, set `rtol` or `atol`."
+            advice = "Check `args`, the roles and the reference; for mere rounding, set `rtol`."
         log = f"{outcome.log}\n" if outcome.log and outcome.log != outcome.reason else ""
-        baseline = f"the baseline ({self.case.baseline})"
-        return RunError(f"{baseline} failed, {outcome.status}: {outcome.reason}\n{log}{advice}")
+        baseline = f"the baseline failed; {self.case.baseline}"
+        return RunError(f"{baseline} is {outcome.status}: {outcome.reason}\n{log}{advice}")
 
     @staticmethod
     def _one_run_s(outcome: Outcome) -> float:

@@ -125,7 +125,7 @@ class Racing:
             self.entrants = {t.id: t for t in lab.journal.by_ids(self.race.entrants)}
             if self.entrants[id].status is not Status.OK:  # it has failed as a witness
                 continue
-            lab.report(f"confirming {len(due)} finalists, round", round + 1, None)
+            lab.report(f"confirming ({len(due)} in the race), round", round + 1, None)
             trial = self.entrants[id]
             runs = heat_runs(lab, trial)
             effort = {"min_runs": runs, "max_runs": runs, "settle": id not in self._settled}

@@ -7,6 +7,7 @@ from importlib import import_module
 
 from autotune.model import Config, Status, Verdict
 from autotune.store.records import Race
+from autotune.study.doubts import doubts
 from autotune.tuning import finalists, vetting
 from autotune.tuning.budget import OutOfTimeError
 from autotune.tuning.lab import Lab
@@ -14,7 +15,7 @@ from autotune.tuning.race import Racing
 from autotune.tuning.resume import recover
 from autotune.tuning.search import Search
 from autotune.tuning.telemetry import OtherLoad
-from autotune.tuning.verdict import conclude
+from autotune.tuning.verdict import conclude, why_none
 from autotune.tuning.watch import Watch
 
 _UNCONFIRMED = "The time ran out before confirmation. Run again to go on from here."
@@ -30,10 +31,12 @@ class Tuner:
         lab = self._lab
         if confirm:
             _preload_statistics()
+        for doubt in doubts(lab.case):
+            lab.warn(doubt)
         recover(lab)
         try:
             with lab.stopwatch.phase("baseline"):
-                lab.report("measuring the baseline", 0, None)
+                lab.report("measuring the baseline" if lab.case.baseline else "starting", 0, None)
                 if not lab.ledger.counts.total():  # the builders can be starting meanwhile
                     valid = lab.case.space.count.valid
                     lab.evaluator.submit([], min(valid, lab.budget.trials or valid) - 1)
@@ -82,7 +85,7 @@ class Tuner:
         for config in configs:
             if (trial := lab.journal.find(config)) and trial.status and not ledger.cost(trial):
                 why = trial.reason or lab.case.goal.broken_limit(config, trial.summary)
-                lab.warnings.append(f"{config} cannot win, {trial.status}: {why}")
+                lab.warnings.append(f"{config} ({trial.status}) cannot win: {why}")
         stored = lab.journal.verdict
         verdict = verdict or Verdict(terms=lab.case.terms, compared=True)
         verdict = replace(verdict, warnings=(*lab.warnings, *verdict.warnings))
@@ -177,14 +180,10 @@ class Tuner:
 
     def _publish(self, verdict: Verdict) -> Verdict:
         lab = self._lab
-        command = lab.case.spec.command
-        if command and not command.expect:
-            lab.warnings.append(
-                "Only the exit status was checked; add [[command.expect]] to check results."
-            )
-        verdict = replace(
-            verdict, warnings=tuple(dict.fromkeys((*lab.warnings, *verdict.warnings)))
-        )
+        if verdict.best is None:
+            lab.warnings += why_none(lab)
+        warnings = dict.fromkeys((*lab.warnings, *verdict.warnings))
+        verdict = replace(verdict, warnings=tuple(warnings))
         lab.journal.set_verdict(verdict)
         lab.journal.commit()
         return verdict

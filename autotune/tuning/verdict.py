@@ -1,7 +1,7 @@
 """Turns a race into a verdict."""
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from statistics import fmean
 from typing import Literal
 
@@ -52,6 +52,20 @@ def conclude(lab: Lab, racing: Racing, other_cores: float) -> Verdict | None:
     )
 
 
+def why_none(lab: Lab) -> list[str]:
+    """For each kind of rejection, how many trials met it and why the first of them did."""
+    counts: Counter[str] = Counter()
+    first: dict[str, str] = {}
+    for trial in lab.journal.finished_trials():
+        kind, reason = str(trial.status), trial.reason
+        if not lab.ledger.is_unmeasured(trial):
+            kind, reason = "over a limit", lab.case.goal.broken_limit(trial.config, trial.summary)
+        if reason:
+            counts[kind] += 1
+            first.setdefault(kind, f"{trial.config}: {reason}")
+    return [f"{count:,} {kind}, such as {first[kind]}" for kind, count in counts.most_common()]
+
+
 def _paces(lab: Lab) -> list[list[float]]:
     readings = lab.journal.readings()
     # The unit on which the known configuration was first measured starts at 1, without a reading.
@@ -81,6 +95,9 @@ def _finalist(lab: Lab, racing: Racing, judge: Judge, id: int) -> Finalist:
     time_s, tick_s = math.exp(spread.center), lab.case.device.timer_resolution_s
     low, high = _interval(spread.center, radius)
     summary = summarize(racing.samples(id), screening=False) | {"time_s": time_s}
+    # Each kernel's median need not add up to the whole, so they are given as shares of it.
+    parts = {name: part for name, part in summary.items() if name.startswith("kernel:")}
+    summary |= {name: time_s * part / (sum(parts.values()) or 1) for name, part in parts.items()}
     if (first := lab.journal.first_sample(id)) and first.warmup:
         summary["cold_s"] = first.time_s
     gap = None if racing.baseline is None else judge.gap(racing.baseline, id)
@@ -113,7 +130,7 @@ def _caveats(lab: Lab, racing: Racing, judge: Judge, standing: Standing) -> list
             ahead = math.expm1(judge.gap(standing.best, leader).center)
             config = racing.entrants[leader].config
             caveats.append(
-                f"{config} looked {ahead:.1%} better than the baseline, but that is unproven."
+                f"{config} looked {ahead:.1%} better than the baseline round by round, unproven."
             )
     passed = len(racing.samples(standing.best))
     if passed < lab.effort.winner_runs:

@@ -2,12 +2,10 @@
 
 from dataclasses import replace
 
-from autotune.model import Config, Outcome, Status, Trial
+from autotune.model import REPEATED, Config, Outcome, Status, Trial
 from autotune.tuning.health import question_device
 from autotune.tuning.lab import Lab
 
-REPEATED = "repeated"
-"""Stands among a trial's passed checks once it has been launched many times."""
 SECOND_OPINIONS = 2
 CHECK_S = 0.2
 REPEAT_S = 0.01

@@ -119,3 +119,30 @@ def test_a_compared_winner_may_be_off_the_lists_but_not_against_a_constraint(tim
     timed_program.edit("study.toml", "[command]", '[constraints]\nwhole = "k >= 1"\n[command]')
     with pytest.raises(autotune.AutotuneError, match="no longer allows"):
         autotune.open_result("study.toml").export()
+
+
+def test_a_printed_time_is_no_part_of_the_output_and_other_variation_is_explained(timed_program):
+    timed_program.edit("study.toml", "pattern = 'answer (\\d+)'", "")
+    assert autotune.run("study.toml").config == {"k": 1}
+    timed_program.edit("app", "answer 42", "pid $$")
+    assert "`pattern`" in timed_program.autotune("check", "study.toml", status=1).stderr
+
+
+def test_a_study_without_a_result_says_why(timed_program):
+    timed_program.edit("study.toml", "[command]", '[limits]\nquick = "time_s < 0.5"\n[command]')
+    (warning,) = autotune.run("study.toml").warnings
+    assert warning.startswith("5 over a limit, such as k=5: breaks the limit quick")
+
+
+def test_a_copy_of_a_bundled_study_is_what_its_bare_name_means(project):
+    copy_study("reduction", project.path)
+    assert load_study("reduction").folder == project.path
+
+
+def test_trials_tell_which_have_passed_the_checks(timed_program):
+    timed_program.edit(
+        "study.toml", "[5, 4, 3, 2, 1]", "[1, 4]\n[problem]\nn = 1\n[[checks]]\nn = 2"
+    )
+    autotune.run("study.toml")
+    checked = {k: trial["checked"] for k, trial in timed_program.trials("k").items()}
+    assert checked == {5: True, 1: True, 4: False}

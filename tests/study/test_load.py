@@ -5,6 +5,7 @@ import pytest
 from autotune.errors import StudyError
 from autotune.model import Device
 from autotune.study.case import Case
+from autotune.study.doubts import doubts
 from autotune.study.load import load_study
 
 STUDY = """\
@@ -140,3 +141,10 @@ def test_the_fingerprint_covers_the_driver_and_set_values(study):
         False,
         False,
     ]
+
+
+def test_a_parameter_that_nothing_mentions_is_doubted(project, study):
+    assert doubts(case_of(study)) == []
+    project.edit("study.toml", "[constraints]", "MOED = [0, 1]\n[constraints]")
+    project.edit("study.toml", "[problem]", "MOED = 0\n[problem]")
+    assert "MOED" in doubts(case_of(study))[0]

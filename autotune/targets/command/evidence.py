@@ -13,7 +13,7 @@ from itertools import islice, zip_longest
 from pathlib import Path
 
 from autotune.model import Status
-from autotune.study.command import ExpectTable
+from autotune.study.command import ExpectTable, TimeTable
 from autotune.targets.base import Rejection
 from autotune.targets.command import output
 
@@ -25,8 +25,11 @@ _NUMBER = re.compile(
 )
 
 
-def take(table: ExpectTable, path: Path) -> bytes:
-    """The pattern's matches, one to a line; else the content, or the digest of a large one."""
+def take(table: ExpectTable, path: Path, clock: TimeTable | None) -> bytes:
+    """The pattern's matches, one to a line; else the content, or the digest of a large one.
+
+    The time that the program prints, which `clock` finds, is never the same twice and is left out.
+    """
     if table.pattern:
         found = list(islice(output.matches(table.pattern, path), output.MAX_MATCHES + 1))
         if not found:
@@ -42,6 +45,9 @@ def take(table: ExpectTable, path: Path) -> bytes:
     if size > MAX_BYTES:
         limit = f"only an exact comparison takes more than {MAX_BYTES:,}"
         raise Rejection(Status.WRONG, f"{table.origin} has {size:,} bytes; {limit}")
+    if clock and clock.origin == table.origin and not (table.compare or table.dtype):
+        text = path.read_bytes().decode(errors="surrogateescape")
+        return clock.pattern.sub("(time)", text).encode(errors="surrogateescape")
     return path.read_bytes()
 
 

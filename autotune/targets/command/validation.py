@@ -5,6 +5,7 @@ from pathlib import Path
 
 from autotune.errors import RunError
 from autotune.model import Request, Status, spell
+from autotune.study.command import ExpectTable
 from autotune.study.template import Template
 from autotune.targets.base import Rejection
 from autotune.targets.command import evidence
@@ -34,7 +35,7 @@ class Validator:
     def record(self, input: int, folder: Path) -> None:
         """Takes the run that has just ended as the right one."""
         self._expected[input] = {
-            index: evidence.take(table, self._bench.path(table.origin, folder))
+            index: self._take(table, self._bench.path(table.origin, folder))
             for index, table in enumerate(self._bench.table.expect)
             if table.needs_reference
         }
@@ -52,13 +53,16 @@ class Validator:
         if not known:
             self.record(request.input, folder)
 
+    def _take(self, table: ExpectTable, path: Path) -> bytes:
+        return evidence.take(table, path, self._bench.table.time)
+
     def _given_file(self, index: int, input: int) -> Path | None:
         assignment, same_as = self._bench.assignment, self._bench.table.expect[index].same_as
         return assignment.folder / same_as(assignment.inputs[input]) if same_as else None
 
     def _difference(self, index: int, input: int, folder: Path) -> str | None:
         table = self._bench.table.expect[index]
-        got = evidence.take(table, self._bench.path(table.origin, folder))
+        got = self._take(table, self._bench.path(table.origin, folder))
         if (equals := table.equals) is not None:
             constants = self._bench.assignment.inputs[input]
             text = equals(constants) if isinstance(equals, Template) else spell(equals)
@@ -66,7 +70,7 @@ class Validator:
             if table.pattern:  # every match must be it
                 expected = b"\n".join([expected] * (got.count(b"\n") + 1))
         elif given := self._given_file(index, input):
-            expected = evidence.take(table, given)
+            expected = self._take(table, given)
         else:
             expected = self._expected[input][index]
         as_numbers = table.numeric or type(equals) in (int, float)

@@ -40,7 +40,10 @@ def bind(built: Built, launch: Launch, buffers: Mapping[str, Guarded], device: D
         declaration = _declaration(kernel, position)
         if declaration and (fix := _misfit(declaration, argument, buffers)):
             given = argument.text
-            raise StudyError(f"{place} is `{' '.join(declaration[1:])}`, not {given}; {fix}", key)
+            raise StudyError(
+                f"{place} is `{' '.join(declaration[1:])}`, which does not take `{given}`; {fix}",
+                key,
+            )
         passed: Any = cl.LocalMemory(value) if isinstance(value, int) else value
         try:
             kernel.set_arg(position, buffers[argument.text].view if value is None else passed)
