@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from autotune.api.kernel import tune_kernel as tune_kernel
     from autotune.api.lookup import lookup as lookup
-    from autotune.api.reading import open_result as open_result
     from autotune.api.result import Result as Result
+    from autotune.api.result import open_result as open_result
     from autotune.api.running import compare as compare
     from autotune.api.running import run as run
     from autotune.errors import AutotuneError as AutotuneError
@@ -32,7 +32,7 @@ _HOMES = {
     "Status": "model",
     "compare": "api.running",
     "lookup": "api.lookup",
-    "open_result": "api.reading",
+    "open_result": "api.result",
     "optuna_strategy": "strategies",
     "run": "api.running",
     "tune_kernel": "api.kernel",

@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from autotune.api.result import Result
 from autotune.errors import AutotuneError, StoreError, StudyError
 from autotune.model import Config, Value, Verdict
 from autotune.report.findings import Findings
@@ -16,20 +15,6 @@ from autotune.study.case import Case, read_settings
 from autotune.study.fields import for_device
 from autotune.study.load import Study, is_database, load_study
 from autotune.targets.selection import fits
-
-
-def open_result(
-    study: str | Path,
-    *,
-    db: str | Path | None = None,
-    device: str | int | None = None,
-    problem: Mapping[str, Value] | None = None,
-) -> Result:
-    """The result last run in a study's database, or in a database given in its place.
-
-    `device` and `problem` choose another. This works while a run is writing.
-    """
-    return Result(find(study, db, device, problem))
 
 
 def find(

@@ -1,9 +1,11 @@
 """What a database holds for one device and problem."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from autotune.api.exporting import export
+from autotune.api.reading import find
 from autotune.model import Value
 from autotune.report.findings import Findings
 
@@ -78,3 +80,17 @@ class Result:
 
         write_report(self._findings, Path(path))
         return Path(path)
+
+
+def open_result(
+    study: str | Path,
+    *,
+    db: str | Path | None = None,
+    device: str | int | None = None,
+    problem: Mapping[str, Value] | None = None,
+) -> Result:
+    """The result last run in a study's database, or in a database given in its place.
+
+    `device` and `problem` choose another. This works while a run is writing.
+    """
+    return Result(find(study, db, device, problem))

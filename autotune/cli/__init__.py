@@ -3,6 +3,7 @@
 A command imports what it needs when it runs, so that `--help` is instant.
 """
 
+import gc
 import sys
 
 import typer
@@ -61,6 +62,8 @@ def _version(
 
 
 def main() -> None:
+    # Searching freshly imported modules for garbage, and again at exit, is slow and finds none.
+    gc.set_threshold(100_000)
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
@@ -73,3 +76,5 @@ def main() -> None:
         sys.exit(AutotuneError.exit_status)
     except KeyboardInterrupt:
         sys.exit(INTERRUPTED)
+    finally:
+        gc.freeze()

@@ -1,4 +1,3 @@
-import gc
 import time as clock
 from pathlib import Path
 from typing import Annotated
@@ -52,7 +51,6 @@ def run(
         check_export(format, export)
     with resumable():
         results = list(run_each(loaded, chosen, strategy, prior or (), not no_confirm, True))
-    gc.freeze()  # or Python spends a fifth of a second on collecting before it exits
     valid = [findings for findings in results if findings.verdict.best]
     try:  # the files first: the terminal may have gone during the night
         for findings in valid if export else ():

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from autotune.errors import StudyError, located, suggestion
 from autotune.model import Config, Device, Value
@@ -12,8 +13,10 @@ from autotune.study.goal import Goal
 from autotune.study.load import Study
 from autotune.study.names import check_names
 from autotune.study.sources import read_sources
-from autotune.study.space import Space
 from autotune.study.values import conform, read_value, value
+
+if TYPE_CHECKING:
+    from autotune.study.space import Space
 
 
 @dataclass(frozen=True)
@@ -79,7 +82,9 @@ class Case:
         ]
 
     @cached_property
-    def space(self) -> Space:
+    def space(self) -> "Space":
+        from autotune.study.space import Space  # with it numpy, which `status` has no need of
+
         return Space(self.parameters, self.constraints, self._listed)
 
     @cached_property
