@@ -40,7 +40,16 @@ def open_lab(
         journal = Journal(connection, case, {**settings, "trials": budget.trials}, _system())
         stopwatch = Stopwatch(budget.started)
         try:
-            yield Lab(case, setup.evaluator, journal, budget, observer, stopwatch, monitor.take)
+            yield Lab(
+                case,
+                setup.evaluator,
+                journal,
+                budget,
+                observer,
+                stopwatch,
+                monitor.take,
+                setup.local,
+            )
         except BaseException as error:
             ending = "interrupted" if isinstance(error, KeyboardInterrupt) else str(error)
             with suppress(StoreError):  # the first error is the one to tell

@@ -27,6 +27,8 @@ class Lab:
     observer: Observer
     stopwatch: Stopwatch
     sensors: Callable[[], Mapping[str, float]] = dict
+    local: bool = True
+    """Whether the measuring is done on this machine, so that its load matters."""
     warnings: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:

@@ -176,7 +176,7 @@ class Tuner:
                 racing.run()
             except OutOfTimeError:
                 racing.out_of_time = True
-            return racing, conclude(lab, racing, load.cores())
+            return racing, conclude(lab, racing, load.cores() if lab.local else 0.0)
 
     def _publish(self, verdict: Verdict) -> Verdict:
         lab = self._lab

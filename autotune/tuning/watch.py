@@ -17,7 +17,7 @@ from autotune.tuning.health import device_failed, question_device
 from autotune.tuning.lab import BUILDS, Lab
 from autotune.tuning.shifts import Shifts
 
-SPACING = 40
+SPACING = 50
 """Readings are this many times their own cost apart, which leaves room for the extra ones."""
 SHIFT = math.log(1.15)
 FAILURES_IN_A_ROW = 5
