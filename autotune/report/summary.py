@@ -107,7 +107,9 @@ def invocation(study: str, db: Path | None, device: int | None = None) -> str:
 
 
 def _runnable(findings: Findings, study: str) -> str:
-    return findings.search.label if findings.db.name in study and "--db" not in study else study
+    """`run` needs the study, where the user may have named only its database."""
+    named = Path(shlex.split(study)[0])
+    return invocation(findings.search.label, named) if named.absolute() == findings.db else study
 
 
 def _ratio(number: float) -> str:
