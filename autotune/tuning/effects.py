@@ -40,11 +40,12 @@ def no_effect(lab: Lab, entrants: Mapping[int, Trial], judge: Judge, best: int) 
             return True
         for anchor in dict.fromkeys(Config({**c, name: winner[name]}) for c in (winner, *near)):
             ours, theirs = log_cost(anchor), log_cost(Config({**anchor, name: value}))
-            if ours is not None and theirs is not None:
-                if math.inf in (ours, theirs) or (
-                    anchor == winner and abs(theirs - ours) > 5 * tolerance
-                ):
-                    return False
+            if ours is None or theirs is None:
+                continue
+            if anchor == winner and abs(theirs - ours) > 5 * tolerance:
+                return False
+            # Only leaders are checked on every input, so of two equals one may be rejected.
+            if math.inf not in (ours, theirs):
                 gaps.append(theirs - ours)
         return _is_small(gaps, tolerance)
 

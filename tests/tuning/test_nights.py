@@ -178,3 +178,15 @@ def test_a_worst_case_objective_prefers_the_steady_one(db):
     assert worst.verdict.best.config == {"k": 0}
     limited = machine.tune(db, study | {"limits": {"frame": "max_s < 0.15"}})
     assert limited.verdict.best.config == {"k": 0}
+
+
+def test_no_effect_is_not_misled_by_equals_of_which_only_one_was_checked(db):
+    def program(request):
+        config = request.config
+        if request.input and config["flawed"]:
+            return Status.WRONG
+        return 10 + 0.2 * config["real"] + (0.002 * config["idle"] - 0.001) * config["flawed"]
+
+    parameters = {"flawed": [0, 1], "idle": list(range(8)), "real": [0, 1, 2, 3]}
+    study = {"parameters": parameters, "problem": {"n": 1}, "checks": [{"n": 2}]}
+    assert Machine(program).tune(db, study).verdict.no_effect == ("idle",)
