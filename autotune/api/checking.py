@@ -40,7 +40,7 @@ def check_study(study: Study, options: Options) -> Estimate:
         trial = _try_one(lab)
         now = time.time()
         lab.budget = Budget(budget.trials, now + budget.deadline - budget.started, now)
-        trial_s = lab.run_s(trial) * min(lab.effort.repeats, 4) + setup.build_s
+        trial_s = lab.run_s(trial) * lab.effort.usual_runs + setup.build_s
         total_s = budget.deadline - budget.started if budget.is_timed else None
         return Estimate(setup.case, trial, trial_s, budget.trials, total_s, reserve_s(lab))
 

@@ -13,7 +13,6 @@ from autotune.study.fields import Flags, Name, Pattern, Table, Text, parsed_by
 from autotune.study.opencl import C_TYPES, Part, Tolerance
 from autotune.study.template import Template
 
-STREAMS = ("stdout", "stderr")
 FLAGS = "{flags}"
 
 

@@ -122,8 +122,13 @@ def by_device(parse: Callable[[object], T]) -> Callable[[object], T | dict[str, 
     return parse_either
 
 
+def device_key(device_type: str) -> str:
+    """Which of `{ gpu = ..., cpu = ... }` applies: whatever is not a CPU counts as a GPU."""
+    return "cpu" if device_type == "cpu" else "gpu"
+
+
 def for_device(table: Mapping[str, Value | dict[str, Value]], device_type: str) -> dict[str, Value]:
-    kind = "cpu" if device_type == "cpu" else "gpu"
+    kind = device_key(device_type)
     return {name: one[kind] if isinstance(one, dict) else one for name, one in table.items()}
 
 

@@ -17,6 +17,7 @@ from autotune.study.fields import (
     Setting,
     Table,
     by_device,
+    device_key,
     expression,
     parsed_by,
 )
@@ -69,7 +70,7 @@ class SearchTable(Table):
     margin: float = Field(0.005, ge=0, lt=1, strict=True)
 
     def trials_for(self, device_type: str) -> int | None:
-        kind = "cpu" if device_type == "cpu" else "gpu"
+        kind = device_key(device_type)
         return self.trials[kind] if isinstance(self.trials, dict) else self.trials
 
 

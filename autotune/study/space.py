@@ -129,10 +129,6 @@ class Space:
         point = self.locate(config)
         return point is not None and bool(self.admits(np.array([point], dtype=np.int32))[0])
 
-    def broken_by(self, config: Mapping[str, Value]) -> list[str]:
-        """The constraints that a configuration breaks. Its values need not be listed ones."""
-        return [constraint.name for constraint in self._constraints if not constraint.holds(config)]
-
     def admits(self, points: Points) -> Mask:
         """Which of these points are valid."""
         points = points.astype(np.int32, copy=False)

@@ -52,6 +52,11 @@ class Effort:
     real: bool = True
     """False if the times are played back, and so neither spend the budget nor endanger anything."""
 
+    @property
+    def usual_runs(self) -> int:
+        """What a trial or a reading of the watch takes on average, for estimates of time."""
+        return min(self.repeats, 4)
+
 
 EFFORTS = {
     "opencl": Effort(

@@ -85,14 +85,17 @@ def rescreen(lab: Lab) -> None:
 
 def _doubtful(lab: Lab) -> list[Trial]:
     """The contenders of a kernel, and whatever a different pace may have misplaced."""
+
+    def cost(trial: Trial) -> float:
+        return lab.ledger.cost(trial) or math.inf
+
     ranked, now = lab.ledger.ranked, lab.pace(lab.evaluator.units()[0])
     near = contenders(lab)
     doubtful = list(near) if lab.effort.repeats > 1 else []
     doubt = UNEVENNESS + lab.case.goal.uncorrectable
     for trial in ranked:
         shift = max(trial.pace / now, now / trial.pace)
-        costs = [lab.ledger.cost(one) or math.inf for one in (trial, ranked[0])]
-        if shift > SAME_PACE and (trial in near or costs[0] <= costs[1] * shift**doubt):
+        if shift > SAME_PACE and (trial in near or cost(trial) <= cost(ranked[0]) * shift**doubt):
             doubtful.append(trial)
     return [trial for trial in doubtful if trial.config != lab.case.baseline]
 

@@ -74,7 +74,7 @@ class Ledger:
         """None unless it passed and keeps the limits."""
         return observe(self._case.goal, trial).cost if trial.status is Status.OK else None
 
-    def update(self, before: Trial, after: Trial, log: str | None = None) -> Trial:
+    def update(self, before: Trial, after: Trial, log: str | None = None) -> None:
         """Stores a trial's new state, and whatever follows from it."""
         self._journal.save(after, log)
         self.counts.subtract([before.status] if before.status else [])
@@ -101,7 +101,6 @@ class Ledger:
             self.requeue_cut_off(lambda cut: cut.cut_by == after.id)
         if ranked_before or after == self.top or after is self.baseline:
             self.publish()
-        return after
 
     def requeue(self, trial: Trial) -> None:
         self.update(trial, replace(trial, status=None, reason=None, cut_by=None, quiet=False))

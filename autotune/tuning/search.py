@@ -157,7 +157,7 @@ class Search:
         lab = self._lab
         if not lab.budget.is_timed:
             return lab.budget.trials
-        trial_s = lab.run_s(lab.ledger.leader) * min(lab.effort.repeats, 4) + self._build_s
+        trial_s = lab.run_s(lab.ledger.leader) * lab.effort.usual_runs + self._build_s
         trial_s /= len(lab.evaluator.units())
         if trial_s:
             estimate = lab.ledger.counts.total() + max(1, int(self._search_s() / trial_s / CAUTION))

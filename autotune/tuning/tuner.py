@@ -27,7 +27,7 @@ class Tuner:
         self._seed = seed
         self.watch = Watch(lab)
 
-    def tune(self, make_search: Callable[[], Search], *, confirm: bool) -> Verdict:
+    def tune(self, make_search: Callable[[], Search], *, confirm: bool) -> None:
         lab = self._lab
         if confirm:
             _preload_statistics()
@@ -54,7 +54,7 @@ class Tuner:
                 lab.warnings.append(_UNCONFIRMED)
             elif lab.journal.verdict.kind == "none":
                 lab.warnings.append("The time ran out before any configuration had passed.")
-        return self._publish(lab.journal.verdict)
+        self._store_warnings()
 
     def compare(self, configs: Sequence[Config]) -> Verdict:
         """Races the user's own list. Its verdict replaces the study's only if it overrules it."""
@@ -178,15 +178,13 @@ class Tuner:
                 racing.out_of_time = True
             return racing, conclude(lab, racing, load.cores() if lab.local else 0.0)
 
-    def _publish(self, verdict: Verdict) -> Verdict:
-        lab = self._lab
+    def _store_warnings(self) -> None:
+        lab, verdict = self._lab, self._lab.journal.verdict
         if verdict.best is None:
             lab.warnings += why_none(lab)
         warnings = dict.fromkeys((*lab.warnings, *verdict.warnings))
-        verdict = replace(verdict, warnings=tuple(warnings))
-        lab.journal.set_verdict(verdict)
+        lab.journal.set_verdict(replace(verdict, warnings=tuple(warnings)))
         lab.journal.commit()
-        return verdict
 
 
 def _preload_statistics() -> None:

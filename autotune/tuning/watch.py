@@ -87,7 +87,7 @@ class Watch:
         lab, known = self._lab, self._choose()
         if known is None:
             return 0.0
-        runs = min(lab.effort.repeats, 4) * sum(map(lab.pace, lab.evaluator.units()))
+        runs = lab.effort.usual_runs * sum(map(lab.pace, lab.evaluator.units()))
         reading_s = runs * known.summary["run_s"] / known.pace
         return (lab.spent_s - self._spent_s) / (SPACING * reading_s)
 
