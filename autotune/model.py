@@ -1,14 +1,14 @@
 """The values that cross the layers."""
 
 import json
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import Literal, Protocol
+from typing import Any, Literal
 
 Value = bool | int | float | str
 REPEATED = "repeated"
-"""Stands among a trial's passed checks once it has been launched many times."""
+"""This is added to a trial's passed checks once it has been run many times."""
 
 
 def spell(value: Value) -> str:
@@ -45,6 +45,14 @@ class Config(Mapping[str, Value]):
 
     def __repr__(self) -> str:
         return f"Config({self._values!r})"
+
+    @classmethod
+    def __get_pydantic_core_schema__(cls, *_: object) -> Any:
+        """Lets pydantic read and write a configuration as a plain dict."""
+        from pydantic_core import core_schema
+
+        as_dict = core_schema.plain_serializer_function_ser_schema(dict)
+        return core_schema.no_info_plain_validator_function(cls, serialization=as_dict)
 
 
 class Status(StrEnum):
@@ -112,9 +120,9 @@ class Request:
     fresh: bool = False
     """Build it again, whatever is cached, to see whether building still works."""
     left_s: float = float("inf")
-    """Until the run's deadline, which ends building and the reference too."""
+    """The time until the run's deadline, which also ends a build or a reference."""
     proven: bool = True
-    """Whether any configuration has passed; until one has, a misfit is the study's mistake."""
+    """Whether any configuration has passed. Until then, a wrong argument is the study's fault."""
     energy: bool = False
     expected: bytes | None = None
     """What an earlier outcome on this input returned as `expected`."""
@@ -151,16 +159,17 @@ class Trial:
     status: Status | None = None
     reason: str | None = None
     summary: Mapping[str, float] = field(default_factory=dict)
-    """The search's measurements; of a stopped run, `time_s` is a lower bound."""
+    """The search's measurements. If the run was stopped, `time_s` is a lower bound."""
     runs: int = 0
     """Checked runs on the timed problem that passed."""
     checks: frozenset[str] = frozenset()
     """The fingerprints of the `[[checks]]` inputs that it has passed."""
-    pace: float = 1.0
-    """How slow the machine was at the time, against the start of the study."""
-    quiet: bool = False
-    """Whether the summary was taken again as a contender, with nothing building."""
+    slowdown: float = 1.0
+    """How many times slower the machine was during the trial than at the start of the study."""
+    remeasured: bool = False
+    """Whether it was measured again as a contender, while nothing was building."""
     cut_by: int | None = None
+    """The id of the leader against which it was cut off."""
     unit: str = ""
 
 
@@ -177,50 +186,6 @@ class Observation:
     cost: float | None
 
 
-Plan = Callable[[Config], Request | None]
-
-
-class Evaluator(Protocol):
-    """Configuration in, outcome out: all that search and confirmation know of a target."""
-
-    def room(self) -> int:
-        """How many more configurations should be submitted to keep everything busy."""
-
-    def submit(self, configs: Sequence[Config], remaining: int) -> None:
-        """Queues configurations. `remaining` is how many more are likely to follow."""
-
-    def collect(self, plan: Plan, wait_s: float) -> tuple[Config, Outcome | None] | None:
-        """Takes one configuration off the queue, or returns None if none is ready in time.
-
-        `plan` is called at the last moment before measuring. If it declines, the configuration
-        comes back without an outcome.
-        """
-
-    def wind_down(self, contenders: Sequence[Config]) -> None:
-        """Nothing more is likely to be submitted; idle builders may start on the contenders."""
-
-    def settle(self, contenders: Sequence[Config]) -> None:
-        """Drops the queue, builds each contender alone, and then stops all building."""
-
-    def measure(self, request: Request) -> Outcome:
-        """Measures now, ahead of the queue."""
-
-    def rotate(self) -> None:
-        """Has another process take the measurements that follow."""
-
-    def deliver_to(self, recipient: Callable[[Config, Outcome], None]) -> None:
-        """Names who takes what other units finish while the caller waits for something else."""
-
-    def units(self) -> Sequence[str]:
-        """The devices at work, all of one model. `measure` keeps to the first."""
-
-    def measure_on(self, units: Sequence[str], request: Request) -> list[Outcome]:
-        """Measures now on each of these units that is still there."""
-
-    def retire(self, unit: str, why: str) -> bool:
-        """Stops using a unit that has failed, unless it is the last."""
-
-
 @dataclass(frozen=True)
 class Finalist:
     """A configuration with its figures. The intervals are at 95%, and None until confirmed."""
@@ -231,7 +196,7 @@ class Finalist:
     speedup: float | None = None
     """How many times better than the baseline, by the study's objective."""
     speedup_interval: tuple[float, float] | None = None
-    measurements: Mapping[str, float] = field(default_factory=dict)
+    measurements: Mapping[str, int | float] = field(default_factory=dict)
     rounds: int = 0
 
 

@@ -73,7 +73,7 @@ def main() -> None:
         f"the lowest time seen is the true best in {fmean(n.lowest_seen_right for n in nights):.1%}"
     )
     print(f"the shift is reported in {fmean(n.warned for n in nights):.1%}")
-    print(f"the watch takes {fmean(n.watch_share for n in nights):.1%} of the time")
+    print(f"the drift monitor takes {fmean(n.watch_share for n in nights):.1%} of the time")
     steady = [night(seed, arguments.configurations, slowdown=1) for seed in range(20)]
     print(f"and {fmean(n.watch_share for n in steady):.1%} on a steady machine")
     print(f"{fmean(n.runs for n in nights):.0f} runs for {arguments.configurations} configurations")

@@ -101,7 +101,7 @@ def torture(folder: Path, kills: int, seed: int) -> Tally:
             time.sleep(0.02)
         tally.strays += len(marked(mark))
         tally.lost += len((known | seen) - finished(database))
-        # The baseline is the drift watch's known configuration, so it does run again.
+        # The baseline is the drift monitor's control, so it does run again.
         tally.repeated += len(known.intersection(map(int, log.read_text().split())) - {1})
         tally.corrupt += query(database, "PRAGMA integrity_check") not in ([], [("ok",)])
     tally.trials = len(finished(database))

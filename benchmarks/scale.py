@@ -17,10 +17,10 @@ from pathlib import Path
 
 import psutil
 
+from autotune.api.loading import load_study
 from autotune.api.options import Options
 from autotune.api.running import tune
 from autotune.api.setup import set_up
-from autotune.study.load import load_study
 from autotune.tuning.progress import Progress, Silent
 
 

@@ -20,7 +20,7 @@ from autotune.formats.recording import Recording, read_recording
 from autotune.model import Config, Observation, Request, Status
 from autotune.strategies import STRATEGIES, Brief
 from autotune.study.space import Space
-from autotune.targets.replay import ReplayEvaluator
+from autotune.targets.replay.target import Replay
 
 BUDGETS = (50, 100, 200)
 PRIOR_BUDGETS = (10, 25, 50)
@@ -73,7 +73,7 @@ def search(
 ) -> list[Config]:
     """The configurations tried, in order. `room` is how many may wait for their results."""
     strategy = STRATEGIES[strategy_name](Brief(case.space, seed, trials, priors))
-    evaluator = ReplayEvaluator(case.recording, seed)
+    evaluator = Replay(case.recording, seed)
     tried: list[Config] = []
     queue: deque[Config] = deque()
     leader_s: float | None = None

@@ -12,14 +12,17 @@ from unittest import mock
 
 from autotune.api.options import Options
 from autotune.api.running import tune
-from autotune.api.setup import Setup
 from autotune.model import Config, Device, Outcome, Request, Sample, Status
 from autotune.report.findings import Findings
 from autotune.study.case import Case
-from autotune.study.load import Study, read_spec
-from autotune.targets.base import Rejection, repeat
-from autotune.targets.replay import InProcessEvaluator
+from autotune.study.load import Study
+from autotune.targets.backend import Rejection, repeat
+from autotune.targets.registry import read_spec, target_of
 from autotune.tuning.progress import Silent
+from autotune.tuning.setup import Setup
+from autotune.workers.build_queue import PlainQueue
+from autotune.workers.single_device import SingleDevice
+from autotune.workers.units import Unit
 
 Program = Callable[[Request], float | Status]
 """The seconds that a run takes, or how it fails."""
@@ -32,9 +35,8 @@ class Call:
     seconds: float
 
 
-class Machine(InProcessEvaluator):
+class Machine(Unit):
     def __init__(self, program: Program) -> None:
-        super().__init__()
         self.program = program
         self.calls: list[Call] = []
         self.now = 0.0
@@ -66,12 +68,12 @@ class Machine(InProcessEvaluator):
         self, db: Path, tables: Mapping[str, Any], strategy: str = "exhaustive", **options: Any
     ) -> Findings:
         """`tables` is a study without its target; `options` are the flags of `autotune run`."""
-        self.settle([])
         flags = [f"{{{name}}}" for name in tables["parameters"]]
         command = {"program": ["{python}"], "flags": flags, "expect": [{"equals": "right"}]}
         command["measure"] = {"rate": {"pattern": "rate (.*)"}}
         data = {**tables, "command": command}
         study = Study("simulation", db.parent, db, data, read_spec(data))
-        setup = Setup(Case(study, Device("simulated", "cpu"), {}), self, 0.0, local=False)
+        case = Case(study, Device("simulated", "cpu"), {})
+        setup = Setup(case, target_of(study.spec), SingleDevice(self, PlainQueue()), local=False)
         with mock.patch("autotune.tuning.budget.time", self):
             return tune(setup, Options(**options, started=self.now), Silent(), strategy)

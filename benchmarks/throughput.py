@@ -23,7 +23,7 @@ from typing import Any
 import numpy as np
 import pyopencl as cl
 
-from autotune.study.load import load_study
+from autotune.api.loading import load_study
 
 ROUNDS = 200
 
@@ -49,9 +49,8 @@ def run_autotune(study: Path, *flags: str) -> tuple[float, Any]:
 def run_peer(study: Path, **options: Any) -> tuple[float, Any]:
     """`options` are passed on to Kernel Tuner's `tune_kernel`."""
     spec = load_study(study).spec
-    assert spec.opencl
     job = {
-        "source": (study.parent / spec.opencl.source[0]).read_text(),
+        "source": (study.parent / spec.target_table.source[0]).read_text(),
         "parameters": spec.parameters,
         "n": spec.problem["n"],
         "options": options,

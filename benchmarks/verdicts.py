@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from itertools import count
 from statistics import fmean
 
-from autotune.tuning.judge import MAX_ROUNDS, MIN_ROUNDS, Judge
+from autotune.tuning.confirm.judge import MAX_ROUNDS, MIN_ROUNDS, Judge
 
 ENTRANTS = 8
 MARGIN = 0.005

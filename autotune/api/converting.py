@@ -6,6 +6,7 @@ from autotune.errors import AutotuneError, located
 from autotune.formats.files import write_file
 from autotune.formats.t1.study import convert
 from autotune.study.load import MAX_BYTES, read_text
+from autotune.targets.registry import read_spec
 
 
 def convert_t1(file: Path, study: Path) -> tuple[list[Path], list[str]]:
@@ -16,7 +17,7 @@ def convert_t1(file: Path, study: Path) -> tuple[list[Path], list[str]]:
         raise AutotuneError(f"{study} is a folder; name the study file, as in -o study.toml")
     text = read_text(file)
     with located(file=str(file)):
-        conversion = convert(text, file, study)
+        conversion = convert(text, file, study, read_spec)
     if existing := [str(path) for path in conversion.files if path.exists()]:
         raise AutotuneError(f"this would overwrite {', '.join(existing)}; choose another with -o")
     for path, content in conversion.files.items():

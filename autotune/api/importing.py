@@ -9,6 +9,7 @@ from autotune.store.journal import add_hints
 from autotune.store.records import Hint
 from autotune.study.fields import for_device
 from autotune.study.load import Study, read_text
+from autotune.targets.registry import target_of
 
 MAX_BYTES = 50_000_000
 
@@ -16,8 +17,8 @@ MAX_BYTES = 50_000_000
 def import_log(study: Study, path: Path) -> tuple[Log, int]:
     """The log as it was read, and how many of its runs were new to the database."""
     spec = study.spec
-    target = spec.command or spec.opencl
-    if not target or not target.flags:
+    flags = target_of(spec).exports({}).flags
+    if not flags:
         raise AutotuneError(
             f"{study.label} has no `flags`, so a logged command line cannot be read"
         )
@@ -25,9 +26,7 @@ def import_log(study: Study, path: Path) -> tuple[Log, int]:
         raise AutotuneError(f"{path} is over {MAX_BYTES:,} bytes; import only its timing lines")
     baseline, problem = for_device(spec.baseline or {}, "gpu"), for_device(spec.problem, "gpu")
     with located(file=str(path)):
-        log = read_log(
-            read_text(path), FlagReader(target.flags, spec.parameters, baseline, problem)
-        )
+        log = read_log(read_text(path), FlagReader(flags, spec.parameters, baseline, problem))
     if not log.runs:
         return log, 0
     with database.writing(study.database) as engine:

@@ -18,8 +18,9 @@ from autotune.api.options import Options
 from autotune.api.running import run_study
 from autotune.errors import StudyError, located, suggestion
 from autotune.model import Value
-from autotune.study.load import Study, read_spec, read_text
-from autotune.targets.opencl.text import kernel_names
+from autotune.study.load import Study, read_text
+from autotune.targets.opencl.table import kernel_names
+from autotune.targets.registry import read_spec
 
 if TYPE_CHECKING:
     import numpy as np

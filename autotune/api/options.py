@@ -28,6 +28,8 @@ class Options:
     started: float = field(default_factory=clock.time)
     scheduler: object = None
     """The address of a Dask scheduler, or a client."""
+    unlimited: bool = False
+    """Whether every deadline is ignored, the study's own too."""
 
     def __post_init__(self) -> None:
         for name, least in (("trials", 1), ("seed", 0), ("jobs", 0)):
@@ -51,6 +53,9 @@ class Options:
             return replace(self, started=now)
         return replace(self, time=max(deadline - now, 1e-3) / ways, until=None, started=now)
 
+    def without_deadline(self) -> "Options":
+        return replace(self, unlimited=True)
+
     def seed_for(self, search: SearchTable) -> int:
         return search.seed if self.seed is None else self.seed
 
@@ -58,7 +63,7 @@ class Options:
         """The earlier of `time` and `until` ends the run; either overrides the study's own."""
         trials = self.trials or search.trials_for(device_type)
         deadline = min(self._deadlines(), default=self.started + (search.time or math.inf))
-        return Budget(trials, deadline, self.started)
+        return Budget(trials, math.inf if self.unlimited else deadline, self.started)
 
     def _deadlines(self) -> list[float]:
         ends = []

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from autotune.api.loading import load_study
 from autotune.errors import AutotuneError, StoreError, StudyError
 from autotune.model import Config, Value, Verdict
 from autotune.report.findings import Findings
@@ -13,7 +14,7 @@ from autotune.study import fingerprint
 from autotune.study.bundled import bundled_studies
 from autotune.study.case import Case, read_settings
 from autotune.study.fields import for_device
-from autotune.study.load import Study, is_database, load_study
+from autotune.study.load import Study, is_database
 from autotune.targets.selection import fits
 
 
@@ -61,13 +62,17 @@ def _against(study: Study, findings: Findings, chosen: Mapping[str, Value]) -> F
     search, verdict = findings.search, findings.verdict
     # These only word an export, so an edit takes effect at once.
     data = {**search.study, "boinc": study.data.get("boinc", {})}
-    if study.spec.opencl and "opencl" in data:
-        data["opencl"] = {**data["opencl"], "flags": study.data["opencl"].get("flags", [])}
+    table = study.spec.target_table
+    if table.key in data:
+        kept = {k: v for k, v in data[table.key].items() if k not in table.export_keys}
+        data[table.key] = kept | {
+            k: v for k, v in study.written_table.items() if k in table.export_keys
+        }
     findings = replace(findings, search=replace(search, study=data))
     settings = {name: value for name, value in search.problem.items() if name in study.spec.problem}
     try:
         case = Case(
-            study, search.device, settings, search.parameters if study.spec.replay else None
+            study, search.device, settings, search.parameters if table.brings_parameters else None
         )
         terms = case.terms
     except StudyError as error:
@@ -75,8 +80,8 @@ def _against(study: Study, findings: Findings, chosen: Mapping[str, Value]) -> F
             f"The study cannot be checked against this result ({error}); name the database instead."
         )
         return replace(findings, outdated=why)
-    machine = fingerprint.is_machine_part
-    changed = [name for name in fingerprint.changed(search.parts, case.parts) if not machine(name)]
+    differing = fingerprint.changed(search.parts, case.parts)
+    changed = [name for name in differing if not fingerprint.is_machine_part(name, table)]
     written = for_device(study.spec.problem, search.device.type)
     edited = study.data.get("problem") != search.study.get("problem")
     # A result for another problem is still good for whoever asks for it with --set.

@@ -7,14 +7,16 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from autotune.api.loading import load_study
 from autotune.api.options import Options
-from autotune.api.session import open_lab
-from autotune.api.setup import Setup, by_model, set_up
+from autotune.api.session import open_session
+from autotune.api.setup import by_model, set_up
 from autotune.errors import AutotuneError, RunError, StudyError, located, suggestion
 from autotune.model import Config, Value
-from autotune.study.load import Study, load_study
+from autotune.study.load import Study
 from autotune.study.values import read_assignments
 from autotune.tuning.progress import Observer, Silent
+from autotune.tuning.setup import Setup
 
 if TYPE_CHECKING:
     from autotune.api.result import Result
@@ -83,15 +85,15 @@ def compare_in(
         set_up(study, replace(options, jobs=0), observer) as setup,
     ):
         from autotune.api.reading import findings_of
-        from autotune.tuning.tuner import Tuner
 
         entrants = [_configuration(setup.case, given) for given in configs]
         if options.names_several:
             raise AutotuneError("finalists are compared on one device; name just one")
         if len({*entrants, setup.case.baseline} - {None}) < 2:
             raise AutotuneError("there is nothing to compare; name another configuration")
-        with open_lab(setup, options, observer, {"compare": list(map(str, entrants))}) as lab:
-            verdict = Tuner(lab, options.seed_for(study.spec.search)).compare(entrants)
+        settings = {"compare": list(map(str, entrants))}
+        with open_session(setup, options, observer, settings) as session:
+            verdict = session.compare(entrants)
     return replace(findings_of(study.database, setup.case.fingerprint), verdict=verdict)
 
 
@@ -140,9 +142,7 @@ def tune(
 ) -> "Findings":
     from autotune.api.reading import findings_of
     from autotune.strategies import STRATEGIES
-    from autotune.tuning.priors import read_prior, stored_priors
-    from autotune.tuning.search import Search
-    from autotune.tuning.tuner import Tuner
+    from autotune.tuning.search.priors import read_prior
 
     case = setup.case
     chosen, seed = strategy or case.spec.search.strategy, options.seed_for(case.spec.search)
@@ -151,12 +151,8 @@ def tune(
     name, factory = (chosen, STRATEGIES[chosen]) if isinstance(chosen, str) else ("custom", chosen)
     given = [prior for path in priors for prior in read_prior(Path(path), case)]
     settings = {"strategy": name, "seed": seed, "confirm": confirm}
-    with open_lab(setup, options, observer, settings) as lab:
-        tuner, known = Tuner(lab, seed), [*given, *stored_priors(lab.journal, case)]
-        tuner.tune(
-            lambda: Search(lab, tuner.watch, factory, seed, known, setup.build_s, confirm),
-            confirm=confirm,
-        )
+    with open_session(setup, options, observer, settings) as session:
+        session.tune(factory, given, confirm=confirm)
     return findings_of(case.study.database, case.fingerprint)
 
 

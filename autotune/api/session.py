@@ -11,48 +11,41 @@ import psutil
 
 import autotune
 from autotune.api.options import Options
-from autotune.api.setup import Setup
 from autotune.errors import StoreError
 from autotune.tuning.progress import Observer, Stopwatch
+from autotune.tuning.setup import Setup
 
 if TYPE_CHECKING:
-    from autotune.tuning.lab import Lab
+    from autotune.tuning.session import Session
 
 
 @contextmanager
-def open_lab(
+def open_session(
     setup: Setup, options: Options, observer: Observer, settings: Mapping[str, Any]
-) -> Iterator["Lab"]:
+) -> Iterator["Session"]:
     """`settings` are stored with the run."""
     from autotune.store import database
     from autotune.store.journal import Journal
-    from autotune.tuning.lab import Lab
-    from autotune.tuning.telemetry import Monitor
+    from autotune.tuning.monitor.telemetry import SensorMonitor
+    from autotune.tuning.session import Session
+    from autotune.tuning.wiring import Engine
 
-    case = setup.case
-    budget = options.budget(case.spec.search, case.device.type)
-    _ = case.baseline, case.space.count  # a mistake in either must not leave a database behind
+    case, search = setup.case, setup.case.spec.search
+    budget, seed = options.budget(search, case.device.type), options.seed_for(search)
+    _ = case.baseline, case.space.count  # A mistake in either must not leave a database behind.
+    durable = setup.target.capabilities(case.device).live
     with (
-        database.writing(case.study.database, durable=not case.spec.replay) as engine,
-        engine.connect() as connection,
-        Monitor(case.device if setup.local else None) as monitor,
+        database.writing(case.study.database, durable=durable) as sql,
+        sql.connect() as connection,
+        SensorMonitor(case.device if setup.local else None) as sensors,
     ):
         journal = Journal(connection, case, {**settings, "trials": budget.trials}, _system())
         stopwatch = Stopwatch(budget.started)
         try:
-            yield Lab(
-                case,
-                setup.evaluator,
-                journal,
-                budget,
-                observer,
-                stopwatch,
-                monitor.take,
-                setup.local,
-            )
+            yield Session(Engine(setup, journal, budget, seed, observer, stopwatch, sensors.take))
         except BaseException as error:
             ending = "interrupted" if isinstance(error, KeyboardInterrupt) else str(error)
-            with suppress(StoreError):  # the first error is the one to tell
+            with suppress(StoreError):  # The first error is the one to report.
                 journal.end(ending, stopwatch.read())
             raise
         journal.end("done", stopwatch.read())

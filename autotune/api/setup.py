@@ -3,154 +3,151 @@
 Workers take a second to start, so they are started first and the heavy imports wait until then.
 """
 
+import math
 import signal
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from autotune.api.options import Options
 from autotune.errors import located
-from autotune.model import Device, Evaluator
+from autotune.model import Device
 from autotune.study.load import Study
-from autotune.study.names import device_names
-from autotune.targets.base import Assignment
+from autotune.targets import registry
+from autotune.targets.backend import Assignment
+from autotune.targets.base import Driver, Playback, Target
 from autotune.targets.host import host_device
 from autotune.targets.selection import choose, choose_all
 from autotune.tuning.progress import Observer
-from autotune.workers.crew import Crew
-from autotune.workers.evaluator import LocalEvaluator, Measurer
-from autotune.workers.farm import Farm, builders_worth, default_builders
-from autotune.workers.pool import FixedSupply, Pool
+from autotune.tuning.setup import Setup
+from autotune.workers.build_pool import BUILDS_PER_BUILDER, BuildPool
+from autotune.workers.build_queue import PlainQueue
+from autotune.workers.device_pool import DevicePool, FixedSupply
+from autotune.workers.evaluator import Evaluator
+from autotune.workers.single_device import SingleDevice
+from autotune.workers.supervisor import Supervisor
+from autotune.workers.units import InProcessUnit, LocalUnit
 
 if TYPE_CHECKING:
     from autotune.study.case import Case
-
-BUILD_TIMEOUTS_S = {"opencl": 120.0, "command": 3600.0}
-
-
-@dataclass(frozen=True)
-class Setup:
-    """A study on its device, ready to be measured."""
-
-    case: "Case"
-    evaluator: Evaluator
-    build_s: float
-    """A guess at what building adds to each trial."""
-    local: bool = True
-    """Whether the device is in this machine, so that its sensors can be read."""
 
 
 @contextmanager
 def set_up(study: Study, options: Options, observer: Observer) -> Iterator[Setup]:
     """The devices that the options name must be of one model; see `by_model`."""
+    target = registry.target_of(study.spec)
     with ExitStack() as stack:
         stack.enter_context(located(file=study.label))
         stack.enter_context(_stopping_cleanly())
-        if study.spec.replay:
-            yield _replay(study, options)
+        if playback := target.play_back(study.folder, options.seed_for(study.spec.search)):
+            yield _played_back(study, target, options, playback)
         elif options.scheduler is None:
-            yield _local(study, options, observer, stack)
+            yield _local(study, target, options, observer, stack)
         else:
-            yield _on_cluster(study, options, observer, stack)
+            yield _on_cluster(study, target, options, observer, stack)
 
 
 def by_model(study: Study, options: Options) -> list[Options]:
     """One set of options for each model among the chosen devices, the default device's last."""
-    if study.spec.replay or options.scheduler is not None or not options.names_several:
+    if options.scheduler is not None or not options.names_several:
         return [options]
-    devices = choose_all(list_devices(), options.selectors)
+    driver = registry.target_of(study.spec).devices_from(study.spec, options.selectors)
+    if driver is None:
+        return [options]
+    devices = choose_all(_devices_of(driver), options.selectors)
     models: dict[tuple[str, str], list[int]] = {}
     for device in sorted(devices, key=lambda device: device.name == choose(devices, None).name):
         models.setdefault((device.name, device.platform), []).append(device.index or 0)
     return [replace(options, device=indices) for indices in models.values()]
 
 
-def list_devices() -> Sequence[Device]:
-    with Crew("opencl") as crew:
-        return crew.devices()
+def list_devices() -> list[Device]:
+    return [device for driver in registry.drivers() for device in _devices_of(driver)]
 
 
-def _local(study: Study, options: Options, observer: Observer, stack: ExitStack) -> Setup:
-    spec, jobs = study.spec, options.jobs
-    crew = stack.enter_context(Crew(spec.kind))
-    likely = default_builders(spec, None) if jobs is None else jobs
-    may_be_gpu = spec.opencl and likely > 1 and options.selectors != ["cpu"]
-    crew.warm(1 + (min(likely, builders_worth(spec, options.trials)) if may_be_gpu else 0))
-    import_module("autotune.tuning.tuner")
+def _devices_of(driver: Driver) -> list[Device]:
+    with Supervisor(driver) as supervisor:
+        return supervisor.devices(driver)
+
+
+def _local(
+    study: Study, target: Target[Any], options: Options, observer: Observer, stack: ExitStack
+) -> Setup:
+    supervisor = stack.enter_context(Supervisor(target.driver, target.starts_programs))
+    supervisor.warm(1 + _early_builders(study, target, options))
+    import_module("autotune.tuning.session")
     from autotune.study.case import Case
 
-    on_opencl = _needs_opencl(study, options)
-    devices = choose_all(crew.devices(), options.selectors) if on_opencl else [host_device()]
+    driver = target.devices_from(study.spec, options.selectors)
+    devices = (
+        choose_all(supervisor.devices(driver), options.selectors) if driver else [host_device()]
+    )
     case = Case(study, devices[0], options.problem or {})
-    builders = default_builders(spec, case.device) if jobs is None else jobs
-    crew.dismiss_spares(keep=len(devices) + builders)
-    assignments = [_assignment(case, device, crew.work) for device in devices]
-    evaluator: LocalEvaluator | Pool
-    if len(devices) == 1:
-        evaluator = LocalEvaluator(crew, assignments[0], builders)
-    else:
-        units = FixedSupply([Measurer(crew, assignment) for assignment in assignments])
-        evaluator = Pool(units, Farm(crew, assignments[0], builders), observer.note)
-    return Setup(case, stack.enter_context(closing(evaluator)), _build_s(case, builders))
+    building = target.building(case.device)
+    builders = building.builders if options.jobs is None else options.jobs
+    supervisor.stop_spares(keep=len(devices) + builders)
+    assignments = [_assignment(case, target, device, supervisor.work) for device in devices]
+    builds = stack.enter_context(closing(BuildPool(supervisor, assignments[0], builders)))
+    units = [LocalUnit(supervisor, assignment) for assignment in assignments]
+    evaluator: Evaluator = SingleDevice(units[0], builds)
+    if len(units) > 1:
+        evaluator = stack.enter_context(
+            closing(DevicePool(FixedSupply(units), builds, observer.note))
+        )
+    return Setup(case, target, evaluator, building.per_trial_s(builders))
 
 
-def _on_cluster(study: Study, options: Options, observer: Observer, stack: ExitStack) -> Setup:
+def _early_builders(study: Study, target: Target[Any], options: Options) -> int:
+    """How many builders are worth starting before the device is known and the space is counted."""
+    building = target.building(None)
+    likely = building.builders if options.jobs is None else options.jobs
+    if not building.overlaps or likely < 2 or options.selectors == ["cpu"]:
+        return 0
+    combinations = math.prod(map(len, study.spec.parameters.values()))
+    return min(likely, min(combinations, options.trials or combinations) // BUILDS_PER_BUILDER)
+
+
+def _on_cluster(
+    study: Study, target: Target[Any], options: Options, observer: Observer, stack: ExitStack
+) -> Setup:
     from autotune.study.case import Case
     from autotune.workers.cluster import Cluster, connect
 
     client = stack.enter_context(connect(options.scheduler))
-    cluster = Cluster(client, _needs_opencl(study, options), options.selectors, observer.note)
+    driver = target.devices_from(study.spec, options.selectors)
+    cluster = Cluster(client, driver, options.selectors, observer.note)
     cluster.deadline = options.budget(study.spec.search, "gpu").deadline
     case = Case(study, cluster.find_device(), options.problem or {})
-    # With no builders the farm is only a queue: each node builds what it measures.
-    crew = stack.enter_context(Crew(study.spec.kind))
-    cluster.serve(case, lambda device: _assignment(case, device, crew.work))
-    pool = Pool(cluster, Farm(crew, _assignment(case, case.device, crew.work), 0), observer.note)
-    return Setup(case, stack.enter_context(closing(pool)), _build_s(case, 1), local=False)
+    # Each node makes a work folder of its own, and builds what it measures.
+    cluster.serve(case, lambda device: _assignment(case, target, device, work=Path()))
+    pool = stack.enter_context(closing(DevicePool(cluster, PlainQueue(), observer.note)))
+    return Setup(case, target, pool, target.building(case.device).typical_s, local=False)
 
 
-def _needs_opencl(study: Study, options: Options) -> bool:
-    """A program runs on the host, unless the study or the call speaks of an OpenCL device."""
-    if study.spec.opencl or options.selectors not in ([], ["cpu"]):
-        return True
-    return not device_names(study.spec) <= host_device().scope.keys()
+def _played_back(study: Study, target: Target[Any], options: Options, playback: Playback) -> Setup:
+    from autotune.study.case import Case
+
+    problem = options.problem or {}
+    case = Case(study, playback.device, problem, playback.parameters, playback.configs)
+    evaluator = SingleDevice(InProcessUnit(playback.measure), PlainQueue())
+    return Setup(case, target, evaluator, target.building(case.device).typical_s, local=False)
 
 
-def _build_s(case: "Case", builders: int) -> float:
-    if not case.spec.opencl:
-        return 0.0
-    return 1.0 if case.device.type == "cpu" else 0.3 / max(builders, 1)
-
-
-def _assignment(case: "Case", device: Device, work: Path) -> Assignment:
+def _assignment(case: "Case", target: Target[Any], device: Device, work: Path) -> Assignment:
     return Assignment(
-        spec=case.spec,
+        target=target,
         folder=case.study.folder,
         device=device,
         inputs=[{**input.values, **device.scope} for input in case.inputs],
         baseline=case.baseline,
         sources=case.sources,
         work=work,
-        build_timeout_s=case.spec.search.build_timeout or BUILD_TIMEOUTS_S[case.spec.kind],
+        build_timeout_s=case.spec.search.build_timeout or target.building(device).timeout_s,
     )
-
-
-def _replay(study: Study, options: Options) -> Setup:
-    from autotune.formats.recording import read_recording
-    from autotune.study.case import Case
-    from autotune.targets.replay import ReplayEvaluator
-
-    assert study.spec.replay
-    with located(key="replay.file"):
-        recording = read_recording(study.folder / study.spec.replay.file)
-    device = Device(recording.device, "recording")
-    case = Case(study, device, options.problem or {}, recording.parameters, list(recording.entries))
-    evaluator = ReplayEvaluator(recording, options.seed_for(study.spec.search))
-    return Setup(case, evaluator, build_s=0.01, local=False)
 
 
 @contextmanager

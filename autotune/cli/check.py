@@ -14,8 +14,8 @@ def check(
 ) -> None:
     """Read a study, count its space, run the baseline and estimate the duration."""
     from autotune.api.checking import check_study
+    from autotune.api.loading import load_study
     from autotune.api.options import Options
-    from autotune.study.load import load_study
 
     chosen = Options(trials, time, until, None, device, jobs, options.settings(set_))
     show(str(check_study(load_study(study, db), chosen)))

@@ -23,9 +23,9 @@ def compare(
     as_json: options.Json = False,
 ) -> None:
     """Race your own short list of configurations against the baseline."""
+    from autotune.api.loading import load_study
     from autotune.api.options import Options
     from autotune.api.running import compare_in
-    from autotune.study.load import load_study
 
     chosen = Options(None, time, until, seed, device, None, options.settings(set_))
     with resumable():

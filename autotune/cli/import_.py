@@ -18,7 +18,7 @@ def import_(
 ) -> None:
     """Take earlier measurements as hints for the search."""
     from autotune.api.importing import import_log
-    from autotune.study.load import load_study
+    from autotune.api.loading import load_study
 
     log, new = import_log(load_study(study, db), file)
     if log.runs:

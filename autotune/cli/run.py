@@ -38,9 +38,9 @@ def run(
 ) -> None:
     """Search, confirm the winner and print the verdict. Run again, it resumes."""
     started = clock.time()
+    from autotune.api.loading import load_study
     from autotune.api.options import Options
     from autotune.api.running import run_each
-    from autotune.study.load import load_study
 
     settings = options.settings(set_)
     chosen = Options(trials, time, until, seed, device, jobs, settings, started, scheduler)

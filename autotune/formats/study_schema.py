@@ -1,11 +1,13 @@
 """The JSON Schema of a study file, from which an editor completes and checks one."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 from pydantic_core import core_schema
 
-from autotune.study.schema import Spec
+from autotune.study.schema import spec_model
+from autotune.study.target_table import TargetTable
 
 _DESCRIPTIONS = {
     "parameters": "The values to try: a list, or { min, max } with `step` or `factor`.",
@@ -17,9 +19,6 @@ _DESCRIPTIONS = {
     "metrics": "Named expressions over the measurements, such as GB/s.",
     "limits": "Named conditions on the measurements that a winner must keep.",
     "boinc": "The names that an export to BOINC's app_config.xml needs.",
-    "opencl": "The target is one or more OpenCL kernels.",
-    "command": "The target is a program.",
-    "replay": "The target is a Kernel Tuner cache or a T4 results file.",
 }
 _RANGE = {
     "type": "object",
@@ -44,18 +43,17 @@ class _ForToml(GenerateJsonSchema):
         return False
 
 
-def study_schema() -> dict[str, Any]:
-    schema = Spec.model_json_schema(schema_generator=_ForToml)
-    tables, opencl = schema["properties"], schema["$defs"]["OpenCLTable"]["properties"]
-    for name, description in _DESCRIPTIONS.items():
+def study_schema(targets: Mapping[type[TargetTable], str]) -> dict[str, Any]:
+    """`targets` gives each target's table with its description."""
+    schema = spec_model(*targets).model_json_schema(schema_generator=_ForToml)
+    tables = schema["properties"]
+    for name, description in (_DESCRIPTIONS | {t.key: d for t, d in targets.items()}).items():
         tables[name]["description"] = description
-    # What the readers accept beyond their fields' types, or refuse within them.
-    opencl["launches"] = {"anyOf": [opencl["launches"], opencl["plan"]]}
+    # The reader of parameters is stricter than the type of its field.
     values = {"type": "array", "items": {"type": ["boolean", "number", "string"]}, "minItems": 1}
     tables["parameters"]["additionalProperties"] = {"anyOf": [values, _RANGE]}
     schema["oneOf"] = [
-        {"required": ["opencl", "parameters"]},
-        {"required": ["command", "parameters"]},
-        {"required": ["replay"]},
+        {"required": [table.key] if table.brings_parameters else [table.key, "parameters"]}
+        for table in targets
     ]
     return {"$schema": _ForToml.schema_dialect, **schema, "title": "autotune study"}

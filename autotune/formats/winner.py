@@ -6,8 +6,8 @@ from collections.abc import Mapping, Sequence
 from xml.etree import ElementTree
 
 from autotune.errors import AutotuneError
+from autotune.formats.c_types import macro
 from autotune.model import Value
-from autotune.study.opencl import macro
 
 BOINC_CHARACTERS = 255
 

@@ -10,7 +10,7 @@ from autotune.formats.dataset import Dataset, Record, Timings
 from autotune.model import Status, Trial, Value
 from autotune.report.findings import Findings
 from autotune.store.queries import Queries
-from autotune.tuning.ledger import observe
+from autotune.tuning.leaderboard import observe
 
 
 def read_dataset(findings: Findings, stored: Queries) -> Dataset:
@@ -26,10 +26,9 @@ def read_dataset(findings: Findings, stored: Queries) -> Dataset:
         for name in record.config:
             value = record.config[name]
             values[name][type(value), value] = value
-    opencl, objective = findings.spec.opencl, findings.goal.objective
-    launches = opencl.launches if opencl else ()
+    objective = findings.goal.objective
     return Dataset(
-        name=launches[0].kernel if launches else Path(findings.search.label).stem,
+        name=findings.target.title or Path(findings.search.label).stem,
         device=findings.search.device.name,
         parameters={name: list(known.values()) for name, known in values.items()},
         objective=objective.expression.text,
@@ -49,7 +48,7 @@ def in_present_space(dataset: Dataset, findings: Findings) -> Dataset:
 
 
 def read_timings(stored: Queries) -> Timings:
-    """The drift watch's runs are left out, since they follow the machine and not the trial."""
+    """The drift monitor's runs are left out, since they follow the machine and not the trial."""
     timings = defaultdict(list)
     for sample in stored.samples():
         if not sample["warmup"] and sample["stage"] not in ("check", "watch"):

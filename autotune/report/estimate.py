@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from autotune.model import Trial
 from autotune.report.units import figure, measured, plural, span
 from autotune.study.case import Case
-from autotune.study.doubts import doubts
 
 
 @dataclass(frozen=True)
@@ -37,7 +36,7 @@ class Estimate:
         ]
         if broken := case.goal.broken_limit(self.trial.config, summary):
             rows.append(("Warning", f"it {broken}"))
-        rows += [("Warning", doubt) for doubt in doubts(case)]
+        rows += [("Warning", warning) for warning in case.warnings]
         if self.trials:
             trials = min(self.trials, count.valid)
             rows.append(

@@ -16,6 +16,9 @@ from autotune.store.queries import Queries
 from autotune.store.records import Run, Search
 from autotune.study.goal import Goal
 from autotune.study.schema import Spec
+from autotune.targets.base import Target
+from autotune.targets.exports import Exports
+from autotune.targets.registry import parse_spec, target_of
 
 
 @dataclass(frozen=True)
@@ -31,7 +34,15 @@ class Findings:
     @cached_property
     def spec(self) -> Spec:
         """The study as it was last run."""
-        return Spec.read(self.search.study)
+        return parse_spec(self.search.study)
+
+    @cached_property
+    def target(self) -> Target[Any]:
+        return target_of(self.spec)
+
+    @property
+    def exports(self) -> Exports:
+        return self.target.exports(self.constants)
 
     @property
     def constants(self) -> dict[str, Value]:

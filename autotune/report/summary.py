@@ -8,7 +8,6 @@ from autotune.formats import winner
 from autotune.model import Finalist, Status
 from autotune.report.findings import Findings
 from autotune.report.units import figure, measured, plural
-from autotune.report.winner import flag_words, variables
 
 MAX_LINES = 20
 
@@ -44,8 +43,8 @@ def line_to_copy(findings: Findings) -> str | None:
     if findings.verdict.best is None or findings.outdated:
         return None
     config = findings.verdict.best.config
-    environment = winner.env(variables(findings, config)) if findings.spec.command else ""
-    return (environment.replace("\n", " ") + winner.cmdline(flag_words(findings, config))).strip()
+    environment = winner.env(findings.exports.environment(config))
+    return (environment.replace("\n", " ") + winner.cmdline(findings.exports.words(config))).strip()
 
 
 def next_step(findings: Findings, study: str) -> str:

@@ -52,7 +52,7 @@ class Journal(Queries):
             ),
             None,
         )
-        """What was the live search for this device model and problem."""
+        """The search that was last run for this device model and problem."""
         own = next((s for s in self.others if s.fingerprint == case.fingerprint), None)
         self.others = [search for search in self.others if search is not own]
         self.hints = queries.hints(connection)
@@ -83,7 +83,7 @@ class Journal(Queries):
         self._connection.commit()
 
     def count_deaths(self, exempt: Config | None) -> list[Trial]:
-        """Deals with what was running when the tuner last died; returns those it gives up on."""
+        """Counts a death for what ran when the tuner last died, and returns trials with two."""
         suspect = sa.and_(_trials.runs == 0, _trials.config != (exempt.key if exempt else ""))
         running = sa.update(schema.trials).where(self._own, _trials.running)
         self._connection.execute(running.where(suspect).values(deaths=_trials.deaths + 1))
@@ -111,10 +111,10 @@ class Journal(Queries):
         self._connection.execute(_SET_TRIAL, columns)
 
     def add_samples(
-        self, trial: Trial, outcome: Outcome, stage: str, heat: tuple[int, int] | None = None
+        self, trial: Trial, outcome: Outcome, stage: str, race_round: tuple[int, int] | None = None
     ) -> None:
-        """`heat` is a race's id and the round."""
-        race_id, round = heat or (None, None)
+        """`race_round` is a race's id and the number of the round."""
+        race_id, round = race_round or (None, None)
         shared = {"trial_id": trial.id, "run_id": self._run_id, "stage": stage, "at": time.time()}
         shared |= {
             "race_id": race_id,
@@ -126,7 +126,8 @@ class Journal(Queries):
             self._connection.execute(_NEW_SAMPLES, [shared | vars(s) for s in outcome.samples])
 
     def add_reading(self, reading: Reading) -> None:
-        _insert(self._connection, schema.readings, vars(reading) | {"run_id": self._run_id})
+        row = records.columns_of(reading) | {"run_id": self._run_id}
+        _insert(self._connection, schema.readings, row)
 
     def add_telemetry(self, trial: Trial, sensors: Mapping[str, float]) -> None:
         row = {"run_id": self._run_id, "trial_id": trial.id, "sensors": sensors, "at": time.time()}

@@ -9,7 +9,7 @@ import sqlalchemy as sa
 
 from autotune.model import Config, Sample, Status, Trial
 from autotune.store import records, schema
-from autotune.store.records import Heat, Hint, Race, Reading, Run, Search, row_of
+from autotune.store.records import Hint, Race, Reading, RoundResult, Run, Search, row_of
 
 PAGE = 1000
 _trials, _samples, _runs = schema.trials.c, schema.samples.c, schema.runs.c
@@ -98,10 +98,10 @@ class Queries:
         rows = self._all(sa.select(schema.races).where(own).order_by(races.id.desc()).limit(1))
         return row_of(Race, rows[0]) if rows else None
 
-    def heats(self, race_id: int) -> list[Heat]:
+    def round_results(self, race_id: int) -> list[RoundResult]:
         query = sa.select(schema.samples).where(_samples.race_id == race_id).order_by(_samples.id)
         grouped = groupby(self._all(query), lambda row: (row.trial_id, row.round, row.worker))
-        return [Heat(*key, [row_of(Sample, row) for row in rows]) for key, rows in grouped]
+        return [RoundResult(*key, [row_of(Sample, row) for row in rows]) for key, rows in grouped]
 
     def samples(self) -> list[dict[str, Any]]:
         """Every raw sample, with the columns of its table."""

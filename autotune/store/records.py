@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from typing import Any
 
 import sqlalchemy as sa
+from pydantic import TypeAdapter
 
-from autotune.model import Config, Device, Finalist, Sample, Status, Trial, Value, Verdict
+from autotune.model import Config, Device, Sample, Status, Trial, Value, Verdict
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,7 @@ class Race:
 
 
 @dataclass(frozen=True)
-class Heat:
+class RoundResult:
     """One entrant's runs in one round of a race."""
 
     trial_id: int
@@ -61,12 +62,12 @@ class Heat:
 
 @dataclass(frozen=True)
 class Reading:
-    """One look of the drift watch at its known configuration."""
+    """One timing of the control configuration, by which drift is measured."""
 
     trial_id: int
     unit: str
     time_s: float
-    pace: float
+    slowdown: float
     at: float
 
 
@@ -78,14 +79,24 @@ class Hint:
     wrong: bool
 
 
+_VERDICT = TypeAdapter(Verdict)
+_COLUMNS = {"slowdown": "pace", "remeasured": "quiet"}
+"""The fields that are stored in a column of another name."""
+
+
 def row_of(kind: Any, row: sa.Row[Any], **converted: Any) -> Any:
-    """A dataclass from the columns that have its fields' names."""
+    """Makes a dataclass from the columns of its fields."""
     columns = row._mapping
-    return kind(**{name: columns[name] for name in kind.__match_args__} | converted)
+    stored = {name: columns[_COLUMNS.get(name, name)] for name in kind.__match_args__}
+    return kind(**stored | converted)
+
+
+def columns_of(record: object) -> dict[str, Any]:
+    return {_COLUMNS.get(name, name): value for name, value in vars(record).items()}
 
 
 def config_of(key: str, order: Sequence[str] = ()) -> Config:
-    """Keys are stored sorted; this puts the study's own order back."""
+    """A key has its parameters sorted by name. This restores the study's own order."""
     values = json.loads(key)
     return Config({name: values[name] for name in order if name in values} | values)
 
@@ -98,38 +109,15 @@ def trial_of(row: sa.Row[Any], order: Sequence[str]) -> Trial:
 
 
 def trial_columns(trial: Trial) -> dict[str, Any]:
-    columns = vars(trial) | {"summary": dict(trial.summary), "checks": sorted(trial.checks)}
+    columns = columns_of(trial) | {"summary": dict(trial.summary), "checks": sorted(trial.checks)}
     return {name: value for name, value in columns.items() if name not in ("id", "config")}
 
 
 def search_of(row: sa.Row[Any]) -> Search:
-    search: Search = row_of(
-        Search, row, device=Device(**row.device), verdict=verdict_of(row.verdict)
-    )
+    verdict = _VERDICT.validate_python(row.verdict)
+    search: Search = row_of(Search, row, device=Device(**row.device), verdict=verdict)
     return search
 
 
-def verdict_json(verdict: Verdict) -> dict[str, Any]:
-    def finalist(entry: Finalist) -> dict[str, Any]:
-        return vars(entry) | {"config": dict(entry.config)}
-
-    return vars(verdict) | {
-        "best": verdict.best and finalist(verdict.best),
-        "tied": [dict(config) for config in verdict.tied],
-        "finalists": [finalist(entry) for entry in verdict.finalists],
-    }
-
-
-def verdict_of(data: Mapping[str, Any]) -> Verdict:
-    def tuples(values: Mapping[str, Any]) -> dict[str, Any]:
-        return {name: tuple(v) if isinstance(v, list) else v for name, v in values.items()}
-
-    def finalist(entry: Mapping[str, Any]) -> Finalist:
-        return Finalist(**tuples({**entry, "config": Config(entry["config"])}))
-
-    converted = {
-        "best": data["best"] and finalist(data["best"]),
-        "tied": tuple(map(Config, data["tied"])),
-        "finalists": tuple(map(finalist, data["finalists"])),
-    }
-    return Verdict(**tuples({**data, **converted}))
+def verdict_json(verdict: Verdict) -> Any:
+    return _VERDICT.dump_python(verdict)

@@ -12,7 +12,6 @@ from autotune.study.fields import for_device
 from autotune.study.goal import Goal
 from autotune.study.load import Study
 from autotune.study.names import check_names
-from autotune.study.sources import read_sources
 from autotune.study.values import conform, read_value, value
 
 if TYPE_CHECKING:
@@ -45,7 +44,7 @@ def read_settings(given: Mapping[str, Value], problem: Mapping[str, Value]) -> d
 
 
 class Case:
-    """A recording passes its `parameters` and the configurations that it has `listed`."""
+    """A recording passes its own `parameters`, and the configurations that it has `listed`."""
 
     def __init__(
         self,
@@ -65,10 +64,11 @@ class Case:
         self.problem = written | read_settings(settings, written)
         self.constants = self.problem | device.scope
         self.goal = Goal(spec, self.constants)
-        self.sources = read_sources(spec.opencl, study.folder) if spec.opencl else {}
+        self.sources = spec.target_table.read_sources(study.folder)
         overrides = [{}, *map(self._for_device, spec.checks)]
         self.inputs = [self._input(override) for override in overrides]
-        self.parts = {**self.inputs[0].parts, **fingerprint.machine_parts(device, spec.kind)}
+        machine = fingerprint.machine_parts(device, spec.target_table)
+        self.parts = {**self.inputs[0].parts, **machine}
         self.fingerprint = fingerprint.digest([self.problem, self.parts])
         self.constraints = [
             *(
@@ -83,7 +83,7 @@ class Case:
 
     @cached_property
     def space(self) -> "Space":
-        from autotune.study.space import Space  # with it numpy, which `status` has no need of
+        from autotune.study.space import Space  # This loads numpy, which `status` does not need.
 
         return Space(self.parameters, self.constraints, self._listed)
 
@@ -111,11 +111,9 @@ class Case:
         )
 
     @property
-    def trusts_baseline(self) -> bool:
-        """Whether the baseline's results are what all others are checked against."""
-        if command := self.spec.command:
-            return command.needs_reference and not command.reference
-        return bool(self.spec.opencl and self.spec.opencl.reference.text == "baseline")
+    def warnings(self) -> list[str]:
+        """What is allowed in the study, but is more often an oversight."""
+        return self.spec.target_table.warnings(self.spec, self.sources)
 
     def configure(self, values: Mapping[str, Value]) -> Config:
         """A valid configuration from a user's values, which need not be among the listed ones."""
@@ -141,7 +139,7 @@ class Case:
         return config == self.baseline or config in self.space
 
     def allows(self, config: Config, *, listed: bool) -> bool:
-        """As `admits`, without the cost of building the space; the values may be off the lists."""
+        """Like `admits`, but builds no space. Unless `listed`, values may be off the lists."""
         if config == self.baseline:
             return True
         if config.keys() != self.parameters.keys():
@@ -153,5 +151,9 @@ class Case:
         return for_device(table, self.device.type)
 
     def _input(self, override: Mapping[str, Value]) -> Input:
-        parts = fingerprint.study_parts(self.study, {**self.constants, **override}, self.sources)
+        table, study = self.spec.target_table, self.study
+        constants = {**self.constants, **override}
+        parts = fingerprint.study_parts(
+            table, study.written_table, study.folder, constants, self.sources
+        )
         return Input(self.problem | dict(override), str(Config(override)), parts)

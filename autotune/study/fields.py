@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Mapping
 from typing import Annotated, Any, Self, TypeVar
 
-from pydantic import BaseModel, ConfigDict, PlainValidator, ValidationError, model_validator
+from pydantic import BaseModel, ConfigDict, Field, PlainValidator, ValidationError, model_validator
 
 from autotune.errors import StudyError, suggestion
 from autotune.model import Value
@@ -138,6 +138,7 @@ Sizes = Annotated[tuple[Expression, ...], parsed_by(_sizes, str | int | list[str
 Text = Annotated[Template, parsed_by(_template, Value)]
 Flags = Annotated[tuple[Flag, ...], parsed_by(_flags, str | list[str | _ConditionalFlag])]
 Pattern = Annotated[re.Pattern[str], parsed_by(_pattern, str)]
+NonNegative = Annotated[float, Field(ge=0, allow_inf_nan=False, strict=True)]
 Duration = Annotated[float, parsed_by(values.seconds, str | float)]
 Setting = Annotated[
     Value | dict[str, Value], parsed_by(by_device(values.value), Value | dict[str, Value])

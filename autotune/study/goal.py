@@ -7,21 +7,12 @@ from autotune.errors import StudyError, located
 from autotune.model import Config, Value
 from autotune.study.expression import Expression, UndefinedError
 from autotune.study.schema import Spec
+from autotune.study.target_table import TIMES
 
-TIMES = {"time_s", "min_s", "mean_s", "p95_s", "max_s"}
 DURATIONS = TIMES | {"wall_s", "cpu_s"}
-"""What grows in step when the machine slows down."""
-_MEASURED = {
-    "replay": TIMES,
-    "opencl": TIMES | {"wall_s", "cpu_s", "energy_j"},
-    "command": TIMES | {"wall_s", "cpu_s", "energy_j", "peak_memory_bytes", "context_switches"},
-}
-# Stands in for a measured zero, which has no ratio to anything.
+"""The measurements that grow in proportion when the machine slows down."""
 SMALLEST = 1e-12
-
-
-def measurement_names(spec: Spec) -> set[str]:
-    return _MEASURED[spec.kind] | set(spec.command.measure if spec.command else ())
+"""This stands in for a measured zero, which has no ratio to anything."""
 
 
 class Goal:
@@ -36,17 +27,17 @@ class Goal:
         """Whether a run that takes far longer than another is sure to be worse."""
         self.uses = self._uses(self.objective.expression, *spec.limits.values())
         """The measurements that the objective and the limits rest on."""
-        self.minds_the_tail = bool(self.uses & {"p95_s", "max_s"})
-        printed = [n for n, m in spec.command.measure.items() if m.pattern] if spec.command else []
+        self.uses_tail = bool(self.uses & {"p95_s", "max_s"})
+        printed = spec.target_table.printed_measurements
         self.uncorrectable = bool(self.uses & {"energy_j", *printed})
-        """Whether it rests on a figure that may change with the machine's pace, in unknown ways."""
+        """Whether it rests on a figure that a slowdown of the machine changes in an unknown way."""
         self.objective_uses = self._uses(self.objective.expression)
 
     def _uses(self, *expressions: Expression) -> frozenset[str]:
         names = frozenset().union(*(expression.names for expression in expressions))
         metrics = [self._spec.metrics[name] for name in names if name in self._spec.metrics]
         through_metrics = self._uses(*metrics) if metrics else frozenset()
-        return (names & measurement_names(self._spec)) | through_metrics
+        return (names & self._spec.target_table.measurements) | through_metrics
 
     def metrics(self, config: Config, summary: Mapping[str, float]) -> dict[str, float]:
         """The `[metrics]` that have a value for these measurements."""

@@ -1,4 +1,4 @@
-"""Finds and reads a study: a TOML file, or the name of a bundled one."""
+"""A study as it was read, and the reading of the files that users write."""
 
 import re
 import tomllib
@@ -8,9 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from autotune.errors import StudyError, located, suggestion
-from autotune.study.bundled import bundled_studies
-from autotune.study.names import check_names
+from autotune.errors import StudyError
 from autotune.study.schema import Spec
 
 MAX_BYTES = 1_000_000
@@ -29,35 +27,11 @@ class Study:
     rules: Mapping[str, Callable[..., object]] = field(default_factory=dict)
     """Constraints given as Python functions."""
 
-
-def read_spec(data: Mapping[str, Any]) -> Spec:
-    spec = Spec.read(data)
-    if not spec.replay:
-        check_names(spec, spec.parameters, device=None)
-    return spec
-
-
-def load_study(name: str | Path, db: str | Path | None = None) -> Study:
-    """The database is beside the file, or in the current folder for a bundled study."""
-    path = Path(name)
-    # A copy that `init` made here shares the bundled study's database, so it is the one meant.
-    if not path.is_file() and Path(f"{name}.toml").is_file():
-        path = Path(name := f"{name}.toml")
-    if path.is_file():
-        database = path.with_suffix(".sqlite")
-    elif str(name) in bundled_studies():
-        path, database = bundled_studies()[str(name)], Path(f"{name}.sqlite")
-    elif path.is_dir():
-        files = ", ".join(map(str, sorted(path.glob("*.toml")))) or "it has none"
-        raise StudyError(f"{name} is a folder; name the study file in it ({files})")
-    else:
-        known = [*bundled_studies(), *map(str, path.parent.glob("*.toml"))]
-        raise StudyError(
-            f"there is no file or bundled study `{name}`; {suggestion(str(name), known)}"
-        )
-    with located(file=str(name)):
-        data = _read_toml(path)
-        return Study(str(name), path.parent.absolute(), Path(db or database), data, read_spec(data))
+    @property
+    def written_table(self) -> Mapping[str, Any]:
+        """The target's table as it was written."""
+        table: Mapping[str, Any] = self.data[self.spec.target_table.key]
+        return table
 
 
 def is_database(path: Path) -> bool:
@@ -79,7 +53,7 @@ def read_text(path: Path) -> str:
         raise StudyError(f"cannot read {path}: {error.strerror}") from None
 
 
-def _read_toml(path: Path) -> dict[str, Any]:
+def read_toml(path: Path) -> dict[str, Any]:
     if is_database(path):
         raise StudyError("this is a database; this command needs the study file")
     if path.stat().st_size > MAX_BYTES:

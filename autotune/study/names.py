@@ -3,16 +3,7 @@
 from collections.abc import Collection
 
 from autotune.errors import StudyError, located, suggestion
-from autotune.study.goal import measurement_names
-from autotune.study.opencl import fits_in_a_define, require_buffers
 from autotune.study.schema import Spec
-
-_COMMAND_PLACEHOLDERS = {
-    "program": {"flags", "device", "python"},
-    "build": {"flags", "device", "python"},
-    "reference": {"device", "python"},
-    "expect": {"actual", "expected", "python"},
-}
 
 
 def check_names(spec: Spec, parameters: Collection[str], device: Collection[str] | None) -> None:
@@ -35,15 +26,14 @@ def check_names(spec: Spec, parameters: Collection[str], device: Collection[str]
 
 def device_names(spec: Spec) -> set[str]:
     """Every `device` and `device.*` that the study mentions."""
-    target = spec.opencl or spec.command
-    parts = [
+    formulas = [
         *spec.constraints.values(),
         *spec.metrics.values(),
         *spec.limits.values(),
         spec.search.objective.expression,
-        *(part for _, part, _ in (target.parts() if target else ())),
+        *(usage.content for usage in spec.target_table.usages()),
     ]
-    return {name for part in parts for name in part.names if name.split(".")[0] == "device"}
+    return {name for one in formulas for name in one.names if name.split(".")[0] == "device"}
 
 
 def _require(names: Collection[str], known: Collection[str], what: str, key: str) -> None:
@@ -53,7 +43,7 @@ def _require(names: Collection[str], known: Collection[str], what: str, key: str
 
 
 def _check_goal(spec: Spec, known: set[str]) -> None:
-    known = known | measurement_names(spec)
+    known = known | spec.target_table.measurements
     for name, metric in spec.metrics.items():
         with located(key=f"metrics.{name}"):
             if name in known:
@@ -68,40 +58,13 @@ def _check_goal(spec: Spec, known: set[str]) -> None:
 
 
 def _check_target(spec: Spec, constants: set[str], parameters: Collection[str]) -> None:
-    target = spec.opencl or spec.command
-    for key, part, tunable in target.parts() if target else ():
-        with located(key=f"{spec.kind}.{key}"):
-            if not tunable and (used := part.names & set(parameters)):
+    table = spec.target_table
+    for key, content, tunable in table.usages():
+        with located(key=f"{table.key}.{key}"):
+            if not tunable and (used := content.names & set(parameters)):
                 raise StudyError(
                     f"cannot depend on the parameter `{min(used)}`, because every configuration "
                     "is checked on the same data; use [problem] values"
                 )
-            extra = _COMMAND_PLACEHOLDERS.get(key.split("[")[0], {"device"}) if spec.command else ()
-            part.require({*constants, *parameters, *extra})
-    if spec.opencl:
-        for name, values in spec.parameters.items():
-            for value in values:
-                if isinstance(value, str) and not fits_in_a_define(value):
-                    raise StudyError(
-                        f"{value!r} would spill out of its #define; remove the comment, the "
-                        "backslash or the open quote",
-                        f"parameters.{name}",
-                    )
-        for number, launch in enumerate(spec.opencl.launches, 1):
-            with located(key=f"opencl.launches[{number}].args"):
-                require_buffers(launch, spec.opencl.buffers)
-        if spec.opencl.reference.text == "baseline" and spec.baseline is None:
-            raise StudyError('"baseline" needs a [baseline] table; add one', "opencl.reference")
-    if spec.command:
-        if spec.command.needs_reference and not spec.command.reference and spec.baseline is None:
-            raise StudyError(
-                "nothing says what is right; add `equals`, a [baseline] or a `reference` command",
-                "command.expect",
-            )
-        used = frozenset().union(*(part.names for _, part, _ in spec.command.parts()))
-        for name in parameters:
-            if name not in used and len(spec.parameters[name]) > 1:
-                raise StudyError(
-                    f"never reaches the program; put {{{name}}} in command.flags or command.env",
-                    f"parameters.{name}",
-                )
+            content.require({*constants, *parameters, *table.placeholders(key)})
+    table.check_against(spec)

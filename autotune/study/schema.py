@@ -1,14 +1,15 @@
 """The study file as a whole."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Annotated, Literal, Self
+from functools import cache
+from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, create_model, model_validator
 
 from autotune.errors import StudyError
 from autotune.model import Value
 from autotune.study import values
-from autotune.study.command import CommandTable
 from autotune.study.expression import Expression
 from autotune.study.fields import (
     Duration,
@@ -21,7 +22,7 @@ from autotune.study.fields import (
     expression,
     parsed_by,
 )
-from autotune.study.opencl import OpenCLTable
+from autotune.study.target_table import TargetTable
 
 NAMED_OBJECTIVES = {
     "time": "time_s",
@@ -74,10 +75,6 @@ class SearchTable(Table):
         return self.trials[kind] if isinstance(self.trials, dict) else self.trials
 
 
-class ReplayTable(Table):
-    file: str
-
-
 class BoincTable(Table):
     app_name: str = ""
     plan_class: str = ""
@@ -89,7 +86,9 @@ ParameterValues = Annotated[
 
 
 class Spec(Table):
-    """An autotune study."""
+    """The tables that every study can have. `spec_model` adds those of the targets."""
+
+    target_keys: ClassVar[Sequence[str]] = ()
 
     parameters: dict[Name, ParameterValues] = Field(default_factory=dict)
     constraints: dict[str, Formula] = Field(default_factory=dict)
@@ -100,20 +99,28 @@ class Spec(Table):
     metrics: dict[str, Formula] = Field(default_factory=dict)
     limits: dict[str, Formula] = Field(default_factory=dict)
     boinc: BoincTable | None = None
-    opencl: OpenCLTable | None = None
-    command: CommandTable | None = None
-    replay: ReplayTable | None = None
 
     @model_validator(mode="after")
     def _check_target(self) -> Self:
-        if [self.opencl, self.command, self.replay].count(None) != 2:
-            raise ValueError("a study has exactly one of [opencl], [command] and [replay]")
-        if self.replay and self.parameters:
+        if sum(getattr(self, key) is not None for key in self.target_keys) != 1:
+            *others, last = (f"[{key}]" for key in self.target_keys)
+            raise ValueError(f"a study has exactly one of {', '.join(others)} and {last}")
+        if self.target_table.brings_parameters and self.parameters:
             raise ValueError("a recording has its own parameters; narrow it with [constraints]")
-        if not self.replay and not self.parameters:
+        if not self.target_table.brings_parameters and not self.parameters:
             raise ValueError("there is nothing to tune; add [parameters], such as WG = [64, 128]")
         return self
 
     @property
-    def kind(self) -> str:
-        return "opencl" if self.opencl else "command" if self.command else "replay"
+    def target_table(self) -> TargetTable:
+        table: TargetTable = next(filter(None, (getattr(self, key) for key in self.target_keys)))
+        return table
+
+
+@cache
+def spec_model(*tables: type[TargetTable]) -> type[Spec]:
+    """The model of a study file that has one of these tables."""
+    fields: dict[str, Any] = {table.key: (table | None, None) for table in tables}
+    model = create_model("Spec", __base__=Spec, __doc__="An autotune study.", **fields)
+    model.target_keys = tuple(fields)
+    return model

@@ -1,1 +1,1 @@
-"""What is tuned: how one configuration is built, run once and checked."""
+"""What can be tuned. Each target is a folder here, and one line in `registry.py`."""

@@ -1,128 +1,93 @@
-"""The seam between a worker and what it tunes, and the repeats that all targets share."""
+"""What a target is: a plug-in that tells the engine what it needs, and makes a worker's backend.
+
+A `Target` lives in the tuner's own process and is sent to each worker, so it holds only its table
+and imports no heavy library. What runs inside the worker is its `Backend`.
+"""
 
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol
+from typing import TYPE_CHECKING, ClassVar, Generic, Protocol, TypeVar
 
-from autotune.model import Config, Device, Outcome, Request, Sample, Status, Value
+from autotune.model import Config, Device, Outcome, Request, Value
 from autotune.study.schema import Spec
+from autotune.study.target_table import TargetTable
+from autotune.targets.capabilities import Building, Capabilities, Messages
+from autotune.targets.exports import Exports
 
-MAX_WARMUPS = 30
-MAX_WARMUP_S = 2.0
-# After 1, 2, 3... timed runs, a best time this far over the leader's is beyond what noise explains.
-SURE_LOSS = (1.5, 1.25, 1.1, 1.1, 1.05)
-# Below this much measured time, another run costs less than a mistaken verdict.
-CHEAP_S = 0.001
+if TYPE_CHECKING:
+    from autotune.targets.backend import Assignment, Backend, Watchdog
 
-
-class Rejection(Exception):
-    """Ends a trial. If it `taints`, the worker's memory or device context cannot be trusted."""
-
-    def __init__(
-        self, status: Status, reason: str, log: str | None = None, *, taints: bool = False
-    ) -> None:
-        super().__init__(reason)
-        self.outcome = Outcome(status, reason=reason, log=log)
-        self.taints = taints
+TableT = TypeVar("TableT", bound=TargetTable)
 
 
 @dataclass(frozen=True)
-class Assignment:
-    """All that a worker needs to know of a study."""
+class Driver:
+    """A device API such as OpenCL. Only workers load one, because it can crash or hang."""
 
-    spec: Spec
-    folder: Path
-    device: Device
-    inputs: Sequence[Mapping[str, Value]]
-    """The constants of the timed problem, and then of each check."""
-    baseline: Config | None
-    sources: Mapping[str, str]
-    work: Path
-    """A folder that all workers of a run share."""
-    build_timeout_s: float
+    list_devices: Callable[[], list[Device]]
+    """A worker calls this. It is also the place to import what the worker will need next."""
+    adapt_environment: Callable[[dict[str, str], Path], None]
+    """Edits the environment in which workers start, given the run's work folder."""
 
 
-class Supervisor(Protocol):
-    """Lets a target tell the parent process how long to wait before killing the worker."""
+class Playback(Protocol):
+    """Stored results that stand in for a device, and so need no worker."""
 
-    def expect(self, activity: str, seconds: float | None) -> None:
-        """`activity` is `build`, `run`, `setup` or `reference`; None is no limit."""
+    @property
+    def device(self) -> Device: ...
 
+    @property
+    def parameters(self) -> Mapping[str, Sequence[Value]]: ...
 
-class Target(Protocol):
-    """Lives in a worker process."""
+    @property
+    def configs(self) -> Sequence[Config]: ...
 
-    def build(self, configs: Sequence[Config], alone: bool) -> list[Outcome | None]:
-        """Builds ahead into the work folder. An outcome is a failure, and None a success."""
-
-    def take_expected(self) -> bytes | None:
-        """Reference results made since the last call that should be stored."""
-
-    def load(self, request: Request) -> AbstractContextManager["Runner"]:
-        """Readies one configuration, building it unless that was done ahead."""
+    def measure(self, request: Request) -> Outcome: ...
 
 
-class Runner(Protocol):
-    warms_up: bool
+class Target(Generic[TableT]):
+    """A subclass sets `table_type` and `description`, and implements `open` or `play_back`."""
 
-    def run(self) -> Sample:
-        """Runs once and checks the result. Raises `Rejection`."""
+    table_type: ClassVar[type[TargetTable]]
+    description: ClassVar[str]
+    """One sentence for the study file's JSON Schema."""
+    driver: ClassVar[Driver | None] = None
+    """The driver that this target's workers load."""
+    starts_programs: ClassVar[bool] = False
+    """Whether its workers start other processes, which must be ended with them."""
+    messages: ClassVar[Messages] = Messages()
+    shows_sweeps: ClassVar[bool] = False
+    """Whether the report charts each parameter's values in turn, where cliffs would show."""
+    report_columns: ClassVar[tuple[str, ...]] = ()
+    """Measurements that the report's table of trials always shows."""
 
+    def __init__(self, table: TableT) -> None:
+        self.table = table
 
-class OneUnit:
-    """The part of an evaluator that is trivial when there is only one device."""
+    @property
+    def title(self) -> str | None:
+        """The name of what is tuned, if the table gives a better one than the file's name."""
+        return None
 
-    unit = ""
+    def capabilities(self, device: Device) -> Capabilities:
+        return Capabilities()
 
-    def measure(self, request: Request) -> Outcome:
+    def building(self, device: Device | None) -> Building:
+        """`device` is None while the workers are still listing the devices."""
+        return Building()
+
+    def devices_from(self, spec: Spec, selectors: Sequence[str]) -> Driver | None:
+        """The driver whose devices `--device` chooses from, or None to measure on the host."""
+        return self.driver
+
+    def exports(self, constants: Mapping[str, Value]) -> Exports:
+        return Exports()
+
+    def open(self, assignment: "Assignment", watchdog: "Watchdog") -> "Backend":
+        """Called inside a worker."""
         raise NotImplementedError
 
-    def deliver_to(self, recipient: Callable[[Config, Outcome], None]) -> None:
-        """Nothing else is being measured while the caller waits."""
-
-    def units(self) -> Sequence[str]:
-        return [self.unit]
-
-    def measure_on(self, units: Sequence[str], request: Request) -> list[Outcome]:
-        return [self.measure(request)]
-
-    def retire(self, unit: str, why: str) -> bool:
-        return False
-
-
-def repeat(request: Request, run: Callable[[], Sample], warms_up: bool) -> Outcome:
-    """Warms up and runs as often as the request is worth. Raises `Rejection`."""
-    warmups = _warm_up(request, run) if warms_up else []
-    timed = [run()]
-    spent_s = _spent(timed[0])
-    while len(timed) < request.max_runs:
-        if len(timed) >= request.min_runs and (spent_s >= request.max_s or _lost(request, timed)):
-            break
-        timed.append(run())
-        spent_s += _spent(timed[-1])
-    cold = [Sample(sample.time_s, sample.measurements, warmup=True) for sample in warmups]
-    return Outcome(Status.OK, (*cold, *timed), elapsed_s=spent_s + sum(map(_spent, warmups)))
-
-
-def _spent(sample: Sample) -> float:
-    return sample.measurements.get("wall_s", sample.time_s)
-
-
-def _lost(request: Request, timed: Sequence[Sample]) -> bool:
-    if request.leader_s is None or (len(timed) < 3 and sum(map(_spent, timed)) < CHEAP_S):
-        return False
-    factor = SURE_LOSS[min(len(timed), len(SURE_LOSS)) - 1]
-    return min(sample.time_s for sample in timed) > request.leader_s * factor
-
-
-def _warm_up(request: Request, run: Callable[[], Sample]) -> list[Sample]:
-    """One run; or, to settle, runs until the last two set no record by more than 1%."""
-    samples = [run()]
-    while request.settle and len(samples) < MAX_WARMUPS:
-        times = [sample.time_s for sample in samples]
-        if sum(times) > MAX_WARMUP_S or (len(times) > 2 and min(times) > 0.99 * min(times[:-2])):
-            break
-        samples.append(run())
-    return samples
+    def play_back(self, folder: Path, seed: int) -> Playback | None:
+        """A target that answers from stored results returns them here, and opens no backend."""
+        return None

@@ -1,16 +1,48 @@
-"""Calls the Python functions that a study names as `file.py:function`."""
+"""Finds and calls the Python functions that a study names as `file.py:function`."""
 
+import ast
 import inspect
+import re
 import sys
 import traceback
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import cache
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 from autotune.errors import RunError, StudyError, located, suggestion
-from autotune.study.opencl import function_name
+from autotune.study.target_table import NamedFile
+
+
+def function_name(text: str) -> tuple[str, str] | None:
+    """The two parts of `file.py:function`, if that is what the text is."""
+    found = re.fullmatch(r"(.+\.py):(\w+)", text)
+    return (found[1], found[2]) if found else None
+
+
+def files_named(key: str, name: str, folder: Path) -> Iterator[NamedFile]:
+    """The file with this name or, for a function, its file and those beside it that it imports."""
+    if function := function_name(name):
+        for module in with_imports(folder / function[0], set()):
+            yield NamedFile(key, str(Path(function[0]).with_name(module.name)), module)
+    else:
+        yield NamedFile(key, name, folder / name)
+
+
+def with_imports(module: Path, seen: set[Path]) -> Iterator[Path]:
+    """A Python file, and the files beside it that it imports."""
+    seen.add(module)
+    yield module
+    try:
+        nodes = list(ast.walk(ast.parse(module.read_bytes())))
+    except (OSError, SyntaxError, ValueError):
+        return  # Whoever reads or runs the file reports the error.
+    names = [node.module for node in nodes if isinstance(node, ast.ImportFrom)]
+    names += [alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names]
+    for sibling in (module.parent / f"{name}.py" for name in names):
+        if sibling.is_file() and sibling not in seen:
+            yield from with_imports(sibling, seen)
 
 
 def call(name: str, folder: Path, key: str, offered: Mapping[str, Any]) -> Any:
@@ -47,7 +79,7 @@ def named_arguments(function: Callable[..., Any], offered: Mapping[str, Any]) ->
 
 @cache
 def _load(path: Path) -> ModuleType:
-    # Compiled from the text each time: cached bytecode misses an edit within the same second.
+    # The text is compiled each time, because cached bytecode misses an edit in the same second.
     module = ModuleType(f"autotune_study_{path.stem}")
     module.__file__ = str(path)
     sys.modules[module.__name__] = module

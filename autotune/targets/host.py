@@ -9,6 +9,8 @@ import psutil
 
 from autotune.model import Device
 
+MAX_BUILDERS = 32
+
 
 def cores() -> int:
     """The cores that this process may use."""

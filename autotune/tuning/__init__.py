@@ -1,1 +1,1 @@
-"""The search loop, its budget, the drift watch and the confirmation of the winner."""
+"""The engine: it searches, validates and confirms. `session.py` reads as a whole run."""

@@ -5,9 +5,13 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 from autotune.model import Status, Trial
+from autotune.tuning.budget import Budget
+
+if TYPE_CHECKING:
+    from autotune.tuning.leaderboard import Leaderboard
 
 
 @dataclass(frozen=True)
@@ -30,10 +34,42 @@ class Observer(Protocol):
 
 class Silent:
     def note(self, text: str) -> None:
-        """Notes that last are in the verdict's warnings too."""
+        """A note that matters afterwards is also among the verdict's warnings."""
 
     def update(self, progress: Progress) -> None:
         """Nobody is watching."""
+
+
+class Reporter:
+    """Passes news to the observer, and collects the warnings that go into the verdict."""
+
+    def __init__(self, observer: Observer, leaderboard: "Leaderboard", budget: Budget) -> None:
+        self._observer = observer
+        self._leaderboard = leaderboard
+        self._budget = budget
+        self._warnings: dict[str, None] = {}
+
+    @property
+    def warnings(self) -> list[str]:
+        return list(self._warnings)
+
+    def note(self, text: str) -> None:
+        """Shows the text now, and forgets it."""
+        self._observer.note(text)
+
+    def warn(self, text: str) -> None:
+        """Shows the text now, and again with the verdict."""
+        if text not in self._warnings:
+            self.note(text)
+        self.warn_at_end(text)
+
+    def warn_at_end(self, text: str) -> None:
+        self._warnings[text] = None
+
+    def progress(self, phase: str, done: int, total: int | None) -> None:
+        left_s = self._budget.left_s if self._budget.is_timed else None
+        counts, leader = self._leaderboard.counts, self._leaderboard.leader
+        self._observer.update(Progress(phase, done, total, counts, leader, left_s))
 
 
 class Stopwatch:
@@ -52,7 +88,7 @@ class Stopwatch:
             self._switch(outer)
 
     def move(self, seconds: float, source: str, destination: str) -> None:
-        """For time that could be told apart only afterwards."""
+        """Reassigns time whose real phase became known only afterwards."""
         seconds = min(seconds, self._seconds[source])
         self._seconds[source] -= seconds
         self._seconds[destination] += seconds

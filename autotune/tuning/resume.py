@@ -3,53 +3,61 @@
 from dataclasses import replace
 
 from autotune.model import Status, Trial
+from autotune.store.journal import Journal
 from autotune.study import fingerprint
-from autotune.tuning.lab import Lab
+from autotune.study.case import Case
+from autotune.tuning.leaderboard import Leaderboard
+from autotune.tuning.progress import Reporter
 
 DIED_TWICE = "the whole tuner died twice while this ran; it may be what freezes the machine"
 SUSPICIOUS_FAILURES = 3
 
 
-def recover(lab: Lab) -> None:
-    journal, ledger, case = lab.journal, lab.ledger, lab.case
+def recover(case: Case, journal: Journal, leaderboard: Leaderboard, reporter: Reporter) -> None:
     if journal.previous and journal.previous.fingerprint != case.fingerprint:
         changed = ", ".join(fingerprint.changed(journal.previous.parts, case.parts))
-        lab.warn(
+        reporter.warn(
             f"Changed since the last run: {changed}. The trials from before the change stay "
             "stored and guide the search, but cannot win."
         )
     for trial in journal.count_deaths(exempt=case.baseline):
-        ledger.update(trial, replace(trial, status=Status.CRASHED, reason=DIED_TWICE))
-    _reopen_unexplained_failures(lab)
+        leaderboard.update(trial, replace(trial, status=Status.CRASHED, reason=DIED_TWICE))
+
+    def reopen(trial: Trial) -> None:
+        if trial.config != case.baseline and case.admits(trial.config):
+            leaderboard.requeue(trial)
+
+    for trial in _unexplained_failures(journal):
+        reopen(trial)
     for trial in journal.trials():
-        if trial.config != case.baseline and _is_outdated(lab, trial) and case.admits(trial.config):
-            ledger.requeue(trial)
-    ledger.requeue_cut_off(lambda cut: not _still_stands(lab, cut.cut_by))
-    ledger.publish()
+        if _is_outdated(trial, case, leaderboard):
+            reopen(trial)
+
+    def leader_is_gone(cut_off: Trial) -> bool:
+        """Whether the trial that this one was cut off against can no longer beat it."""
+        found = journal.by_ids([cut_off.cut_by or 0])
+        can_win = found and leaderboard.cost(found[0]) and case.admits(found[0].config)
+        return not (can_win and case.goal.follows_time)
+
+    leaderboard.requeue_cut_off(leader_is_gone)
+    leaderboard.publish()
     journal.commit()
 
 
-def _reopen_unexplained_failures(lab: Lab) -> None:
-    """A run that was stopped in a string of failures never learned if the device was to blame."""
-    *earlier, _ = lab.journal.runs()
-    if earlier and earlier[-1].ending != "done":
-        failed = [t for t in lab.journal.since_last_pass() if t.status is not Status.CUT_OFF]
-        for trial in failed if len(failed) >= SUSPICIOUS_FAILURES else ():
-            final = trial.status is Status.WRONG or trial.reason == DIED_TWICE
-            if not final and trial.config != lab.case.baseline and lab.case.admits(trial.config):
-                lab.ledger.requeue(trial)
+def _unexplained_failures(journal: Journal) -> list[Trial]:
+    """A run that was stopped during a streak of failures never learned if the device had died."""
+    *earlier, _ = journal.runs()
+    if not earlier or earlier[-1].ending == "done":
+        return []
+    failed = [trial for trial in journal.since_last_pass() if trial.status is not Status.CUT_OFF]
+    if len(failed) < SUSPICIOUS_FAILURES:
+        return []
+    return [t for t in failed if t.status is not Status.WRONG and t.reason != DIED_TWICE]
 
 
-def _is_outdated(lab: Lab, trial: Trial) -> bool:
-    search = lab.case.spec.search
+def _is_outdated(trial: Trial, case: Case, leaderboard: Leaderboard) -> bool:
+    search = case.spec.search
     if trial.status is Status.TIMEOUT:
         limits = {"timeout_s": search.timeout, "build_timeout_s": search.build_timeout}
         return any(new and new > trial.summary.get(name, new) for name, new in limits.items())
-    return trial.status is None or (trial.status is Status.OK and lab.ledger.is_unmeasured(trial))
-
-
-def _still_stands(lab: Lab, leader_id: int | None) -> bool:
-    """Whether a trial that others were cut off against could still beat them."""
-    found = lab.journal.by_ids([leader_id or 0])
-    can_win = bool(found and lab.ledger.cost(found[0]) and lab.case.admits(found[0].config))
-    return can_win and lab.case.goal.follows_time
+    return trial.status is None or (trial.status is Status.OK and leaderboard.is_unmeasured(trial))

@@ -1,1 +1,1 @@
-"""Supervised processes, so that no configuration can hang or crash the tuner."""
+"""Supervised worker processes, and the pools of them that build and measure."""

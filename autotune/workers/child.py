@@ -18,18 +18,23 @@ from autotune.errors import AutotuneError, RunError
 from autotune.model import Config, Device, Outcome, Request
 
 if TYPE_CHECKING:
-    from autotune.targets.base import Assignment, Target
+    from autotune.targets.backend import Assignment, Backend
+    from autotune.targets.base import Driver
 
 _PR_SET_PDEATHSIG = 1
 _PR_SET_CHILD_SUBREAPER = 36
 
 
 class Service:
-    """What the parent can call. Heavy imports wait until the parent's death would be noticed."""
+    """The methods that the parent can call.
+
+    Heavy imports are inside them, so that they start only once the parent's death would be noticed.
+    """
 
     def __init__(self, replies: BinaryIO) -> None:
         self._replies = replies
-        self._target: Target
+        self._backend: Backend
+        self._warms_up = False
 
     def send(self, kind: str, content: object) -> None:
         self._replies.write(pickle.dumps((kind, content)))
@@ -38,42 +43,39 @@ class Service:
     def expect(self, activity: str, seconds: float | None) -> None:
         self.send("expect", (activity, seconds))
 
-    def devices(self) -> list[Device]:
-        import autotune.targets.opencl.target  # noqa: F401 (loaded while the parent is busy)
-        from autotune.targets.opencl.devices import list_devices
-
-        return list_devices()
+    def devices(self, driver: "Driver") -> list[Device]:
+        return driver.list_devices()
 
     def open(self, assignment: "Assignment") -> None:
-        if assignment.spec.opencl:
-            from autotune.targets.opencl.target import OpenCLTarget
-
-            # A driver call can hold the interpreter's lock for good, and the listener needs it.
+        target = assignment.target
+        if target.driver:
+            # A driver call can keep the interpreter's lock for ever. The thread that listens for
+            # the parent's death could then not run, so the kernel must end this process instead.
             _prctl(_PR_SET_PDEATHSIG, signal.SIGTERM)
-            self._target = OpenCLTarget(assignment, assignment.spec.opencl, self)
-        elif assignment.spec.command:
-            from autotune.targets.command.target import CommandTarget
-
+        if target.starts_programs:
             # Whatever a program orphans becomes this process's child, and so can be found.
             _prctl(_PR_SET_CHILD_SUBREAPER, 1)
-            self._target = CommandTarget(assignment, assignment.spec.command, self)
+        self._warms_up = target.capabilities(assignment.device).warms_up
+        self._backend = target.open(assignment, self)
 
     def build(self, configs: Sequence[Config], alone: bool) -> list[Outcome | None]:
-        return self._target.build(configs, alone)
+        return self._backend.build(configs, alone)
 
     def measure(self, request: Request) -> tuple[Outcome, bool]:
-        """The outcome, and whether this worker must be replaced."""
-        from autotune.targets.base import Rejection, repeat
+        """Returns the outcome, and whether this worker must be replaced."""
+        from autotune.targets.backend import Rejection, repeat
 
         started, tainted = time.perf_counter(), False
         try:
-            with self._target.load(request) as runner:
+            with self._backend.load(request) as run:
                 started = time.perf_counter()
-                outcome = repeat(request, runner.run, runner.warms_up)
+                outcome = repeat(request, run, self._warms_up)
         except Rejection as rejection:
             outcome, tainted = rejection.outcome, rejection.taints
         elapsed_s = time.perf_counter() - started
-        return replace(outcome, elapsed_s=elapsed_s, expected=self._target.take_expected()), tainted
+        return replace(
+            outcome, elapsed_s=elapsed_s, expected=self._backend.take_expected()
+        ), tainted
 
 
 def _prctl(option: int, value: int) -> None:
@@ -82,7 +84,7 @@ def _prctl(option: int, value: int) -> None:
 
 
 def _listen(calls: BinaryIO, inbox: "queue.SimpleQueue[bytes]", work: str) -> None:
-    """The parent never closes its end of the pipe, so the end of the pipe is its death."""
+    """Queues the parent's calls. The pipe ends only if the parent has died."""
     try:
         while True:
             inbox.put(pickle.load(calls))

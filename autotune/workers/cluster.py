@@ -1,4 +1,4 @@
-"""Units on a Dask cluster. Dask only carries the calls: the driver decides what runs where."""
+"""Units on a Dask cluster. Dask only carries the calls: the tuner decides what runs where."""
 
 import time
 import uuid
@@ -13,11 +13,13 @@ import autotune
 from autotune.errors import AutotuneError, DeviceError
 from autotune.model import Device, Outcome, Request
 from autotune.study.case import Case
-from autotune.study.fingerprint import machine_parts, named_files
-from autotune.targets.base import Assignment
+from autotune.study.fingerprint import machine_parts
+from autotune.targets.backend import Assignment
+from autotune.targets.base import Driver
 from autotune.targets.selection import choose, fits
-from autotune.workers import station
-from autotune.workers.station import Parcel, Survey
+from autotune.workers import node
+from autotune.workers.node import Inventory, StudyFiles
+from autotune.workers.units import Unit
 
 LOOK_EVERY_S = 1.0
 PATIENCE_S = 3600.0
@@ -43,26 +45,30 @@ def connect(scheduler: Any) -> Iterator[Any]:
 
 
 class Cluster:
-    """A supply of units: one for each worker, and never two on one OpenCL device."""
+    """A supply of units: one for each worker, and never two on one accelerator."""
 
     def __init__(
-        self, client: Any, opencl: bool, selectors: Sequence[str], note: Callable[[str], None]
+        self,
+        client: Any,
+        driver: Driver | None,
+        selectors: Sequence[str],
+        note: Callable[[str], None],
     ) -> None:
         self.client = client
         self.deadline = float("inf")
         self.claimed: dict[object, str] = {}
         """For each device in use or retired, the worker that has it."""
-        self._opencl = opencl
+        self._driver = driver
         self._selectors = [] if "all" in selectors else selectors
         self._note = note
-        self._surveys: dict[str, Any] = {}
+        self._inventories: dict[str, Any] = {}
         self._workers: set[str] = set()
         self._refused: set[str] = set()
         self._looked = 0.0
         self._idle_since: float | None = None
         self._case: Case
         self._assign: Callable[[Device], Assignment]
-        self._parcel: Parcel
+        self._study: StudyFiles
 
     def workers(self) -> set[str]:
         if time.monotonic() - self._looked > LOOK_EVERY_S:
@@ -81,11 +87,13 @@ class Cluster:
     def find_device(self) -> Device:
         """The model that most of the workers have."""
         while True:
-            surveys = self._surveyed()
-            if surveys and len(surveys) + len(self._refused & self.workers()) >= len(
+            inventories = self._inventories_taken()
+            if inventories and len(inventories) + len(self._refused & self.workers()) >= len(
                 self.workers()
             ):
-                devices = [choose(self._matching(survey), None) for survey in surveys.values()]
+                devices = [
+                    choose(self._matching(inventory), None) for inventory in inventories.values()
+                ]
                 counts = Counter(device.name for device in devices)
                 self._idle_since = None
                 return min(devices, key=lambda device: (-counts[device.name], device.name))
@@ -94,28 +102,28 @@ class Cluster:
             time.sleep(0.1)
 
     def serve(self, case: Case, assign: Callable[[Device], Assignment]) -> None:
-        self._case, self._assign, self._parcel = case, assign, _pack(case)
+        self._case, self._assign, self._study = case, assign, _pack(case)
 
     def arrivals(self) -> list["RemoteUnit"]:
-        surveys, kind = self._surveyed(), self._case.spec.kind
+        inventories, table = self._inventories_taken(), self._case.spec.target_table
         self.claimed = {
             key: worker for key, worker in self.claimed.items() if worker in self.workers()
         }
         units = []
-        for worker in surveys.keys() - self.claimed.values():
-            survey, wanted = surveys[worker], machine_parts(self._case.device, kind)
-            same = [d for d in self._matching(survey) if machine_parts(d, kind) == wanted]
+        for worker in inventories.keys() - self.claimed.values():
+            inventory, wanted = inventories[worker], machine_parts(self._case.device, table)
+            same = [d for d in self._matching(inventory) if machine_parts(d, table) == wanted]
             if not same:
                 self._refuse(worker, f"it has no {self._case.device.name} with the same driver")
             for device in same:
                 place = device.pci_address or device.index
-                key = worker if device.index is None else (survey.host, place)
+                key = worker if device.index is None else (inventory.host, place)
                 if key not in self.claimed:
                     self.claimed[key] = worker
-                    name = worker if device.index is None else f"{survey.host} {place}"
+                    name = worker if device.index is None else f"{inventory.host} {place}"
                     assignment = self._assign(device)
                     units.append(
-                        RemoteUnit(self, worker, f"{name}: {device.name}", assignment, self._parcel)
+                        RemoteUnit(self, worker, f"{name}: {device.name}", assignment, self._study)
                     )
                     self._idle_since = None
                     break
@@ -131,28 +139,31 @@ class Cluster:
                 self._note("Waiting for a worker to join the cluster.")
         return time.time() < min(self._idle_since + PATIENCE_S, self.deadline)
 
-    def _matching(self, survey: Survey) -> list[Device]:
+    def _matching(self, inventory: Inventory) -> list[Device]:
         wanted = self._selectors
-        return [d for d in survey.devices if not wanted or any(fits(d, one) for one in wanted)]
+        return [d for d in inventory.devices if not wanted or any(fits(d, one) for one in wanted)]
 
-    def _surveyed(self) -> dict[str, Survey]:
+    def _inventories_taken(self) -> dict[str, Inventory]:
         """The workers that have answered and can take part."""
         answered = {}
         for worker in self.workers() - self._refused:
-            if worker not in self._surveys:
-                self._surveys[worker] = self.submit(worker, station.survey, self._opencl)
-            if not isinstance(self._surveys[worker], Survey) and self._surveys[worker].done():
+            if worker not in self._inventories:
+                self._inventories[worker] = self.submit(worker, node.inventory, self._driver)
+            if (
+                not isinstance(self._inventories[worker], Inventory)
+                and self._inventories[worker].done()
+            ):
                 try:
-                    self._surveys[worker] = self._surveys[worker].result(timeout=30)
+                    self._inventories[worker] = self._inventories[worker].result(timeout=30)
                 except Exception as error:  # whatever a worker raises, as when it lacks autotune
                     self._refuse(worker, str(error))
-            if isinstance(survey := self._surveys[worker], Survey):
-                if survey.version != autotune.__version__:
-                    self._refuse(worker, f"it has autotune {survey.version}")
-                elif not self._matching(survey):
+            if isinstance(inventory := self._inventories[worker], Inventory):
+                if inventory.version != autotune.__version__:
+                    self._refuse(worker, f"it has autotune {inventory.version}")
+                elif not self._matching(inventory):
                     self._refuse(worker, "it has no device that fits --device")
                 else:
-                    answered[worker] = survey
+                    answered[worker] = inventory
         return answered
 
     def _refuse(self, worker: str, why: str) -> None:
@@ -160,16 +171,16 @@ class Cluster:
         self._note(f"Not using {worker}: {why}")
 
 
-class RemoteUnit:
+class RemoteUnit(Unit):
     def __init__(
-        self, cluster: Cluster, worker: str, name: str, assignment: Assignment, parcel: Parcel
+        self, cluster: Cluster, worker: str, name: str, assignment: Assignment, study: StudyFiles
     ) -> None:
-        self.unit = name
+        self.name = name
         self._cluster = cluster
         self._worker = worker
         self._key = uuid.uuid4().hex
         self._rotate = False
-        self._opening = cluster.submit(worker, station.open_station, self._key, assignment, parcel)
+        self._opening = cluster.submit(worker, node.open_unit, self._key, assignment, study)
         self._opened = False
 
     def measure(self, request: Request) -> Outcome:
@@ -177,10 +188,10 @@ class RemoteUnit:
             if failure := self._await(self._opening.exception):
                 raise DeviceError(str(failure))
             self._opened = True
-        call = self._cluster.submit(self._worker, station.measure, self._key, request, self._rotate)
+        call = self._cluster.submit(self._worker, node.measure, self._key, request, self._rotate)
         self._rotate = False
         outcome: Outcome = self._await(call.result)
-        return replace(outcome, unit=self.unit)
+        return replace(outcome, unit=self.name)
 
     def rotate(self) -> None:
         self._rotate = True
@@ -203,15 +214,17 @@ class RemoteUnit:
         raise DeviceError("it has left the cluster")
 
 
-def _pack(case: Case) -> Parcel:
-    """What has a full path or comes from the PATH must be on each node already, and the same."""
+def _pack(case: Case) -> StudyFiles:
+    """A file that has a full path or is on the PATH is not sent. Each node needs its own."""
     folder, files = case.study.folder, {}
     for input in case.inputs:
-        for _, name, path in named_files(case.study, {**case.constants, **input.values}):
+        for _, name, path in case.spec.target_table.named_files(
+            folder, {**case.constants, **input.values}
+        ):
             if not Path(name).is_absolute() and path == folder / name:
                 for file in filter(Path.is_file, (path, *path.rglob("*"))):
                     files[str(name / file.relative_to(path))] = (
                         file.stat().st_mode,
                         file.read_bytes(),
                     )
-    return Parcel(replace(case.study, rules={}), files, [input.parts for input in case.inputs])
+    return StudyFiles(case.study.written_table, files, [input.parts for input in case.inputs])

@@ -1,91 +1,74 @@
-"""One device: a measuring worker, fed by the build farm."""
+"""How the engine has configurations measured. Each protocol serves one kind of caller.
 
-from collections.abc import Sequence
-from contextlib import suppress
-from dataclasses import replace
+Requests go in as arguments and results come out as return values. An evaluator never calls back.
+"""
 
-from autotune.model import Config, Outcome, Plan, Request
-from autotune.targets.base import Assignment, OneUnit
-from autotune.workers.crew import Crew, persist
-from autotune.workers.farm import Farm
-from autotune.workers.process import Worker, WorkerLostError
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Protocol
 
-
-class Measurer:
-    """The one worker that may time anything on a device, replaced whenever it must be."""
-
-    def __init__(self, crew: Crew, assignment: Assignment) -> None:
-        self._crew = crew
-        self._assignment = assignment
-        self._worker: Worker | None = None
-        device = assignment.device
-        self.unit = device.name if device.index is None else f"{device.index}: {device.name}"
-
-    def measure(self, request: Request) -> Outcome:
-        try:
-            outcome = persist(lambda: self._attempt(request))
-        except WorkerLostError as loss:
-            outcome = loss.outcome()
-        return replace(outcome, unit=self.unit)
-
-    def start(self) -> None:
-        """Gets a worker ready before the builders queue up for the device."""
-        with suppress(WorkerLostError):  # `measure` tries again, and reports it
-            self._worker = self._worker or self._crew.hire(self._assignment)
-
-    def rotate(self) -> None:
-        if self._assignment.spec.opencl:  # every run of a program is a new process already
-            self.retire()
-
-    def retire(self) -> None:
-        if self._worker:
-            self._crew.dismiss(self._worker)
-        self._worker = None
-
-    def _attempt(self, request: Request) -> Outcome:
-        worker = self._worker = self._worker or self._crew.hire(self._assignment)
-        try:
-            answer: tuple[Outcome, bool] = worker.call("measure", request, left_s=request.left_s)
-        except WorkerLostError:
-            self.retire()
-            raise
-        outcome, tainted = answer
-        if tainted:
-            self.retire()
-        return replace(outcome, worker=worker.name)
+from autotune.model import Config, Outcome, Request
 
 
-class LocalEvaluator(OneUnit):
-    def __init__(self, crew: Crew, assignment: Assignment, builders: int) -> None:
-        self._farm = Farm(crew, assignment, builders)
-        self._measurer = Measurer(crew, assignment)
-        self.unit = self._measurer.unit
+@dataclass(frozen=True)
+class Ready:
+    """A queued configuration has been built, and a unit is free to measure it."""
+
+    config: Config
+
+
+@dataclass(frozen=True)
+class Finished:
+    """A queued configuration has been measured, or has failed to build."""
+
+    config: Config
+    outcome: Outcome
+
+
+class TrialQueue(Protocol):
+    """The search keeps this filled, so that building runs ahead of measuring."""
 
     def room(self) -> int:
-        return self._farm.room()
+        """How many more configurations should be submitted to keep everything busy."""
 
     def submit(self, configs: Sequence[Config], remaining: int) -> None:
-        self._measurer.start()
-        self._farm.submit(configs, remaining)
+        """`remaining` is how many more are likely to follow."""
 
-    def collect(self, plan: Plan, wait_s: float) -> tuple[Config, Outcome | None] | None:
-        taken = self._farm.take(wait_s)
-        if taken is None or taken[1]:
-            return taken
-        request = plan(taken[0])
-        return taken[0], self.measure(request) if request else None
+    def poll(self, wait_s: float) -> Ready | Finished | None:
+        """Returns None if nothing happens in time. A `Ready` that is not started is dropped."""
+
+    def start(self, request: Request) -> None:
+        """Answers the last `Ready`. The request is made this late so that its limits are fresh."""
 
     def wind_down(self, contenders: Sequence[Config]) -> None:
-        self._farm.wind_down(contenders)
+        """Says that little more will be submitted, so idle builders may build the contenders."""
 
-    def settle(self, contenders: Sequence[Config]) -> None:
-        self._farm.settle(contenders)
+    def settle(self, contenders: Sequence[Config]) -> Iterator[Finished]:
+        """Drops the queue, builds each contender alone, and yields what was still running."""
 
-    def measure(self, request: Request) -> Outcome:
-        return self._measurer.measure(request)
+
+class Measurer(Protocol):
+    """Validation, the race and the drift monitor measure through this, ahead of the queue."""
+
+    def measure(self, request: Request, units: Sequence[str] = ()) -> Iterator[Outcome | Finished]:
+        """Yields an outcome from each of the units that is still there, by default the first.
+
+        Queued trials that end on other units meanwhile are yielded at once, so that the caller
+        can store them before an interruption loses them.
+        """
 
     def rotate(self) -> None:
-        self._measurer.rotate()
+        """Has a new process take the measurements that follow."""
 
-    def close(self) -> None:
-        self._farm.close()
+
+class Devices(Protocol):
+    """The units at work, which are all of one model."""
+
+    def units(self) -> Sequence[str]: ...
+
+    def retire(self, unit: str, why: str) -> bool:
+        """Stops using a unit that has failed. Returns False if it is the last one."""
+
+
+class Evaluator(TrialQueue, Measurer, Devices, Protocol):
+    """One object plays all three parts. The session hands each piece only the part it needs."""

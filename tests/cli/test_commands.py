@@ -3,9 +3,8 @@ import json
 import pytest
 
 import autotune
+from autotune.api.loading import load_study
 from autotune.study.bundled import bundled_studies, copy_study
-from autotune.study.load import load_study
-from autotune.study.sources import read_sources
 
 
 def test_from_check_to_export(timed_program):
@@ -107,7 +106,7 @@ def test_a_wrong_call_is_refused_before_anything_runs(timed_program, words, mess
 def test_a_copied_study_stands_alone_and_is_never_overwritten(tmp_path, name):
     study = load_study(copy_study(name, tmp_path))
     assert "../" not in json.dumps(study.data)
-    for text in read_sources(study.spec.opencl, tmp_path).values() if study.spec.opencl else ():
+    for text in study.spec.target_table.read_sources(tmp_path).values():
         assert '#include "' not in text
     with pytest.raises(autotune.AutotuneError, match="overwrite"):
         copy_study(name, tmp_path)

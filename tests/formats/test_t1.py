@@ -8,10 +8,10 @@ from typer.testing import CliRunner
 
 import autotune
 from autotune.api.converting import convert_t1
+from autotune.api.loading import load_study
 from autotune.cli import app
 from autotune.formats.t1.values import read_values
 from autotune.study.expression import Expression
-from autotune.study.load import load_study
 
 SOURCE = """
 kernel void scale(global float *y, global const float *x, global const float *b, float a) {
@@ -145,7 +145,7 @@ def test_what_cannot_be_carried_over_is_named_and_the_rest_loads(tmp_path):
         "role": "inout",
     }
     assert study["opencl"]["launches"][0]["args"] == ["y", "x", "local(WG * 8)"]
-    assert load_study(tmp_path / "study.toml").spec.opencl.reference.text == "baseline"
+    assert load_study(tmp_path / "study.toml").spec.target_table.reference.text == "baseline"
 
 
 @pytest.mark.parametrize(

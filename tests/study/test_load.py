@@ -2,11 +2,10 @@ import codecs
 
 import pytest
 
+from autotune.api.loading import load_study
 from autotune.errors import StudyError
 from autotune.model import Device
 from autotune.study.case import Case
-from autotune.study.doubts import doubts
-from autotune.study.load import load_study
 
 STUDY = """\
 # Größe
@@ -144,7 +143,7 @@ def test_the_fingerprint_covers_the_driver_and_set_values(study):
 
 
 def test_a_parameter_that_nothing_mentions_is_doubted(project, study):
-    assert doubts(case_of(study)) == []
+    assert case_of(study).warnings == []
     project.edit("study.toml", "[constraints]", "MOED = [0, 1]\n[constraints]")
     project.edit("study.toml", "[problem]", "MOED = 0\n[problem]")
-    assert "MOED" in doubts(case_of(study))[0]
+    assert "MOED" in case_of(study).warnings[0]

@@ -7,13 +7,14 @@ import pytest
 
 import autotune
 from autotune.api import setup
+from autotune.api.loading import load_study
 from autotune.api.options import Options
 from autotune.errors import RunError, StudyError
+from autotune.formats.c_types import C_TYPES
 from autotune.model import Config, Request
-from autotune.study.load import load_study
-from autotune.study.opencl import C_TYPES
-from autotune.targets.opencl.text import file_scope_names, may_use
+from autotune.targets.device.text import file_scope_names, may_use
 from autotune.tuning.progress import Silent
+from autotune.workers.evaluator import Ready
 
 KERNEL = """
 typedef struct { float by; } step_t;
@@ -63,6 +64,17 @@ def shift(project):
 def evaluator_of(study, **options):
     with setup.set_up(load_study(study), Options(device="cpu", **options), Silent()) as ready:
         yield ready.evaluator
+
+
+def measure(evaluator, **config):
+    (outcome,) = evaluator.measure(Request(Config(config)))
+    return outcome
+
+
+def next_finished(evaluator):
+    while isinstance(event := evaluator.poll(1.0), Ready):
+        evaluator.start(Request(event.config))
+    return event
 
 
 def test_a_winner_passes_fifty_fresh_launches_in_more_than_one_process(shift):
@@ -143,9 +155,7 @@ def test_every_type_is_compared_on_the_device(project):
         f'kernel = "copy"\nglobal = 5\nargs = {args}',
     )
     with evaluator_of(study) as evaluator:
-        reasons = [
-            evaluator.measure(Request(Config({"bad": n}))).reason for n in range(-1, len(names))
-        ]
+        reasons = [measure(evaluator, bad=n).reason for n in range(-1, len(names))]
     assert reasons[0] is None
     assert [reason.partition(" =")[0] for reason in reasons[1:]] == [f"out_{t}[2]" for t in names]
 
@@ -156,7 +166,7 @@ def test_inputs_and_results_can_come_from_files(shift):
     shift.edit("study.toml", '"inout"', '"inout", fill = "x.npy"')
     shift.edit("study.toml", "reference.py:shifted", "y.npz")
     with evaluator_of("study.toml") as evaluator:
-        outcomes = [evaluator.measure(Request(Config({"ERROR": e, "FAST": True}))) for e in (0, 1)]
+        outcomes = [measure(evaluator, ERROR=e, FAST=True) for e in (0, 1)]
     assert [o.reason for o in outcomes] == [
         None,
         "x[2] = 3.0000, expected 2.0000 (62 of 64 differ)",
@@ -172,9 +182,9 @@ def test_builders_share_builds_and_a_bad_member_spoils_only_itself(shift, monkey
         for batch in (["0", "1", "0.0f"], ["nonsense", "-0"]):
             evaluator.submit([Config({"ERROR": e, "FAST": True}) for e in batch], 0)
             while not statuses.keys() >= set(batch):
-                if collected := evaluator.collect(Request, 1.0):
-                    statuses[collected[0]["ERROR"]] = collected[1].status
-        shared = list(evaluator._farm._assignment.work.glob("*.shared.program"))
+                if finished := next_finished(evaluator):
+                    statuses[finished.config["ERROR"]] = finished.outcome.status
+        shared = list(evaluator._builds._assignment.work.glob("*.shared.program"))
     assert statuses == {
         "0": "ok",
         "1": "wrong",
@@ -191,7 +201,7 @@ def test_a_build_has_a_deadline_of_its_own(shift):
     shift.edit("study.toml", "[opencl]", '[search]\nbuild_timeout = "1s"\n[opencl]')
     with evaluator_of("study.toml", jobs=1) as evaluator:
         evaluator.submit([Config({"ERROR": 1, "FAST": True})], 0)
-        _, outcome = shift.wait_for(lambda: evaluator.collect(Request, 1.0))
+        outcome = shift.wait_for(lambda: next_finished(evaluator)).outcome
     assert (outcome.status, outcome.reason) == ("timeout", "the build was stopped after 1 s")
 
 

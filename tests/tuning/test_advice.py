@@ -3,18 +3,18 @@ from dataclasses import replace
 import pytest
 
 from autotune.model import Config, Device, Finalist, Request, Sample
-from autotune.targets.base import repeat
-from autotune.tuning.advice import Evidence, advise
+from autotune.targets.backend import repeat
+from autotune.tuning.confirm.advice import Observed, advise
 
 BEST = Finalist(Config({"wg": 64}), 1e-3, measurements={"wall_s": 1.1e-3})
 COLD = Sample(2e-3, {"work_items": 2**20, "work_groups": 2**14}, warmup=True)
-CALM = Evidence(
+CALM = Observed(
     BEST,
     [COLD, *[Sample(1e-3)] * 20],
     Device("card", "gpu", limits={"max_compute_units": 100}),
     parameters={"wg": [32, 64, 128]},
     telemetry=[{"clock_mhz": 1900, "max_clock_mhz": 2000}] * 9,
-    paces=[[1.0, 1.0], [1.04, 1.04]],
+    slowdowns=[[1.0, 1.0], [1.04, 1.04]],
 )
 
 
@@ -36,7 +36,7 @@ def test_a_calm_study_gets_no_advice():
         ({"samples": [*CALM.samples, Sample(0.1)]}, "off its median"),
         ({"other_cores": 9.0}, "host was busy"),
         ({"parameters": {"wg": [16, 32, 64]}}, "edge of the listed range in wg = 64"),
-        ({"paces": [[1.0, 5.0, 1.0]]}, "shifted 2 times"),
+        ({"slowdowns": [[1.0, 5.0, 1.0]]}, "shifted 2 times"),
     ],
 )
 def test_each_cause_gets_its_own_advice(change, cause):

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from scipy.stats import trim_mean
 from scipy.stats.mstats import trimmed_mean_ci
 
-from autotune.tuning.judge import Judge
-from autotune.tuning.statistics import Spread
+from autotune.tuning.confirm.judge import Judge
+from autotune.tuning.confirm.statistics import Spread
 from benchmarks import verdicts
 
 logs = st.lists(st.floats(-3, 3), min_size=3, max_size=30)

@@ -144,7 +144,7 @@ def test_a_slower_second_night_is_noticed(db):
     assert any("speed shifted once, by up to 3 times" in warning for warning in findings.warnings)
 
 
-def test_on_a_steady_machine_the_watch_takes_under_five_percent(db):
+def test_on_a_steady_machine_the_drift_monitor_takes_under_five_percent(db):
     machine = machine_of([1000 + k for k in range(200)])
     with machine.tune(db, tables(200)).queries() as stored:
         watched = [sample for sample in stored.samples() if sample["stage"] == "watch"]

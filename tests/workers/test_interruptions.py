@@ -6,7 +6,7 @@ import time
 import psutil
 import pytest
 
-from autotune.workers.crew import Crew
+from autotune.workers.supervisor import Supervisor
 from benchmarks.kills import torture
 
 
@@ -73,10 +73,10 @@ def test_an_abandoned_work_folder_is_removed_and_one_in_use_is_not(tmp_path, mon
     abandoned = tmp_path / "autotune-work-old"
     abandoned.mkdir()
     (abandoned / "in-use.lock").touch()
-    with Crew("command") as working:
+    with Supervisor(starts_programs=True) as working:
         for folder in (abandoned, working.work):
             os.utime(folder / "in-use.lock", (0, 0))
-        with Crew("command"):
+        with Supervisor(starts_programs=True):
             assert (abandoned.exists(), working.work.exists()) == (False, True)
     assert not list(tmp_path.iterdir())
 

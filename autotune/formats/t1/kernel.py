@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 
 from autotune.errors import StudyError, located
+from autotune.formats.c_types import DTYPES
 from autotune.model import Value
 from autotune.study.expression import Expression
-from autotune.study.opencl import DTYPES
 
 Entry = Mapping[str, Any]
 

@@ -4,7 +4,7 @@ import json
 import math
 import re
 import textwrap
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -14,7 +14,6 @@ import tomlkit
 from autotune.errors import StudyError
 from autotune.formats.t1.kernel import KernelReader
 from autotune.formats.t1.space import read_space
-from autotune.study.load import read_spec
 
 _SECTIONS = {"$schema", "General", "ConfigurationSpace", "KernelSpecification", "Search", "Budget"}
 _STRATEGIES = {
@@ -33,8 +32,10 @@ class Conversion:
     """What was not carried over, or needs a look."""
 
 
-def convert(text: str, origin: Path, study: Path) -> Conversion:
-    """`origin` is the T1 file, from which its relative paths start."""
+def convert(
+    text: str, origin: Path, study: Path, read_spec: Callable[[Mapping[str, Any]], object]
+) -> Conversion:
+    """`origin` is the T1 file, from which its relative paths start. `read_spec` checks a study."""
     notes: list[str] = []
     module = study.with_name(re.sub(r"\W", "_", study.stem) + "_data.py")
     try:

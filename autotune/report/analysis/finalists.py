@@ -26,8 +26,8 @@ def entrants_of(
     verdict: Verdict, baseline: Mapping[str, Value] | None, dataset: Dataset, stored: Queries
 ) -> list[Entrant]:
     times: dict[int, list[float]] = defaultdict(list)
-    for heat in stored.heats(verdict.race) if verdict.race else ():
-        times[heat.trial_id] += [sample.time_s for sample in heat.samples if not sample.warmup]
+    for result in stored.round_results(verdict.race) if verdict.race else ():
+        times[result.trial_id] += [sample.time_s for sample in result.samples if not sample.warmup]
     entrants, best = [], verdict.best.config if verdict.best else Config({})
     for finalist in verdict.finalists:
         trial = stored.find(finalist.config)

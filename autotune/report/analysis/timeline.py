@@ -52,11 +52,11 @@ def drift(readings: Sequence[Reading], clock: Clock) -> dict[str, Series]:
     first: dict[tuple[int, str], float] = {}
     points = defaultdict(list)
     for reading in readings:
-        at_first_pace = first.setdefault(
-            (reading.trial_id, reading.unit), reading.time_s / reading.pace
+        without_slowdown = first.setdefault(
+            (reading.trial_id, reading.unit), reading.time_s / reading.slowdown
         )
-        if at_first_pace:
-            points[reading.unit].append((reading.at, reading.time_s / at_first_pace))
+        if without_slowdown:
+            points[reading.unit].append((reading.at, reading.time_s / without_slowdown))
     return {unit: _series(own, clock) for unit, own in points.items() if len(own) > 1}
 
 

@@ -82,7 +82,8 @@ class Contents:
 
     def progress_chart(self) -> Markup:
         """A recording is played back in no time, so its search is shown by trial."""
-        records, timed = self.grid.records, not self.spec.replay
+        records = self.grid.records
+        timed = self.findings.target.capabilities(self.search.device).live
         at = np.array([record.number for record in records], dtype=np.float64)
         if timed:
             at = self._clock.elapsed_s(record.started_at for record in records)
@@ -94,7 +95,7 @@ class Contents:
         return [(effect, charts.effect(self.grid, effect, self._tick)) for effect in shown]
 
     def sweep_charts(self) -> list[tuple[str, Markup]]:
-        sweeps = sweeps_of(self.grid)[:MAX_PANELS] if self.spec.command else []
+        sweeps = sweeps_of(self.grid)[:MAX_PANELS] if self.findings.target.shows_sweeps else []
         return [(sweep.axis.name, charts.sweep(sweep)) for sweep in sweeps]
 
     def heat_map(self) -> HeatMap | None:
@@ -112,5 +113,5 @@ class Contents:
         return [(name, charts.sensor(name, series)) for name, series in named.items()]
 
     def table(self) -> list[dict[str, Any]]:
-        extra = ["context_switches"] if self.spec.command else []
+        extra = self.findings.target.report_columns
         return table_of(self.dataset, list(dict.fromkeys([*self.metrics, *extra])))

@@ -10,8 +10,8 @@ import numpy as np
 
 from autotune.model import Observation
 from autotune.strategies.bayes.axes import Axis, Floats
-from autotune.strategies.bayes.evidence import Evidence
 from autotune.strategies.bayes.keys import find, keys_of
+from autotune.strategies.bayes.observations import Observations
 from autotune.strategies.bayes.process import GaussianProcess
 from autotune.strategies.history import as_result
 from autotune.study.space import Points, Space
@@ -35,22 +35,22 @@ def opinion_axis(sources: int) -> Axis:
 
 
 class Prior:
-    def __init__(self, space: Space, axes: Sequence[Axis], evidence: Evidence) -> None:
-        best = evidence.best(len(evidence))
+    def __init__(self, space: Space, axes: Sequence[Axis], observed: Observations) -> None:
+        best = observed.best(len(observed))
         self.favourites = best[space.admits(best)][:FAVOURITES]
         """Its best valid points, best first."""
         # Of several results at one point, the one that was measured right there counts.
-        evidence = evidence[np.argsort(~evidence.exact, kind="stable")]
-        self._keys, first = np.unique(keys_of(evidence.points), return_index=True)
-        self._scores = evidence.scores[first]
-        modelled = evidence[first].thinned(MAX_MODELLED).points
+        observed = observed[np.argsort(~observed.exact, kind="stable")]
+        self._keys, first = np.unique(keys_of(observed.points), return_index=True)
+        self._scores = observed.scores[first]
+        modelled = observed[first].thinned(MAX_MODELLED).points
         self._modelled = modelled, self._scores[find(keys_of(modelled), self._keys)[1]]
         self._process = GaussianProcess(axes)
         self._process.fit(*self._modelled)
 
-    def agrees_with(self, evidence: Evidence) -> bool:
+    def agrees_with(self, observed: Observations) -> bool:
         """Whether it clearly agrees over all results, and at all about the best of them."""
-        sample = evidence.timed.thinned(MAX_MODELLED)
+        sample = observed.timed.thinned(MAX_MODELLED)
         opinions, scores = self.opinion(sample.points), sample.scores
         top = np.argsort(-scores)[: max(len(scores) // 3, MIN_TOP)]
         overall, at_top = _agreement(opinions, scores), _agreement(opinions[top], scores[top])
@@ -78,8 +78,8 @@ def usable_priors(
     if space.raw_size == 1:
         return []
     placed = [
-        Evidence.of([as_result(space, observation) for observation in source], len(axes))
+        Observations.of([as_result(space, observation) for observation in source], len(axes))
         for source in sources
     ]
     usable = sorted((found for found in placed if len(found.best(1))), key=len, reverse=True)
-    return [Prior(space, axes, evidence) for evidence in usable[:MAX_SOURCES]]
+    return [Prior(space, axes, observed) for observed in usable[:MAX_SOURCES]]

@@ -6,7 +6,7 @@ from autotune.model import Config, Observation
 from autotune.strategies.base import Brief
 from autotune.strategies.bayes.axes import parameter_axis
 from autotune.strategies.bayes.candidates import Candidates, without
-from autotune.strategies.bayes.evidence import Evidence, as_points
+from autotune.strategies.bayes.observations import Observations, as_points
 from autotune.strategies.bayes.opening import from_anywhere, from_favourites
 from autotune.strategies.bayes.priors import Prior, usable_priors
 from autotune.strategies.bayes.surrogate import Surrogate
@@ -40,7 +40,7 @@ class BayesianSearch:
             self._priors = usable_priors(brief.space, self._axes, brief.priors)
         self._surrogates: dict[tuple[Prior, ...], Surrogate] = {}
         self._turns = 0
-        self._evidence: Evidence | None = None
+        self._observed: Observations | None = None
         self._news: list[Result] = []
         self.stop_reason: str | None = None
 
@@ -50,17 +50,17 @@ class BayesianSearch:
         if self.stop_reason or self._history.room < MIN_REFILL:
             return []
         count = min(count, self._history.room)
-        evidence = self._gather()
+        observed = self._gather()
         configs: list[Config] = []
         while len(configs) < count:
             if (
                 len(self._history) < OPENING + len(self._priors)
-                or (~evidence.failed).sum() < MIN_TIMED
+                or (~observed.failed).sum() < MIN_TIMED
             ):
-                points = self._open(evidence)
+                points = self._open(observed)
             else:
                 with one_thread():
-                    points = self._follow_model(evidence, count - len(configs))
+                    points = self._follow_model(observed, count - len(configs))
             fresh = [p for p in map(tuple, points.tolist()) if p not in self._history.seen]
             if not fresh:
                 if (point := self._random.next_outside(self._history.seen)) is None:
@@ -71,23 +71,23 @@ class BayesianSearch:
 
     def tell(self, observation: Observation) -> None:
         if self._history.result(observation.config) is not None:
-            self._evidence = None
+            self._observed = None
         self._news.append(self._history.record(observation))
 
-    def _gather(self) -> Evidence:
+    def _gather(self) -> Observations:
         """Adds what is new to the arrays; only a correction makes it start over."""
-        if self._evidence is None:
-            self._evidence = Evidence.of(self._history.results, len(self._axes))
+        if self._observed is None:
+            self._observed = Observations.of(self._history.results, len(self._axes))
         else:
-            self._evidence += Evidence.of(self._news, len(self._axes))
+            self._observed += Observations.of(self._news, len(self._axes))
         self._news = []
-        return self._evidence
+        return self._observed
 
     def _pending(self) -> Points:
         return as_points(list(self._history.pending.values()), len(self._axes))
 
-    def _open(self, evidence: Evidence) -> Points:
-        tried = np.concatenate([evidence.tried, self._pending()])
+    def _open(self, observed: Observations) -> Points:
+        tried = np.concatenate([observed.tried, self._pending()])
         turn = len(self._history)
         if self._priors and turn < HINTED_OPENING + len(self._priors):
             hint = from_favourites(self._priors[turn % len(self._priors)].favourites, tried)
@@ -95,25 +95,25 @@ class BayesianSearch:
                 return hint
         return from_anywhere(self._candidates.anywhere(), tried, self._axes, self._rng)
 
-    def _follow_model(self, evidence: Evidence, count: int) -> Points:
+    def _follow_model(self, observed: Observations, count: int) -> Points:
         pending = self._pending()
-        priors = self._consulted(evidence)
+        priors = self._consulted(observed)
         candidates = np.concatenate(
             [
-                self._candidates.around(evidence.best(CONTENDERS)),
+                self._candidates.around(observed.best(CONTENDERS)),
                 self._candidates.anywhere(),
                 *(prior.favourites for prior in priors),
             ]
         )
-        candidates = without(candidates, np.concatenate([evidence.tried, pending]))
+        candidates = without(candidates, np.concatenate([observed.tried, pending]))
         if not len(candidates):
             return candidates
         if priors not in self._surrogates:
             self._surrogates[priors] = Surrogate(self._axes, priors)
-        return self._surrogates[priors].choose(evidence, pending, candidates, count)
+        return self._surrogates[priors].choose(observed, pending, candidates, count)
 
-    def _consulted(self, evidence: Evidence) -> tuple[Prior, ...]:
+    def _consulted(self, observed: Observations) -> tuple[Prior, ...]:
         self._turns += 1
         if self._turns % UNAIDED_EVERY == 0:
             return ()
-        return tuple(prior for prior in self._priors if prior.agrees_with(evidence))
+        return tuple(prior for prior in self._priors if prior.agrees_with(observed))

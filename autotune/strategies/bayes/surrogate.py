@@ -8,7 +8,7 @@ from scipy.special import ndtr
 
 from autotune.strategies.bayes.acquisition import choose_batch, expected_improvement
 from autotune.strategies.bayes.axes import Axis, Floats
-from autotune.strategies.bayes.evidence import Evidence
+from autotune.strategies.bayes.observations import Observations
 from autotune.strategies.bayes.priors import Prior, opinion_axis
 from autotune.strategies.bayes.process import GaussianProcess
 from autotune.study.space import Points
@@ -34,13 +34,15 @@ class Surrogate:
         self._success = GaussianProcess([replace(axis, trend=axis.trend * 0) for axis in axes])
         self._speed_fitted = self._success_fitted = 0
 
-    def choose(self, evidence: Evidence, pending: Points, candidates: Points, count: int) -> Points:
+    def choose(
+        self, observed: Observations, pending: Points, candidates: Points, count: int
+    ) -> Points:
         """Up to `count` of the candidates."""
-        self._refit(evidence)
-        known, scores = self._scored(evidence)
+        self._refit(observed)
+        known, scores = self._scored(observed)
         best = float(scores.max())
         wanted = np.concatenate([pending, candidates])
-        chance = self._chance(evidence, wanted)
+        chance = self._chance(observed, wanted)
         chance[: len(pending)] = chance[len(pending) :].max()
         hopeful = chance >= HOPELESS * chance.max()
         wanted, chance = wanted.compress(hopeful, axis=0), chance[hopeful]
@@ -57,39 +59,39 @@ class Surrogate:
         chosen = choose_batch(forecast.mean[rows], noisy, chance[rows], best, len(pending), count)
         return wanted[rows[chosen]]
 
-    def _scored(self, evidence: Evidence) -> tuple[Points, Floats]:
+    def _scored(self, observed: Observations) -> tuple[Points, Floats]:
         """Left out, failed regions would stay unknown, and so promising, for ever."""
-        timed = evidence.timed.thinned(MAX_MODELLED)
+        timed = observed.timed.thinned(MAX_MODELLED)
         known, scores = self._with_opinions(timed.points), timed.scores
-        if not evidence.failed.any():
+        if not observed.failed.any():
             return known, scores
-        failed = self._with_opinions(evidence.points[evidence.failed][-MAX_FAILURES:])
+        failed = self._with_opinions(observed.points[observed.failed][-MAX_FAILURES:])
         guesses = self._speed.forecast(known, scores, failed).mean.clip(max=FAILED_SCORE_CAP)
         return np.concatenate([known, failed]), np.concatenate([scores, guesses])
 
     def _with_opinions(self, points: Points) -> Points:
         return np.column_stack([points, *(prior.opinion(points) for prior in self._priors)])
 
-    def _refit(self, evidence: Evidence) -> None:
+    def _refit(self, observed: Observations) -> None:
         """At most one model each time, so that no proposal waits for two fits."""
-        if len(evidence) >= self._speed_fitted * REFIT_GROWTH:
-            self._speed_fitted = len(evidence)
-            timed = evidence.timed.thinned(MAX_FITTED)
+        if len(observed) >= self._speed_fitted * REFIT_GROWTH:
+            self._speed_fitted = len(observed)
+            timed = observed.timed.thinned(MAX_FITTED)
             self._speed.fit(self._with_opinions(timed.points), timed.scores)
-        elif self._success_fitted < self._speed_fitted and evidence.failed.any():
+        elif self._success_fitted < self._speed_fitted and observed.failed.any():
             self._success_fitted = self._speed_fitted
-            sample = evidence.thinned(MAX_FITTED)
+            sample = observed.thinned(MAX_FITTED)
             self._success.fit(sample.points, _signs(sample))
 
-    def _chance(self, evidence: Evidence, points: Points) -> Floats:
-        if not evidence.failed.any():
+    def _chance(self, observed: Observations, points: Points) -> Floats:
+        if not observed.failed.any():
             return np.ones(len(points))
-        sample = evidence.thinned(MAX_FITTED)
+        sample = observed.thinned(MAX_FITTED)
         forecast = self._success.forecast(sample.points, _signs(sample), points)
         deviation = np.sqrt(forecast.variance + self._success.weights.noise)
         chance: Floats = ndtr(forecast.mean / deviation)
         return chance
 
 
-def _signs(evidence: Evidence) -> Floats:
-    return np.where(evidence.failed, -1.0, 1.0)
+def _signs(observed: Observations) -> Floats:
+    return np.where(observed.failed, -1.0, 1.0)

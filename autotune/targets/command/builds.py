@@ -5,40 +5,40 @@ from pathlib import Path
 
 from autotune.model import Config, Status
 from autotune.study.fingerprint import digest
-from autotune.targets.base import Rejection
-from autotune.targets.command.bench import Bench
+from autotune.targets.backend import Rejection
 from autotune.targets.command.folders import remove
+from autotune.targets.command.workspace import Workspace
 from autotune.targets.processes import describe_exit
 
 KEPT_BUILDS = 64
 
 
 class Builds:
-    def __init__(self, bench: Bench) -> None:
-        self._bench = bench
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
         self._made: list[Path] = []
 
     def products(self, config: Config, input: int, fresh: bool = False) -> Path | None:
         """Builds unless some worker has. Raises `Rejection`."""
-        bench = self._bench
-        if not bench.table.build:
+        workspace = self._workspace
+        if not workspace.table.build:
             return None
-        commands, files = bench.commands[input], bench.files[input]
+        commands, files = workspace.commands[input], workspace.files[input]
         argv, environment = commands.build(config), commands.environment(config)
-        products = bench.assignment.work / f"build-{digest([argv, environment, str(files)])}"
+        products = workspace.assignment.work / f"build-{digest([argv, environment, str(files)])}"
         if products.exists() and not fresh:
             return products
-        folder = Path(tempfile.mkdtemp(dir=bench.folders.root))
-        limit_s = bench.assignment.build_timeout_s
+        folder = Path(tempfile.mkdtemp(dir=workspace.folders.root))
+        limit_s = workspace.assignment.build_timeout_s
         try:
-            with bench.folders.inputs(folder, files):
-                finished = bench.execute("build", argv, folder, environment, limit_s)
+            with workspace.folders.inputs(folder, files):
+                finished = workspace.execute("build", argv, folder, environment, limit_s)
             if finished.stopped == "time":
                 reason = f"the build was stopped after {limit_s:.3g} s"
-                raise Rejection(Status.TIMEOUT, reason, bench.streams.tail())
+                raise Rejection(Status.TIMEOUT, reason, workspace.streams.tail())
             if finished.code:
-                reason = f"the build {describe_exit(finished.code)}{bench.last_words()}"
-                raise Rejection(Status.BUILD_FAILED, reason, bench.streams.tail())
+                reason = f"the build {describe_exit(finished.code)}{workspace.error_line()}"
+                raise Rejection(Status.BUILD_FAILED, reason, workspace.streams.tail())
             self._keep(folder, products)
         finally:
             remove(folder)

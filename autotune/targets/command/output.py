@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from autotune.model import Status
-from autotune.study.command import MeasureTable
-from autotune.targets.base import Rejection
+from autotune.targets.backend import Rejection
+from autotune.targets.command.table import MeasureTable
 
 BLOCK_CHARACTERS = 8 * 2**20
 MAX_MATCHES = 100_000

@@ -7,28 +7,28 @@ from importlib.resources import files
 import numpy as np
 import pyopencl as cl
 
-from autotune.model import Status
-from autotune.study.opencl import C_TYPES
-from autotune.targets.base import Rejection
-from autotune.targets.opencl.buffers import WORD_BYTES, Guarded
-from autotune.targets.opencl.data import Array
-from autotune.targets.tolerance import Tolerance, contrast, describe, element
-
-Explanation = Callable[[], Rejection]
+from autotune.formats.c_types import C_TYPES
+from autotune.targets.backend import Rejection
+from autotune.targets.device.buffers import WORD_BYTES
+from autotune.targets.device.checks import Probe, explain_change, explain_difference
+from autotune.targets.device.tolerance import Array, Tolerance
+from autotune.targets.opencl.buffers import OpenCLBuffer
 
 
-class Probe:
-    """One comparison, with its arguments set, and what to say if it finds a difference."""
+class KernelProbe(Probe):
+    """A checking kernel with its arguments set. It keeps the buffers that it reads alive."""
 
-    def __init__(self, kernel: cl.Kernel, items: int, explain: Explanation, *held: object) -> None:
+    def __init__(
+        self, kernel: cl.Kernel, items: int, explain: Callable[[], Rejection], *held: object
+    ) -> None:
+        super().__init__(explain)
         self.kernel = kernel
         self.last_argument = kernel.num_args - 1
         self.items = items
-        self.explain = explain
         self._held = held
 
 
-class Checker:
+class OpenCLChecker:
     def __init__(self, queue: cl.CommandQueue, compared: Iterable[str]) -> None:
         """`compared` is the dtypes of the outputs."""
         self._queue = queue
@@ -43,17 +43,19 @@ class Checker:
         self._on_device = cl.Buffer(queue.context, cl.mem_flags.READ_WRITE, self._flags.nbytes)
         self._clear()
 
-    def unchanged(self, buffer: Guarded, *, writable: bool) -> Probe:
-        """Watches the guard zones and, unless it is writable, the buffer itself."""
+    def allocate(self, name: str, shape: tuple[int, ...], start: Array) -> OpenCLBuffer:
+        return OpenCLBuffer(self._queue, name, shape, start)
+
+    def unchanged(self, buffer: OpenCLBuffer, *, writable: bool) -> KernelProbe:
         hole = (buffer.guard, buffer.guard + buffer.nbytes) if writable else (0, 0)
         words = buffer.total // WORD_BYTES
         kernel = self._kernel(
             "changed", buffer.whole, buffer.image, *map(np.uint64, (words, *hole))
         )
         items = words - (hole[1] - hole[0]) // WORD_BYTES
-        return Probe(kernel, items, partial(_explain_change, buffer), buffer)
+        return KernelProbe(kernel, items, partial(explain_change, buffer), buffer)
 
-    def equal(self, buffer: Guarded, expected: Array, tolerance: Tolerance) -> Probe:
+    def equal(self, buffer: OpenCLBuffer, expected: Array, tolerance: Tolerance) -> KernelProbe:
         flags = cl.mem_flags.READ_ONLY | cl.mem_flags.COPY_HOST_PTR
         reference = cl.Buffer(self._queue.context, flags, hostbuf=expected)
         kernel = self._kernel(
@@ -62,10 +64,10 @@ class Checker:
             *(reference, np.uint64(buffer.size)),
             *(self._real(tolerance.rtol), self._real(tolerance.atol)),
         )
-        explain = partial(_explain_difference, buffer, expected, tolerance)
-        return Probe(kernel, buffer.size, explain, buffer, reference)
+        explain = partial(explain_difference, buffer, expected, tolerance)
+        return KernelProbe(kernel, buffer.size, explain, buffer, reference)
 
-    def failures(self, probes: list[Probe]) -> list[Probe]:
+    def failures(self, probes: list[KernelProbe]) -> list[KernelProbe]:
         for slot, probe in enumerate(probes):
             probe.kernel.set_arg(probe.last_argument, np.int32(slot))
             items = -(-probe.items // self._group) * self._group
@@ -91,31 +93,3 @@ def _instance(dtype: str) -> str:
     loaded, load = ("float", "vload_half") if stored == "half" else (stored, "LOAD")
     agree = {"f": "CLOSE", "c": "CLOSE_COMPLEX"}.get(np.dtype(dtype).kind, "EXACT")
     return f"DIFFERS(differs_{dtype}, {stored}, {loaded}, {load}, {agree})"
-
-
-def _explain_change(buffer: Guarded) -> Rejection:
-    changed = buffer.changed()
-    outside = changed[(changed < 0) | (changed >= buffer.size)]
-    if len(outside) or not len(changed):
-        where = f"{buffer.name}[{outside[0]}]" if len(outside) else buffer.name
-        reason = f"wrote outside a buffer: {where}, but it has {buffer.size:,} elements"
-        return Rejection(Status.WRONG, f"{reason} ({len(outside):,} written outside)", taints=True)
-    now, before = contrast(buffer.read().flat[changed[0]], buffer.start.flat[changed[0]])
-    buffer.reset()
-    return Rejection(
-        Status.WRONG,
-        f"changed its input: {element(buffer.name, changed[0], buffer.shape)} = {now}, "
-        f"was {before} ({len(changed):,} of {buffer.size:,} changed)",
-    )
-
-
-def _explain_difference(buffer: Guarded, expected: Array, tolerance: Tolerance) -> Rejection:
-    got = buffer.read()
-    failed = tolerance.exceeded(got, expected)
-    if not failed.any():  # on the very edge, where the device rounds the other way
-        failed = Tolerance(tolerance.rtol * 0.99, tolerance.atol * 0.99).exceeded(got, expected)
-    reason = describe(buffer.name, got, expected, failed)
-    first = int(np.argmax(failed))
-    if got.flat[first].tobytes() == buffer.start.flat[first % buffer.start.size].tobytes():
-        reason += "; it was never written"
-    return Rejection(Status.WRONG, reason)

@@ -9,15 +9,18 @@ import numpy as np
 import pyopencl as cl
 
 from autotune.errors import StudyError, suggestion
+from autotune.formats.c_types import DTYPES
 from autotune.model import Device, Status
-from autotune.study.opencl import DTYPES, Argument
-from autotune.targets.base import Rejection
-from autotune.targets.opencl.buffers import Guarded
-from autotune.targets.opencl.plans import Launch
+from autotune.targets.backend import Rejection
+from autotune.targets.device.launches import Argument
+from autotune.targets.device.plans import Launch
+from autotune.targets.opencl.buffers import OpenCLBuffer
 from autotune.targets.opencl.programs import Built
 
 
-def bind(built: Built, launch: Launch, buffers: Mapping[str, Guarded], device: Device) -> cl.Kernel:
+def bind(
+    built: Built, launch: Launch, buffers: Mapping[str, OpenCLBuffer], device: Device
+) -> cl.Kernel:
     """Raises `StudyError` if the kernel and the launch disagree."""
     _check_group(launch, device)
     if not built.holds(launch.kernel):
@@ -67,9 +70,9 @@ def _declaration(kernel: cl.Kernel, position: int) -> tuple[str, str, str] | Non
 
 
 def _misfit(
-    declaration: tuple[str, str, str], argument: Argument, buffers: Mapping[str, Guarded]
+    declaration: tuple[str, str, str], argument: Argument, buffers: Mapping[str, OpenCLBuffer]
 ) -> str | None:
-    """The fix, if the argument is wrong. A driver takes an int for a float without a word."""
+    """Says how to mend a wrong argument. A driver would silently take an int for a float."""
     kind, type_name, _ = declaration
     if kind == "local":
         return None if argument.kind == "local" else "pass local(bytes)"
@@ -91,7 +94,7 @@ def _misfit(
 
 
 def _check_group(launch: Launch, device: Device) -> None:
-    # The kernel's own limit is left to the launch: NVIDIA reports 256 and then runs 1,024.
+    # The kernel's own limit is not tested, because NVIDIA reports 256 and then runs 1,024.
     local = launch.local_size or ()
     limits = [("max_work_group_size", math.prod(local))]
     limits += [(f"max_work_item_size_{axis}", n) for axis, n in zip("xyz", local, strict=False)]

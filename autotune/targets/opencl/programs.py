@@ -18,9 +18,9 @@ from pathlib import Path
 import pyopencl as cl
 
 from autotune.model import Status
-from autotune.targets.base import Assignment, Rejection, Supervisor
-from autotune.targets.opencl.plans import Unit
-from autotune.targets.opencl.text import declares_variable, file_scope_names, macro_names, words
+from autotune.targets.backend import Assignment, Rejection, Watchdog
+from autotune.targets.device.plans import Compilation
+from autotune.targets.device.text import declares_variable, file_scope_names, macro_names, words
 
 KEPT_LOADED = 128
 KEPT_ON_DISK = 256
@@ -42,76 +42,94 @@ class Built:
 
 class Programs:
     def __init__(
-        self, context: cl.Context, assignment: Assignment, supervisor: Supervisor, hand_over: bool
+        self, context: cl.Context, assignment: Assignment, watchdog: Watchdog, hand_over: bool
     ) -> None:
         """Without `hand_over`, building ahead only warms the driver's own cache."""
         self._context = context
         self._assignment = assignment
-        self._supervisor = supervisor
+        self._watchdog = watchdog
         self._hand_over = hand_over
-        # Taken out of the environment so that, say, fast math cannot reach the checking kernels.
+        # These leave the environment, or an option like fast math would reach the checking kernels.
         self._extra_options = os.environ.pop("PYOPENCL_BUILD_OPTIONS", "")
         self._loaded: dict[str, Built] = {}
         self._written: list[Path] = []
         self._sharing_credit = 2
         self.slowest_build_s = 0.0
 
-    def get(self, unit: Unit, *, alone: bool, from_source: bool) -> Built:
-        names = [unit.key] if alone or from_source else [unit.key, f"{unit.key}.shared"]
+    def get(self, compilation: Compilation, *, alone: bool, from_source: bool) -> Built:
+        names = (
+            [compilation.key]
+            if alone or from_source
+            else [compilation.key, f"{compilation.key}.shared"]
+        )
         for name in names:
             if built := self._loaded.pop(name, None) or (not from_source and self._read(name)):
                 break
         else:
-            name, built = unit.key, Built(self._compile_alone(unit))
+            name, built = compilation.key, Built(self._compile_alone(compilation))
         self._loaded[name] = built
         if len(self._loaded) > KEPT_LOADED:
             del self._loaded[next(iter(self._loaded))]
         return built
 
-    def build_afresh(self, unit: Unit) -> None:
+    def build_afresh(self, compilation: Compilation) -> None:
         """Shows that the compiler still works, on a text that no cache has seen."""
-        self._compile(f"{unit.text}\ntypedef int unseen_{uuid.uuid4().hex};", unit.options)
+        self._compile(
+            f"{compilation.text}\ntypedef int unseen_{uuid.uuid4().hex};", compilation.options
+        )
 
-    def build_ahead(self, units: Sequence[Unit], alone: bool) -> dict[Unit, Rejection]:
+    def build_ahead(
+        self, compilations: Sequence[Compilation], alone: bool
+    ) -> dict[Compilation, Rejection]:
         """Returns the failures."""
-        waiting = [unit for unit in dict.fromkeys(units) if not self._is_built(unit, alone)]
+        waiting = [
+            compilation
+            for compilation in dict.fromkeys(compilations)
+            if not self._is_built(compilation, alone)
+        ]
         if self._hand_over and not alone:
-            for options in {unit.options for unit in waiting}:
-                self._build_together([unit for unit in waiting if unit.options == options])
+            for options in {compilation.options for compilation in waiting}:
+                self._build_together(
+                    [compilation for compilation in waiting if compilation.options == options]
+                )
         failures = {}
-        for unit in waiting:
+        for compilation in waiting:
             try:
-                if not self._is_built(unit, alone):
-                    self._write(self._compile_alone(unit), {unit.key: ""})
+                if not self._is_built(compilation, alone):
+                    self._write(self._compile_alone(compilation), {compilation.key: ""})
             except Rejection as rejection:
-                failures[unit] = rejection
+                failures[compilation] = rejection
         return failures
 
-    def _build_together(self, units: Sequence[Unit]) -> None:
-        units = [unit for unit in units if _can_share(unit)]
-        if len(units) < 2 or self._sharing_credit <= 0:
+    def _build_together(self, compilations: Sequence[Compilation]) -> None:
+        compilations = [compilation for compilation in compilations if _can_share(compilation)]
+        if len(compilations) < 2 or self._sharing_credit <= 0:
             return
-        suffixes = {unit: f"_at{number}" for number, unit in enumerate(units)}
-        text = "".join(_renamed(unit, suffix) for unit, suffix in suffixes.items())
+        suffixes = {compilation: f"_at{number}" for number, compilation in enumerate(compilations)}
+        text = "".join(_renamed(compilation, suffix) for compilation, suffix in suffixes.items())
         try:
-            program = self._compile(text, units[0].options)
+            program = self._compile(text, compilations[0].options)
         except Rejection:
             self._sharing_credit -= 1
         else:
             self._sharing_credit += 1
             self._write(program, {f"{u.key}.shared": suffix for u, suffix in suffixes.items()})
 
-    def _compile_alone(self, unit: Unit) -> cl.Program:
+    def _compile_alone(self, compilation: Compilation) -> cl.Program:
         try:
-            return self._compile(unit.text, unit.options)
+            return self._compile(compilation.text, compilation.options)
         except Rejection as failure:
-            if clashes := [name for name, _ in unit.macros if declares_variable(unit.source, name)]:
+            if clashes := [
+                name
+                for name, _ in compilation.macros
+                if declares_variable(compilation.source, name)
+            ]:
                 why = f"{failure} ({clashes[0]} is a #define, so no variable may share its name)"
                 raise Rejection(Status.BUILD_FAILED, why, failure.outcome.log) from None
             raise
 
     def _compile(self, text: str, options: Sequence[str]) -> cl.Program:
-        self._supervisor.expect("build", self._assignment.build_timeout_s)
+        self._watchdog.expect("build", self._assignment.build_timeout_s)
         started = time.monotonic()
         program = cl.Program(self._context, text)
         try:
@@ -129,9 +147,9 @@ class Programs:
     def _path(self, name: str) -> Path:
         return self._assignment.work / f"{name}.program"
 
-    def _is_built(self, unit: Unit, alone: bool) -> bool:
-        shared = not alone and self._path(f"{unit.key}.shared").exists()
-        return shared or self._path(unit.key).exists()
+    def _is_built(self, compilation: Compilation, alone: bool) -> bool:
+        shared = not alone and self._path(f"{compilation.key}.shared").exists()
+        return shared or self._path(compilation.key).exists()
 
     def _write(self, program: cl.Program, suffixes: dict[str, str]) -> None:
         if not self._hand_over:
@@ -148,26 +166,28 @@ class Programs:
         with suppress(FileNotFoundError, cl.Error):
             binary, suffix, build_s = pickle.loads(self._path(name).read_bytes())
             self.slowest_build_s = max(self.slowest_build_s, build_s)
-            self._supervisor.expect("build", self._assignment.build_timeout_s)
+            self._watchdog.expect("build", self._assignment.build_timeout_s)
             program = cl.Program(self._context, self._context.devices, [binary])
             return Built(program.build(), suffix)
         return None
 
 
-def _can_share(unit: Unit) -> bool:
+def _can_share(compilation: Compilation) -> bool:
     """Whether renaming reaches every kernel, and no state can leak into the next copy."""
-    stateful = {"undef", "FP_CONTRACT", "clang", "include", "__COUNTER__"} & words(unit.source)
-    return not stateful and bool(file_scope_names(unit.source))
+    stateful = {"undef", "FP_CONTRACT", "clang", "include", "__COUNTER__"} & words(
+        compilation.source
+    )
+    return not stateful and bool(file_scope_names(compilation.source))
 
 
-def _renamed(unit: Unit, suffix: str) -> str:
-    declared = file_scope_names(unit.source) - dict(unit.macros).keys()
-    defined = {*declared, *macro_names(unit.source), *dict(unit.macros)}
-    given = set(re.findall(r"-D ?(\w+)", " ".join(unit.options)))
+def _renamed(compilation: Compilation, suffix: str) -> str:
+    declared = file_scope_names(compilation.source) - dict(compilation.macros).keys()
+    defined = {*declared, *macro_names(compilation.source), *dict(compilation.macros)}
+    given = set(re.findall(r"-D ?(\w+)", " ".join(compilation.options)))
     return "".join(
         [
             *(f"#define {name} {name}{suffix}\n" for name in sorted(declared)),
-            f"{unit.text}\n",
+            f"{compilation.text}\n",
             *(f"#undef {name}\n" for name in sorted(defined - given)),
         ]
     )

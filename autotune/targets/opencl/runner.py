@@ -7,10 +7,14 @@ from collections.abc import Sequence
 import pyopencl as cl
 
 from autotune.model import Sample, Status
-from autotune.targets.base import Rejection, Supervisor
-from autotune.targets.opencl.plans import Launch
-from autotune.targets.opencl.problem import Problem
+from autotune.targets.backend import Rejection, Watchdog
+from autotune.targets.device.plans import Launch
+from autotune.targets.device.problem import Problem
+from autotune.targets.opencl.buffers import OpenCLBuffer
+from autotune.targets.opencl.checker import KernelProbe
 from autotune.targets.sensors import Sensors
+
+OpenCLProblem = Problem[OpenCLBuffer, KernelProbe]
 
 # Energy counters advance only every 10 to 100 ms.
 ENERGY_SPAN_S = 0.5
@@ -22,14 +26,12 @@ _HARMLESS = (
 
 
 class KernelRunner:
-    warms_up = True
-
     def __init__(
         self,
         queue: cl.CommandQueue,
-        problem: Problem,
+        problem: OpenCLProblem,
         kernels: Sequence[tuple[Launch, cl.Kernel]],
-        supervisor: Supervisor,
+        watchdog: Watchdog,
         timeout_s: float,
         compile_s: float,
         sensors: Sensors | None = None,
@@ -38,7 +40,7 @@ class KernelRunner:
         self._queue = queue
         self._problem = problem
         self._kernels = kernels
-        self._supervisor = supervisor
+        self._watchdog = watchdog
         self._timeout_s = timeout_s
         self._compile_s = compile_s
         self._sensors = sensors
@@ -46,7 +48,7 @@ class KernelRunner:
         self._first = True
 
     def run(self) -> Sample:
-        self._supervisor.expect("run", self._timeout_s + self._first * self._compile_s)
+        self._watchdog.expect("run", self._timeout_s + self._first * self._compile_s)
         self._problem.reset()
         self._queue.finish()
         wall, cpu = time.perf_counter(), time.process_time()
@@ -83,7 +85,7 @@ class KernelRunner:
 
     def _measure_energy(self, sensors: Sensors, time_s: float) -> dict[str, float]:
         """Mean power over a burst of launches, times the time of one."""
-        self._supervisor.expect("run", self._timeout_s + 2 * ENERGY_SPAN_S)
+        self._watchdog.expect("run", self._timeout_s + 2 * ENERGY_SPAN_S)
         before_j, started = sensors.energy_j() or 0.0, time.perf_counter()
         while (span_s := time.perf_counter() - started) < ENERGY_SPAN_S:
             for _ in range(min(int(0.01 / max(time_s, 1e-5)) + 1, 200)):

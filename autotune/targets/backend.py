@@ -1,0 +1,106 @@
+"""The half of a target that lives in a worker, and the repeated runs that all targets share."""
+
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Protocol
+
+from autotune.model import Config, Device, Outcome, Request, Sample, Status, Value
+from autotune.targets.base import Target
+
+MAX_WARMUPS = 30
+MAX_WARMUP_S = 2.0
+SURE_LOSS = (1.5, 1.25, 1.1, 1.1, 1.05)
+"""After 1, 2, 3... runs, noise cannot explain a best time that is this many times the leader's."""
+CHEAP_S = 0.001
+"""Until this much time has been measured, another run costs less than a mistaken verdict."""
+
+Run = Callable[[], Sample]
+"""Runs a configuration once and checks its result. Raises `Rejection`."""
+
+
+class Rejection(Exception):
+    """Ends a trial. If it `taints`, the worker's memory or device context cannot be trusted."""
+
+    def __init__(
+        self, status: Status, reason: str, log: str | None = None, *, taints: bool = False
+    ) -> None:
+        super().__init__(reason)
+        self.outcome = Outcome(status, reason=reason, log=log)
+        self.taints = taints
+
+
+@dataclass(frozen=True)
+class Assignment:
+    """All that a worker needs to know of a study."""
+
+    target: Target[Any]
+    folder: Path
+    device: Device
+    inputs: Sequence[Mapping[str, Value]]
+    """The constants of the timed problem, and then of each check."""
+    baseline: Config | None
+    sources: Mapping[str, str]
+    work: Path
+    """A folder that all workers of a run share."""
+    build_timeout_s: float
+
+
+class Watchdog(Protocol):
+    """Lets a backend tell the parent process how long to wait before it kills the worker."""
+
+    def expect(self, activity: str, seconds: float | None) -> None:
+        """`activity` is `build`, `run`, `setup` or `reference`. None means no limit."""
+
+
+class Backend:
+    """Builds, runs and checks configurations. Only `load` has to be implemented."""
+
+    def load(self, request: Request) -> AbstractContextManager[Run]:
+        """Readies one configuration, and builds it unless that was done ahead."""
+        raise NotImplementedError
+
+    def build(self, configs: Sequence[Config], alone: bool) -> list[Outcome | None]:
+        """Builds ahead into the work folder. An outcome is a failure, and None a success."""
+        return [None] * len(configs)
+
+    def take_expected(self) -> bytes | None:
+        """Reference results that were made since the last call and are worth storing."""
+        return None
+
+
+def repeat(request: Request, run: Run, warms_up: bool) -> Outcome:
+    """Warms up and runs as often as the request is worth. Raises `Rejection`."""
+    warmups = _warm_up(request, run) if warms_up else []
+    timed = [run()]
+    spent_s = _spent(timed[0])
+    while len(timed) < request.max_runs:
+        if len(timed) >= request.min_runs and (spent_s >= request.max_s or _lost(request, timed)):
+            break
+        timed.append(run())
+        spent_s += _spent(timed[-1])
+    cold = [Sample(sample.time_s, sample.measurements, warmup=True) for sample in warmups]
+    return Outcome(Status.OK, (*cold, *timed), elapsed_s=spent_s + sum(map(_spent, warmups)))
+
+
+def _spent(sample: Sample) -> float:
+    return sample.measurements.get("wall_s", sample.time_s)
+
+
+def _lost(request: Request, timed: Sequence[Sample]) -> bool:
+    if request.leader_s is None or (len(timed) < 3 and sum(map(_spent, timed)) < CHEAP_S):
+        return False
+    factor = SURE_LOSS[min(len(timed), len(SURE_LOSS)) - 1]
+    return min(sample.time_s for sample in timed) > request.leader_s * factor
+
+
+def _warm_up(request: Request, run: Run) -> list[Sample]:
+    """Runs once or, if asked to settle, until two runs in a row set no record by over 1%."""
+    samples = [run()]
+    while request.settle and len(samples) < MAX_WARMUPS:
+        times = [sample.time_s for sample in samples]
+        if sum(times) > MAX_WARMUP_S or (len(times) > 2 and min(times) > 0.99 * min(times[:-2])):
+            break
+        samples.append(run())
+    return samples

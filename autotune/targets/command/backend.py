@@ -1,0 +1,130 @@
+"""A `[command]` study inside a worker."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from functools import cached_property, partial
+from pathlib import Path
+
+from autotune.errors import RunError
+from autotune.model import Config, Outcome, Request, Sample, Status
+from autotune.study.values import UNITS_S
+from autotune.targets.backend import Assignment, Backend, Rejection, Run, Watchdog
+from autotune.targets.command import output
+from autotune.targets.command.builds import Builds
+from autotune.targets.command.expectations import Expectations
+from autotune.targets.command.process import Finished
+from autotune.targets.command.table import CommandTable
+from autotune.targets.command.workspace import Workspace
+from autotune.targets.processes import SENT_FROM_OUTSIDE, describe_exit
+from autotune.targets.sensors import Sensors
+
+# A reference is often the slow, plain version of the program, so the trials' limit does not fit.
+REFERENCE_TIMEOUT_S = 24 * 3600.0
+
+
+class _KilledError(Rejection):
+    """The program died of a signal that no fault of its own raises."""
+
+
+class CommandBackend(Backend):
+    def __init__(self, assignment: Assignment, table: CommandTable, watchdog: Watchdog) -> None:
+        self._table = table
+        self._workspace = Workspace(assignment, table, watchdog)
+        self._builds = Builds(self._workspace)
+        self._expectations = Expectations(self._workspace)
+
+    def build(self, configs: Sequence[Config], alone: bool) -> list[Outcome | None]:
+        failures: list[Outcome | None] = []
+        for config in configs:
+            try:
+                self._builds.products(config, 0)
+            except Rejection as rejection:
+                failures.append(rejection.outcome)
+            else:
+                failures.append(None)
+        return failures
+
+    def take_expected(self) -> bytes | None:
+        recorded, self._expectations.recorded = self._expectations.recorded, None
+        return recorded
+
+    @contextmanager
+    def load(self, request: Request) -> Iterator[Run]:
+        if request.expected is not None:
+            self._expectations.restore(request.input, request.expected)
+        if self._table.reference and not self._expectations.knows(request.input):
+            self._run_reference(request.input)
+        products = self._builds.products(request.config, request.input, request.fresh)
+        yield partial(self._run, request, products)
+
+    @cached_property
+    def _sensors(self) -> Sensors:
+        return Sensors(self._workspace.assignment.device)
+
+    def _run_reference(self, input: int) -> None:
+        workspace, limit_s = self._workspace, REFERENCE_TIMEOUT_S
+        argv, environment = (
+            workspace.commands[input].reference(),
+            workspace.commands[input].environment({}),
+        )
+        workspace.watchdog.expect("setup", None)
+        try:
+            with workspace.folders.clean(workspace.files[input], None) as folder:
+                finished = workspace.execute("reference", argv, folder, environment, limit_s)
+                self._require_success(finished, limit_s, cut_off=False)
+                self._expectations.record(input, folder)
+        except Rejection as failure:
+            raise RunError(
+                f"command.reference failed: {failure}\n{workspace.streams.tail()}"
+            ) from None
+
+    def _run(self, request: Request, products: Path | None) -> Sample:
+        """A program that somebody killed gets a second chance, as a worker does."""
+        with suppress(_KilledError):
+            return self._run_once(request, products)
+        return self._run_once(request, products)
+
+    def _run_once(self, request: Request, products: Path | None) -> Sample:
+        workspace, commands = self._workspace, self._workspace.commands[request.input]
+        argv, environment = commands.program(request.config), commands.environment(request.config)
+        limit_s = min(request.timeout_s, request.cut_off_s or request.timeout_s)
+        workspace.watchdog.expect("setup", None)
+        with workspace.folders.clean(workspace.files[request.input], products) as folder:
+            energy_j = self._sensors.energy_j() if request.energy else None
+            finished = workspace.execute("run", argv, folder, environment, limit_s)
+            measurements = dict(finished.measurements)
+            if energy_j is not None:
+                measurements["energy_j"] = self._sensors.energy_since(energy_j)
+            try:
+                self._require_success(finished, limit_s, cut_off=limit_s < request.timeout_s)
+                sample = self._measure(measurements, folder)
+                self._expectations.validate(request, folder)
+            except Rejection as rejection:
+                rejection.outcome = replace(rejection.outcome, log=workspace.output_tail(folder))
+                raise
+        return sample
+
+    def _require_success(self, finished: Finished, limit_s: float, *, cut_off: bool) -> None:
+        if finished.stopped == "time" and cut_off:
+            raise Rejection(Status.CUT_OFF, f"stopped after {limit_s:.4g} s, far behind the leader")
+        if finished.stopped == "time":
+            raise Rejection(Status.TIMEOUT, f"the run was stopped after {limit_s:.4g} s")
+        if finished.stopped == "output":
+            limit = f"command.max_output_mb = {self._table.max_output_mb}"
+            raise Rejection(Status.WRONG, f"printed more than {limit}")
+        if finished.code != self._table.exit_status:
+            reason = describe_exit(finished.code) + self._workspace.error_line()
+            kind = _KilledError if finished.code in SENT_FROM_OUTSIDE else Rejection
+            raise kind(Status.CRASHED, reason)
+
+    def _measure(self, measurements: dict[str, float], folder: Path) -> Sample:
+        for name, table in self._table.measure.items():
+            measurements[name] = output.measure(table, self._workspace.path(table.origin, folder))
+        printed = self._table.time
+        if printed is None:
+            return Sample(measurements["wall_s"], measurements)
+        time_s = output.measure(printed, self._workspace.path(printed.origin, folder))
+        if time_s <= 0:
+            raise Rejection(Status.WRONG, f"printed a time of {time_s:g}; any run takes some time")
+        return Sample(time_s * UNITS_S[printed.unit], measurements)

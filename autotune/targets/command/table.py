@@ -1,0 +1,179 @@
+"""The `[command]` table."""
+
+from collections.abc import Iterator, Mapping
+from pathlib import Path, PurePosixPath, PureWindowsPath
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from autotune.errors import StudyError
+from autotune.formats.c_types import C_TYPES
+from autotune.model import Value
+from autotune.study import values
+from autotune.study.fields import Flags, Name, NonNegative, Pattern, Table, Text, parsed_by
+from autotune.study.schema import Spec
+from autotune.study.target_table import TIMES, NamedFile, TargetTable, Usage
+from autotune.study.template import Template
+from autotune.targets.command.argv import Commands
+from autotune.targets.functions import files_named, with_imports
+
+_MEASURED = TIMES | {"wall_s", "cpu_s", "energy_j", "peak_memory_bytes", "context_switches"}
+_PLACEHOLDERS = {
+    "program": {"flags", "device", "python"},
+    "build": {"flags", "device", "python"},
+    "reference": {"device", "python"},
+    "expect": {"actual", "expected", "python"},
+}
+
+
+def _inside(raw: object) -> str:
+    name = str(raw)
+    if PureWindowsPath(name).anchor or ".." in PureWindowsPath(name).parts or name in ("", "."):
+        raise StudyError(f"`{name}` must be a relative path that stays inside the run folder")
+    return str(PurePosixPath(name))
+
+
+def _argv(raw: object) -> tuple[Template, ...]:
+    if not isinstance(raw, list) or not raw:
+        raise StudyError('give a list of words, such as ["./app", "-v"]; no shell reads it')
+    return tuple(Template(w if isinstance(w, str) else str(values.value(w))) for w in raw)
+
+
+def _equals(raw: object) -> Template | Value:
+    return Template(raw) if isinstance(raw, str) else values.value(raw)
+
+
+Inside = Annotated[str, parsed_by(_inside, str)]
+Argv = Annotated[tuple[Template, ...], parsed_by(_argv, list[Value])]
+
+
+class MeasureTable(Table):
+    """The number that `pattern` finds or, without one, the size in bytes."""
+
+    origin: Inside = Field("stdout", alias="from")
+    pattern: Pattern | None = None
+
+
+class TimeTable(MeasureTable):
+    pattern: Pattern
+    unit: Literal["ns", "us", "ms", "s", "min", "h"] = "s"
+
+
+class ExpectTable(Table):
+    origin: Inside = Field("stdout", alias="from")
+    pattern: Pattern | None = None
+    equals: Annotated[Template | Value, parsed_by(_equals, Value)] | None = None
+    same_as: Text | None = None
+    rtol: NonNegative | None = None
+    atol: NonNegative | None = None
+    dtype: Annotated[str, Field(pattern=f"^({'|'.join(C_TYPES)})$")] | None = None
+    compare: Argv | None = None
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.equals is not None and self.same_as:
+            raise ValueError("give `equals` or `same_as`, not both")
+        if self.compare and (self.pattern or self.numeric or self.equals is not None):
+            raise ValueError("`compare` judges the whole file; it goes only with `same_as`")
+        if self.dtype and (self.pattern or self.equals is not None):
+            raise ValueError("`dtype` reads a whole binary file; remove `pattern` and `equals`")
+        return self
+
+    @property
+    def numeric(self) -> bool:
+        return self.rtol is not None or self.atol is not None or self.dtype is not None
+
+    @property
+    def needs_reference(self) -> bool:
+        """A comparison program that takes no `{expected}` judges the output on its own."""
+        if self.compare and not self.same_as:
+            return any("expected" in word.names for word in self.compare)
+        return self.equals is None and self.same_as is None
+
+
+class CommandTable(TargetTable):
+    key = "command"
+
+    program: Argv
+    flags: Flags = ()
+    env: dict[Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")], Text] = Field(
+        default_factory=dict
+    )
+    files: dict[Inside, Text] = Field(default_factory=dict)
+    keep: list[Inside] = Field(default_factory=list)
+    build: Argv | None = None
+    reference: Argv | None = None
+    time: TimeTable | None = None
+    measure: dict[Name, MeasureTable] = Field(default_factory=dict)
+    exit_status: int = 0
+    max_output_mb: int = Field(1024, gt=0)
+    expect: list[ExpectTable] = Field(default_factory=list)
+
+    @property
+    def needs_reference(self) -> bool:
+        return any(expectation.needs_reference for expectation in self.expect)
+
+    @property
+    def read_back(self) -> set[str]:
+        """The streams and files that are read after a run."""
+        measures = [*self.measure.values(), *([self.time] if self.time else [])]
+        return {table.origin for table in self.expect} | {table.origin for table in measures}
+
+    @property
+    def measurements(self) -> frozenset[str]:
+        return _MEASURED.union(self.measure)
+
+    @property
+    def printed_measurements(self) -> frozenset[str]:
+        return frozenset(name for name, table in self.measure.items() if table.pattern)
+
+    @property
+    def trusts_baseline(self) -> bool:
+        return self.needs_reference and not self.reference
+
+    def usages(self) -> Iterator[Usage]:
+        yield from (Usage("program", word, True) for word in self.program)
+        yield from (Usage("flags", flag, True) for flag in self.flags)
+        yield from (Usage("build", word, True) for word in self.build or ())
+        yield from (Usage("reference", word, False) for word in self.reference or ())
+        yield from (Usage(f"env.{name}", text, True) for name, text in self.env.items())
+        yield from (Usage(f"files.{name}", text, False) for name, text in self.files.items())
+        for number, expectation in enumerate(self.expect, 1):
+            for text in (expectation.equals, expectation.same_as, *(expectation.compare or ())):
+                if isinstance(text, Template):
+                    yield Usage(f"expect[{number}]", text, False)
+
+    def placeholders(self, key: str) -> set[str]:
+        return _PLACEHOLDERS.get(key.split("[")[0], {"device"})
+
+    def check_against(self, spec: Spec) -> None:
+        if self.trusts_baseline and spec.baseline is None:
+            raise StudyError(
+                "nothing says what is right; add `equals`, a [baseline] or a `reference` command",
+                "command.expect",
+            )
+        used = {name for usage in self.usages() for name in usage.content.names}
+        for name, listed in spec.parameters.items():
+            if name not in used and len(listed) > 1:
+                raise StudyError(
+                    f"never reaches the program; put {{{name}}} in command.flags or command.env",
+                    f"parameters.{name}",
+                )
+
+    def warnings(self, spec: Spec, sources: Mapping[str, str]) -> list[str]:
+        if self.expect:
+            return []
+        return ["Only the exit status is checked; add [[command.expect]] to check results."]
+
+    def named_files(self, folder: Path, constants: Mapping[str, Value]) -> Iterator[NamedFile]:
+        for word, path in Commands(self, folder, constants).files.items():
+            yield NamedFile("program", word, path)
+            for module in list(with_imports(path, set()))[1:] if path.suffix == ".py" else ():
+                yield NamedFile("program", str(Path(word).with_name(module.name)), module)
+        named = {f"files.{name}": source(constants) for name, source in self.files.items()}
+        for number, expectation in enumerate(self.expect, 1):
+            if expectation.same_as:
+                named[f"expect[{number}].same_as"] = expectation.same_as(constants)
+        for key, name in named.items():
+            if name:
+                yield from files_named(key, name, folder)

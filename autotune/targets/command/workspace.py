@@ -1,0 +1,82 @@
+"""Where a worker runs a study's programs: its folders, its output files and its limits."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from autotune.errors import StudyError
+from autotune.model import Status
+from autotune.targets.backend import Assignment, Rejection, Watchdog
+from autotune.targets.command.argv import Commands
+from autotune.targets.command.folders import Folders
+from autotune.targets.command.process import Finished, Streams, run_program, tail
+from autotune.targets.command.table import CommandTable
+
+# The worker enforces a program's time limit itself. Its parent waits this much longer, in case the
+# worker is stuck.
+GRACE_S = 600.0
+
+
+class Workspace:
+    def __init__(self, assignment: Assignment, table: CommandTable, watchdog: Watchdog) -> None:
+        self.assignment = assignment
+        self.table = table
+        self.watchdog = watchdog
+        self.commands = [Commands(table, assignment.folder, c) for c in assignment.inputs]
+        self.files = [
+            {name: assignment.folder / source(constants) for name, source in table.files.items()}
+            for constants in assignment.inputs
+        ]
+        self.folders = Folders(assignment.work, table.keep, table.read_back)
+        self.streams = Streams(self.folders.root / "stdout", self.folders.root / "stderr")
+        named = [*self.files, *(commands.files for commands in self.commands)]
+        self._stamps = {path: _stamp(path) for files in named for path in files.values()}
+
+    def execute(
+        self,
+        activity: str,
+        argv: Sequence[str],
+        folder: Path,
+        environment: Mapping[str, str],
+        limit_s: float,
+    ) -> Finished:
+        self.watchdog.expect(activity, limit_s + GRACE_S)
+        limit_bytes = self.table.max_output_mb * 2**20
+        try:
+            return run_program(argv, folder, environment, self.streams, limit_s, limit_bytes)
+        except (FileNotFoundError, PermissionError) as error:
+            self.streams.stderr.write_bytes(b"")
+            reason = f"cannot start {argv[0]}: {error.strerror}"
+            raise Rejection(Status.LAUNCH_FAILED, reason) from None
+        finally:
+            self._refuse_changed_files()
+
+    def path(self, origin: str, folder: Path) -> Path:
+        """The file behind a `from`."""
+        path: Path = vars(self.streams).get(origin, folder / origin)
+        if not path.is_file():
+            raise Rejection(Status.WRONG, f"the run did not write {origin}")
+        return path
+
+    def error_line(self) -> str:
+        """The line of stderr that most likely explains a failure, as the end of a reason."""
+        lines = tail(self.streams.stderr).splitlines()
+        errors = [line for line in lines if "error" in line.lower()] or lines
+        return f": {errors[-1].strip()[:200]}" if lines else ""
+
+    def output_tail(self, folder: Path) -> str:
+        """The end of both streams, and of each log that a pattern reads."""
+        logs = dict.fromkeys(table.origin for table in self.table.expect if table.pattern)
+        tails = [f"--- {name}\n{tail(folder / name)}" for name in logs if (folder / name).is_file()]
+        return "\n".join(filter(None, [self.streams.tail(), *tails]))
+
+    def _refuse_changed_files(self) -> None:
+        for path, stamp in self._stamps.items():
+            if _stamp(path) != stamp:
+                raise StudyError(
+                    f"{path} changed during the run, so timings would not compare; run again. "
+                    "If the program writes it, remove it from the study's folder"
+                )
+
+
+def _stamp(path: Path) -> tuple[int, int] | None:
+    return (path.stat().st_size, path.stat().st_mtime_ns) if path.exists() else None

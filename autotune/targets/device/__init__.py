@@ -1,0 +1,1 @@
+"""What every accelerator shares: buffers, guards, launch plans and tolerances."""

@@ -1,0 +1,47 @@
+"""Reads a kernel's source, and replaces each `#include` with the text of its header.
+
+Some drivers cache a build by its top file alone, and so miss an edited header. Building from one
+text also means that a file that is edited during a run cannot change what is measured.
+"""
+
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from autotune.errors import StudyError
+from autotune.study.load import read_text
+from autotune.study.template import Flag
+
+_COMMENT = r"//[^\n]*|/\*.*?\*/"
+_INCLUDE = re.compile(rf'{_COMMENT}|^[ \t]*#[ \t]*include[ \t]*["<]([^">\n]+)[">]', re.M | re.S)
+_ONCE = re.compile(r"^[ \t]*#[ \t]*pragma[ \t]+once\b.*", re.M)
+
+
+def read_sources(names: Sequence[str], options: Sequence[Flag], folder: Path) -> Mapping[str, str]:
+    words = " ".join(word.text.replace(" ", "\0") for flag in options for word in flag.words)
+    named = [found.replace("\0", " ") for found in re.findall(r"(?:^| )-I ?(\S+)", words)]
+    search = [folder, *(folder / name for name in named)]
+    return {name: _inline(folder / name, search, ()) for name in names}
+
+
+def _inline(path: Path, search: Sequence[Path], parents: tuple[Path, ...]) -> str:
+    text = read_text(path)
+    label = re.sub(r'["\\]', "_", path.name)
+    if len(parents) > 50:
+        raise StudyError(f"includes are nested more than 50 deep at {path.name}")
+
+    def expand(found: re.Match[str]) -> str:
+        candidates = [place / found[1] for place in (path.parent, *search)] if found[1] else []
+        header = next((file.resolve() for file in candidates if file.is_file()), None)
+        if header is None:  # It is a comment, or a header that only another `#if` branch needs.
+            return found[0]
+        line = text.count("\n", 0, found.start()) + 1
+        chain = (*parents, path.resolve())
+        body = "" if header in chain else _inline(header, search, chain)
+        return f'{body}\n#line {line} "{label}"\n'
+
+    expanded = f'#line 1 "{label}"\n' + _INCLUDE.sub(expand, text)
+    if not _ONCE.search(text):
+        return expanded
+    guard = "AUTOTUNE_ONCE_" + re.sub(r"\W", "_", f"{path.parent.name}_{path.name}", flags=re.A)
+    return f"#ifndef {guard}\n#define {guard}\n{_ONCE.sub('', expanded)}\n#endif"

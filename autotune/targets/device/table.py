@@ -1,0 +1,165 @@
+"""The keys that the table of any kernel target has: sources, buffers and launches."""
+
+import re
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+from pydantic import ConfigDict, Field, model_validator
+
+from autotune.errors import StudyError, located
+from autotune.formats.c_types import macro
+from autotune.model import Value
+from autotune.study.fields import Flags, Formula, Name, NonNegative, Text, parsed_by
+from autotune.study.schema import Spec
+from autotune.study.target_table import TIMES, NamedFile, TargetTable, Usage
+from autotune.targets.device.launches import FILLS, BufferTable, LaunchTable, require_buffers
+from autotune.targets.device.sources import read_sources
+from autotune.targets.functions import files_named, function_name
+
+
+def _sources(raw: object) -> tuple[str, ...]:
+    names = raw if isinstance(raw, list) else [raw]
+    if not names or not all(isinstance(name, str) for name in names):
+        raise StudyError("give the name of a source file, or a list of them")
+    return tuple(map(str, names))
+
+
+def _function(raw: object) -> str:
+    if not function_name(str(raw)):
+        raise StudyError(f"`{raw}` is not of the form file.py:function")
+    return str(raw)
+
+
+Function = Annotated[str, parsed_by(_function, str)]
+
+
+def _allow_a_plan_as_launches(schema: dict[str, Any]) -> None:
+    keys = schema["properties"]
+    keys["launches"] = {"anyOf": [keys["launches"], keys["plan"]]}
+
+
+class KernelTable(TargetTable):
+    model_config = ConfigDict(json_schema_extra=_allow_a_plan_as_launches)
+    export_keys = ("flags",)
+
+    source: Annotated[tuple[str, ...], parsed_by(_sources, str | list[str])]
+    options: Flags = ()
+    defines: dict[Name, Formula] = Field(default_factory=dict)
+    rtol: NonNegative | None = None
+    atol: NonNegative | None = None
+    reference: Text
+    compare: Function | None = None
+    buffers: dict[Name, BufferTable]
+    launches: list[LaunchTable] = Field(default_factory=list)
+    plan: Function | None = None
+    flags: Flags = ()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _launches_may_name_the_plan(cls, data: object) -> object:
+        if isinstance(data, dict) and isinstance(data.get("launches"), str):
+            return {**data, "plan": data["launches"], "launches": []}
+        return data
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if bool(self.launches) == bool(self.plan):
+            raise ValueError(f'give either [[{self.key}.launches]] or plan = "file.py:function"')
+        if not self.outputs:
+            raise ValueError('no buffer has role = "output" or "inout", so nothing can be checked')
+        text = self.reference.text
+        if not (text == "baseline" or text.endswith((".npz", "}")) or function_name(text)):
+            raise ValueError(
+                f'reference is "file.py:function", "file.npz" or "baseline", not "{text}"'
+            )
+        return self
+
+    @staticmethod
+    def kernel_names(source: str) -> list[str]:
+        """The kernels that a source appears to define, which each language marks in its own way."""
+        raise NotImplementedError
+
+    @property
+    def measurements(self) -> frozenset[str]:
+        return TIMES | {"wall_s", "cpu_s", "energy_j"}
+
+    @property
+    def trusts_baseline(self) -> bool:
+        return self.reference.text == "baseline"
+
+    @property
+    def outputs(self) -> list[str]:
+        return [name for name, b in self.buffers.items() if b.role in ("output", "inout")]
+
+    def macros(self, config: Mapping[str, Value], constants: Mapping[str, Value]) -> dict[str, str]:
+        """The parameters and `defines`, spelled as C."""
+        scope = {**constants, **config}
+        defined = {**config, **{name: value(scope) for name, value in self.defines.items()}}
+        return {name: macro(value) for name, value in defined.items()}
+
+    def usages(self) -> Iterator[Usage]:
+        yield Usage("reference", self.reference, False)
+        yield from (Usage("options", flag, True) for flag in self.options)
+        yield from (Usage("flags", flag, True) for flag in self.flags)
+        yield from (Usage(f"defines.{name}", value, True) for name, value in self.defines.items())
+        for name, buffer in self.buffers.items():
+            tunable = buffer.role == "scratch"
+            yield from (Usage(f"buffers.{name}.shape", size, tunable) for size in buffer.shape)
+            if buffer.fill:
+                yield Usage(f"buffers.{name}.fill", buffer.fill, False)
+        for number, launch in enumerate(self.launches, 1):
+            formulas = {
+                "global": launch.global_size,
+                "local": launch.local or (),
+                "args": [argument.value for argument in launch.args if argument.value],
+                "defines": list(launch.defines.values()),
+            }
+            for key, own in formulas.items():
+                yield from (Usage(f"launches[{number}].{key}", formula, True) for formula in own)
+
+    def check_against(self, spec: Spec) -> None:
+        for name, values in spec.parameters.items():
+            for value in values:
+                if isinstance(value, str) and not _fits_in_a_define(value):
+                    raise StudyError(
+                        f"{value!r} would spill out of its #define; remove the comment, the "
+                        "backslash or the open quote",
+                        f"parameters.{name}",
+                    )
+        for number, launch in enumerate(self.launches, 1):
+            with located(key=f"{self.key}.launches[{number}].args"):
+                require_buffers(launch, self.buffers)
+        if self.trusts_baseline and spec.baseline is None:
+            raise StudyError(
+                '"baseline" needs a [baseline] table; add one', f"{self.key}.reference"
+            )
+
+    def warnings(self, spec: Spec, sources: Mapping[str, str]) -> list[str]:
+        if self.plan:
+            return []
+        used = {name for usage in self.usages() for name in usage.content.names}
+        used.update(re.findall(r"\w+", " ".join(sources.values())))
+        return [
+            f"Neither the kernel nor its launches mention {name}; is it misspelt?"
+            for name, values in spec.parameters.items()
+            if name not in used and len(values) > 1
+        ]
+
+    def read_sources(self, folder: Path) -> Mapping[str, str]:
+        with located(key=f"{self.key}.source"):
+            return read_sources(self.source, self.options, folder)
+
+    def named_files(self, folder: Path, constants: Mapping[str, Value]) -> Iterator[NamedFile]:
+        named = {"reference": self.reference(constants), "plan": self.plan, "compare": self.compare}
+        for name, buffer in self.buffers.items():
+            named[f"buffers.{name}.fill"] = buffer.fill(constants) if buffer.fill else None
+        for key, file in named.items():
+            if file and file not in (*FILLS, "baseline"):
+                yield from files_named(key, file, folder)
+
+
+def _fits_in_a_define(text: str) -> bool:
+    """Whether text ends with its line when it stands in C as it is."""
+    outside_quotes = re.sub(r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*\"""", "", text)
+    return not re.search(r"""/[*/]|\*/|\?\?/|[\\'"\n\r]""", outside_quotes)

@@ -1,0 +1,34 @@
+"""How a target words a configuration for each format that a winner is exported in."""
+
+from collections.abc import Mapping, Sequence
+
+from autotune.formats.c_types import macro
+from autotune.formats.winner import c_literal
+from autotune.model import Config, Value
+from autotune.study.template import Flag
+
+
+class Exports:
+    """By default each parameter becomes a macro, as it does in a kernel."""
+
+    flags: Sequence[Flag] = ()
+    """The study's own wording of a command line, by which `autotune import` reads a log."""
+
+    def words(self, config: Config) -> list[str]:
+        """The words of the `cmdline` and `boinc` formats."""
+        return [f"-D{name}={value}" for name, value in self.variables(config).items()]
+
+    def variables(self, config: Config) -> dict[str, str]:
+        """The content of the `env` format."""
+        return {name: macro(value) for name, value in config.items()}
+
+    def environment(self, config: Config) -> dict[str, str]:
+        """The variables that must be set for `words` to give what was measured."""
+        return {}
+
+    def macros(self, config: Config) -> dict[str, str]:
+        """The content of the `header` format. Text becomes a string literal."""
+        return {name: c_literal(value) for name, value in config.items()}
+
+    def warnings(self, format: str, parameters: Mapping[str, Sequence[Value]]) -> list[str]:
+        return []

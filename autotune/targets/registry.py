@@ -1,0 +1,42 @@
+"""The only list of targets. The engine reaches a target through here, and imports none itself."""
+
+from collections.abc import Mapping
+from pkgutil import resolve_name
+from typing import Any
+
+from autotune.study.names import check_names
+from autotune.study.schema import Spec, spec_model
+from autotune.targets.base import Driver, Target
+
+TARGETS = {
+    "opencl": "autotune.targets.opencl.target:OpenCLTarget",
+    "command": "autotune.targets.command.target:CommandTarget",
+    "replay": "autotune.targets.replay.target:ReplayTarget",
+}
+"""For each table that a study can have, the class of its target as `module:name`."""
+
+
+def target_types() -> list[type[Target[Any]]]:
+    return [resolve_name(location) for location in TARGETS.values()]
+
+
+def drivers() -> list[Driver]:
+    return list(dict.fromkeys(target.driver for target in target_types() if target.driver))
+
+
+def target_of(spec: Spec) -> Target[Any]:
+    target: Target[Any] = resolve_name(TARGETS[spec.target_table.key])(spec.target_table)
+    return target
+
+
+def parse_spec(data: Mapping[str, Any]) -> Spec:
+    """Checks each table by itself, which is enough for a study that has been run before."""
+    return spec_model(*(target.table_type for target in target_types())).read(data)
+
+
+def read_spec(data: Mapping[str, Any]) -> Spec:
+    """Also checks that the tables agree, as far as that can be told without a device."""
+    spec = parse_spec(data)
+    if not spec.target_table.brings_parameters:
+        check_names(spec, spec.parameters, device=None)
+    return spec

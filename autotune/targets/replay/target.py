@@ -1,0 +1,63 @@
+"""The `[replay]` table and its target."""
+
+import random
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from autotune.errors import located
+from autotune.model import Device, Outcome, Request, Sample, Status, Value
+from autotune.study.target_table import NamedFile, TargetTable
+from autotune.targets.backend import repeat
+from autotune.targets.base import Target
+from autotune.targets.capabilities import Building, Capabilities
+
+if TYPE_CHECKING:
+    from autotune.formats.recording import Recording
+
+
+class ReplayTable(TargetTable):
+    key = "replay"
+    brings_parameters = True
+
+    file: str
+
+    def named_files(self, folder: Path, constants: Mapping[str, Value]) -> Iterator[NamedFile]:
+        yield NamedFile("file", self.file, folder / self.file)
+
+
+class Replay:
+    """Each run draws one of the configuration's recorded timings."""
+
+    def __init__(self, recording: "Recording", seed: int) -> None:
+        self.device = Device(recording.device, "recording")
+        self.parameters = recording.parameters
+        self.configs = list(recording.entries)
+        self._entries = recording.entries
+        self._random = random.Random(seed)
+
+    def measure(self, request: Request) -> Outcome:
+        entry = self._entries[request.config]
+        if entry.status is not Status.OK:
+            return Outcome(entry.status, reason="failed when it was recorded")
+        return repeat(request, lambda: Sample(self._random.choice(entry.samples_s)), warms_up=False)
+
+
+class ReplayTarget(Target[ReplayTable]):
+    table_type = ReplayTable
+    description = "The target is a Kernel Tuner cache or a T4 results file."
+
+    def capabilities(self, device: Device) -> Capabilities:
+        return Capabilities(
+            screening_runs=7, round_runs=5, tail_runs=60, first_timeout_s=60, live=False
+        )
+
+    def building(self, device: Device | None) -> Building:
+        # Nothing is built, but choosing and storing a trial takes about this long.
+        return Building(typical_s=0.01)
+
+    def play_back(self, folder: Path, seed: int) -> Replay:
+        from autotune.formats.recording import read_recording
+
+        with located(key="replay.file"):
+            return Replay(read_recording(folder / self.table.file), seed)

@@ -1,0 +1,1 @@
+"""Confirmation: the finalists race on fresh measurements, and a verdict is drawn."""

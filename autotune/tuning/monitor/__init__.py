@@ -1,0 +1,1 @@
+"""Monitoring of the machine: its drift, its health and its sensors."""

@@ -1,0 +1,99 @@
+"""Stores each outcome with all that follows from it, in one commit."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+
+from autotune.errors import StudyError
+from autotune.model import Outcome, Request, Status, Trial
+from autotune.store.journal import Journal
+from autotune.study.case import Case
+from autotune.tuning.confirm.statistics import summarize
+from autotune.tuning.leaderboard import Leaderboard
+from autotune.tuning.limits import Limits
+from autotune.tuning.monitor.failures import RecentFailures
+from autotune.tuning.monitor.slowdowns import Slowdowns
+
+
+@dataclass
+class Recorder:
+    case: Case
+    journal: Journal
+    leaderboard: Leaderboard
+    limits: Limits
+    slowdowns: Slowdowns
+    failures: RecentFailures
+    sensors: Callable[[], Mapping[str, float]]
+    spent_s: float = field(default=0.0, init=False)
+    """The time that this run has spent measuring."""
+
+    def record_screening(self, trial: Trial, outcome: Outcome, request: Request | None) -> Trial:
+        """Stores a configuration's first measurement, by which it is ranked."""
+        leader = self.leaderboard.leader
+        summary: dict[str, float] = {}
+        cut_by = None
+        if outcome.status is Status.OK:
+            summary = summarize(outcome.samples, screening=True) | {"run_s": _one_run_s(outcome)}
+            if missing := self.case.goal.uses - summary.keys():
+                raise StudyError(
+                    f"{min(missing)} cannot be read on {self.case.device.name}; it needs NVML "
+                    "(pip install nvidia-ml-py) or a readable energy counter in sysfs",
+                    "search.objective",
+                )
+        elif outcome.status is Status.CUT_OFF and leader and request and request.cut_off_s:
+            behind = request.cut_off_s / leader.summary["wall_s"]
+            summary = {
+                n: leader.summary[n] * behind for n in ("time_s", "wall_s", "p95_s", "max_s")
+            }
+            cut_by = leader.id
+        slowdown = self.slowdowns.of(outcome.unit)
+        measured = replace(
+            trial, summary=summary, cut_by=cut_by, slowdown=slowdown, unit=outcome.unit
+        )
+        return self.record(trial, outcome, "search", measured, built=True)
+
+    def record(
+        self,
+        trial: Trial,
+        outcome: Outcome,
+        stage: str,
+        changed: Trial | None = None,
+        *,
+        input: int = 0,
+        race_round: tuple[int, int] | None = None,
+        built: bool = False,
+    ) -> Trial:
+        """Returns the trial as it now stands.
+
+        `changed` is the trial with whatever else the caller has learned of it. `built` says that
+        the configuration was built just now, which shows that the compiler works.
+        """
+        after = replace(changed or trial, status=outcome.status, reason=outcome.reason)
+        self.failures.add(trial.id, outcome, built)
+        if outcome.status is Status.OK:
+            self.limits.passed(input, _one_run_s(outcome))
+            after = replace(after, runs=trial.runs + (0 if input else len(outcome.samples)))
+            if trial.status and trial.status is not Status.OK and stage != "search":
+                after = trial  # Passing a control run does not undo a rejection.
+        elif outcome.status is Status.TIMEOUT:
+            # The limits are stored, so that a later run can tell if the user has raised them.
+            limits = {"timeout_s": self.limits.timeout_s(input)}
+            limits["build_timeout_s"] = self.case.spec.search.build_timeout or 0.0
+            after = replace(after, summary={**after.summary, **limits})
+        self.spent_s += outcome.elapsed_s
+        self.journal.add_samples(trial, outcome, stage, race_round)
+        if outcome.expected is not None:
+            self.limits.expect(input, outcome.expected)
+            self.journal.add_expected(self.case.inputs[input].key, outcome.expected)
+        if sensors := self.sensors():
+            self.journal.add_telemetry(trial, sensors)
+        self.leaderboard.update(trial, after, outcome.log)
+        self.journal.commit()
+        return after
+
+
+def _one_run_s(outcome: Outcome) -> float:
+    """The time of one run with the checks around it, but without a first launch's compiling."""
+    warm = [s.measurements.get("wall_s", s.time_s) for s in outcome.timed]
+    cold = [s.measurements.get("wall_s", s.time_s) for s in outcome.samples if s.warmup]
+    around_s = max(outcome.elapsed_s - sum(warm) - sum(cold), 0.0) / len(outcome.samples)
+    return sum(warm) / len(warm) + around_s

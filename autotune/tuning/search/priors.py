@@ -1,0 +1,72 @@
+"""Measurements from elsewhere. They guide the search, and can never win."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from autotune.errors import StudyError
+from autotune.formats.recording import read_recording
+from autotune.model import Config, Observation, Status, Trial
+from autotune.store import database, queries
+from autotune.store.journal import Journal
+from autotune.store.records import Hint
+from autotune.study.case import Case
+from autotune.study.target_table import TIMES
+from autotune.tuning.leaderboard import observe
+
+EARLIER_SEARCHES = 3
+
+Prior = list[Observation]
+
+
+def stored_priors(journal: Journal, case: Case) -> list[Prior]:
+    """Imported runs, and the database's searches of other fingerprints, devices and problems."""
+    searches = [journal.queries_of(search) for search in journal.others[:EARLIER_SEARCHES]]
+    sources = [map(_imported, journal.hints), *(search.finished_trials() for search in searches)]
+    return [prior for trials in sources if (prior := _observed(case, trials))]
+
+
+def read_prior(path: Path, case: Case) -> list[Prior]:
+    """Reads another database, or a recording."""
+    if path.suffix in (".json", ".gz"):
+        entries = read_recording(path).entries.items()
+        sources = [[_timed(config, entry.status, entry.time_s) for config, entry in entries]]
+    else:
+        with database.reading(path) as connection:
+            sources = [list(map(_imported, queries.hints(connection)))]
+            for search in queries.searches(connection)[:EARLIER_SEARCHES]:
+                sources.append(list(queries.Queries(connection, search.id, ()).finished_trials()))
+    priors = [prior for trials in sources if (prior := _observed(case, trials))]
+    if not priors:
+        raise StudyError(
+            f"{path} has no measurement of this study's objective over its parameters "
+            f"({', '.join(case.parameters)})",
+            "--prior",
+        )
+    return priors
+
+
+def _timed(config: Config, status: Status, time_s: float | None, **more: float) -> Trial:
+    summary = dict.fromkeys((*TIMES, "wall_s"), time_s) if time_s else {}
+    return Trial(0, config, status, summary=summary | more)
+
+
+def _imported(hint: Hint) -> Trial:
+    more = {} if hint.cpu_s is None else {"cpu_s": hint.cpu_s}
+    return _timed(hint.config, Status.WRONG if hint.wrong else Status.OK, hint.time_s, **more)
+
+
+def _observed(case: Case, trials: Iterable[Trial]) -> Prior:
+    """A parameter that was added to the study after these trials gets the baseline's value."""
+    defaults = case.baseline or {name: values[0] for name, values in case.parameters.items()}
+    prior = []
+    for trial in trials:
+        usable = trial.status is not Status.OK or case.goal.uses <= trial.summary.keys()
+        if usable and trial.config.keys() & defaults.keys():
+            config = Config({name: trial.config.get(name, old) for name, old in defaults.items()})
+            prior.append(
+                observe(
+                    case.goal,
+                    Trial(0, config, trial.status, summary=trial.summary, slowdown=trial.slowdown),
+                )
+            )
+    return prior if any(observation.cost for observation in prior) else []

@@ -1,0 +1,162 @@
+"""A whole run from top to bottom: the baseline, the search and the race."""
+
+import threading
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+from importlib import import_module
+
+from autotune.model import Config, Observation, Status, Trial, Verdict
+from autotune.strategies import StrategyFactory
+from autotune.tuning.budget import Budget, OutOfTimeError
+from autotune.tuning.resume import recover
+from autotune.tuning.search.loop import SearchLoop
+from autotune.tuning.search.priors import stored_priors
+from autotune.tuning.wiring import Engine
+
+_UNCONFIRMED = "The time ran out before confirmation. Run again to go on from here."
+
+
+class Session:
+    """Each public method is one command. It starts from whatever the last run left."""
+
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+        self._case = engine.setup.case
+        self._queue = engine.setup.evaluator
+        self._leaderboard = engine.leaderboard
+        self._reporter = engine.reporter
+
+    def tune(
+        self, strategy: StrategyFactory, priors: Sequence[Sequence[Observation]], *, confirm: bool
+    ) -> None:
+        engine, reporter = self._engine, self._reporter
+        priors = [*priors, *stored_priors(engine.journal, self._case)]
+        if confirm:
+            _preload_statistics()
+        for warning in self._case.warnings:
+            reporter.warn(warning)
+        recover(self._case, engine.journal, self._leaderboard, reporter)
+        try:
+            self._measure_baseline()
+            if confirm:
+                self._finish_interrupted_race()
+            search = engine.search_loop(strategy, priors, confirm=confirm)
+            while not self._search_and_confirm(search, confirm):
+                pass
+            search.proposals.tell()
+            if reason := search.proposals.stop_reason:
+                reporter.note(reason)
+        except OutOfTimeError:
+            self._settle([])
+            if confirm and self._leaderboard.verdict.kind == "unconfirmed":
+                reporter.warn_at_end(_UNCONFIRMED)
+            elif self._leaderboard.verdict.kind == "none":
+                reporter.warn_at_end("The time ran out before any configuration had passed.")
+        self._store_warnings()
+
+    def compare(self, configs: Sequence[Config]) -> Verdict:
+        """Races the user's list. The stored verdict is replaced only if its winner took part."""
+        engine, case, leaderboard = self._engine, self._case, self._leaderboard
+        _preload_statistics()
+        leaderboard.keep_verdict()
+        recover(case, engine.journal, leaderboard, self._reporter)
+        verdict = None
+        try:
+            engine.validator.establish_baseline()
+            others = dict.fromkeys(config for config in configs if config != case.baseline)
+            entrants = [*filter(None, [leaderboard.baseline]), *map(self._enter, others)]
+            verdict = engine.confirmation.compare([t for t in entrants if t.status is Status.OK])
+        except OutOfTimeError:
+            self._reporter.warn_at_end(_UNCONFIRMED)
+        for config in configs:
+            if (trial := leaderboard.find(config)) and trial.status and not leaderboard.cost(trial):
+                why = trial.reason or case.goal.broken_limit(config, trial.summary)
+                self._reporter.warn_at_end(f"{config} ({trial.status}) cannot win: {why}")
+        verdict = verdict or Verdict(terms=case.terms, compared=True)
+        verdict = replace(verdict, warnings=(*self._reporter.warnings, *verdict.warnings))
+        stored = leaderboard.verdict
+        overrules = not stored.best or stored.best.config in (*configs, case.baseline)
+        leaderboard.announce(verdict if verdict.best and overrules else stored)
+        return verdict
+
+    def try_out(self, budget: Budget) -> tuple[Trial, float, float]:
+        """Runs one configuration. Returns it, a trial's time, and the race's share of `budget`."""
+        engine = self._engine
+        trial = engine.validator.find_one_that_works()
+        now = time.time()
+        afresh = Budget(budget.trials, now + budget.deadline - budget.started, now)
+        run_s = engine.runner.run_s(trial) * engine.capabilities.usual_runs
+        return (
+            trial,
+            run_s + engine.setup.build_s,
+            replace(engine.schedule, budget=afresh).reserve_s(),
+        )
+
+    def _measure_baseline(self) -> None:
+        engine, case = self._engine, self._case
+        with engine.stopwatch.phase("baseline"):
+            self._reporter.progress(
+                "measuring the baseline" if case.baseline else "starting", 0, None
+            )
+            if not self._leaderboard.counts.total():  # The builders can start meanwhile.
+                valid = case.space.count.valid
+                self._queue.submit([], min(valid, engine.budget.trials or valid) - 1)
+            engine.validator.establish_baseline()
+
+    def _finish_interrupted_race(self) -> None:
+        """A race that ran out of time comes first, unless more trials have been asked for."""
+        confirmation = self._engine.confirmation
+        race, allowed = confirmation.standing_race(), self._engine.budget.trials
+        if race and not race.finished and (allowed or 0) <= race.trials:
+            confirmation.confirm(race)
+
+    def _search_and_confirm(self, search: SearchLoop, confirm: bool) -> bool:
+        """Returns False if a leader has proved wrong, so that there is more to measure or race."""
+        engine, leaderboard = self._engine, self._leaderboard
+        spent_s = engine.recorder.spent_s
+        search.run()
+        with engine.stopwatch.phase("building finalists"):
+            near = [t.config for t in engine.finalists.contenders() if not t.remeasured]
+            self._settle(near if confirm and engine.recorder.spent_s > spent_s else [])
+        waiting = set(leaderboard.requeued)
+        if engine.recorder.spent_s > spent_s:
+            engine.drift.read_after_search()
+        with engine.stopwatch.phase("confirming"):
+            if not confirm:
+                engine.validator.validate_without_race()
+                return leaderboard.requeued <= waiting
+            engine.finalists.rescreen()
+            race = engine.confirmation.standing_race()
+            finalists = [] if race else engine.finalists.choose()
+        if not leaderboard.requeued <= waiting:
+            return False
+        if leaderboard.leader is None:
+            return True
+        return engine.confirmation.confirm(race or engine.confirmation.race_of(finalists))
+
+    def _settle(self, contenders: Sequence[Config]) -> None:
+        for finished in self._queue.settle(contenders):
+            self._engine.runner.finish_queued(finished)
+
+    def _enter(self, config: Config) -> Trial:
+        """Measures and validates a configuration of the user's list, as far as it still needs."""
+        trial = self._leaderboard.find(config)
+        if not trial or (
+            trial.status is not Status.WRONG and self._leaderboard.is_unmeasured(trial)
+        ):
+            trial, _ = self._engine.validator.screen(config)
+        return self._engine.validator.validate(trial)
+
+    def _store_warnings(self) -> None:
+        verdict = self._leaderboard.verdict
+        reasons = [] if verdict.best else self._engine.verdicts.why_none()
+        warnings = dict.fromkeys((*self._reporter.warnings, *reasons, *verdict.warnings))
+        self._leaderboard.announce(replace(verdict, warnings=tuple(warnings)))
+
+
+def _preload_statistics() -> None:
+    """scipy takes up to a second to import, so that is done in the background during the search."""
+    timer = threading.Timer(0.5, import_module, ["scipy.special"])
+    timer.daemon = True
+    timer.start()

@@ -1,0 +1,23 @@
+"""What a session starts from."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from autotune.targets.base import Target
+from autotune.workers.evaluator import Evaluator
+
+if TYPE_CHECKING:
+    from autotune.study.case import Case
+
+
+@dataclass(frozen=True)
+class Setup:
+    """A study on its device, ready to be measured."""
+
+    case: "Case"
+    target: Target[Any]
+    evaluator: Evaluator
+    build_s: float = 0.0
+    """A guess at what building adds to each trial."""
+    local: bool = True
+    """Whether the device is in this machine, so that its sensors and its load can be read."""

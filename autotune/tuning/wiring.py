@@ -1,0 +1,147 @@
+"""Makes each piece of the engine, and hands it only the other pieces that it needs."""
+
+from collections.abc import Callable, Mapping, Sequence
+
+from autotune.model import Observation, Status
+from autotune.store.journal import Journal
+from autotune.strategies import Brief, StrategyFactory
+from autotune.tuning.budget import Budget
+from autotune.tuning.confirm.confirmation import Confirmation
+from autotune.tuning.confirm.finalists import Finalists
+from autotune.tuning.confirm.race import Racer
+from autotune.tuning.confirm.schedule import RaceSchedule
+from autotune.tuning.confirm.verdict import Verdicts
+from autotune.tuning.leaderboard import Leaderboard, observe
+from autotune.tuning.limits import Limits
+from autotune.tuning.monitor.drift import DriftMonitor
+from autotune.tuning.monitor.failures import RecentFailures
+from autotune.tuning.monitor.health import HealthCheck
+from autotune.tuning.monitor.shifts import Shifts
+from autotune.tuning.monitor.slowdowns import Slowdowns
+from autotune.tuning.progress import Observer, Reporter, Stopwatch
+from autotune.tuning.recorder import Recorder
+from autotune.tuning.runner import TrialRunner
+from autotune.tuning.search.allowance import Allowance
+from autotune.tuning.search.loop import SearchLoop
+from autotune.tuning.search.proposals import Proposals
+from autotune.tuning.search.screening import Screening
+from autotune.tuning.setup import Setup
+from autotune.tuning.validation import Validator
+
+
+class Engine:
+    def __init__(
+        self,
+        setup: Setup,
+        journal: Journal,
+        budget: Budget,
+        seed: int,
+        observer: Observer,
+        stopwatch: Stopwatch,
+        sensors: Callable[[], Mapping[str, float]],
+    ) -> None:
+        self.setup, self.journal, self.budget, self.stopwatch = setup, journal, budget, stopwatch
+        self._seed = seed
+        case, evaluator, messages = setup.case, setup.evaluator, setup.target.messages
+        self.capabilities = capabilities = setup.target.capabilities(case.device)
+
+        # Each fact that changes during a run has one of these as its owner.
+        self.leaderboard = board = Leaderboard(journal, case)
+        self.reporter = reporter = Reporter(observer, board, budget)
+        self._slowdowns = slowdowns = Slowdowns(journal.readings())
+        failures = RecentFailures()
+        limits = Limits(case, capabilities, journal.expected())
+        for trial in journal.finished_trials() if capabilities.live else ():
+            if trial.status is Status.OK:
+                limits.passed(0, trial.summary["run_s"])
+
+        self.recorder = recorder = Recorder(
+            case, journal, board, limits, slowdowns, failures, sensors
+        )
+        self.runner = runner = TrialRunner(
+            evaluator, journal, recorder, limits, slowdowns, budget, stopwatch, capabilities.live
+        )
+        health = HealthCheck(
+            case.baseline, messages, evaluator, runner, recorder, journal, board, failures, reporter
+        )
+        self.validator = validator = Validator(
+            case, capabilities, messages, evaluator, runner, recorder, board, health, stopwatch
+        )
+        shifts = Shifts(case, journal, board, slowdowns)
+        self.drift = DriftMonitor(
+            capabilities,
+            evaluator,
+            runner,
+            recorder,
+            journal,
+            board,
+            slowdowns,
+            shifts,
+            failures,
+            health,
+            reporter,
+            stopwatch,
+        )
+
+        self.schedule = schedule = RaceSchedule(
+            case, capabilities, budget, runner, board, stopwatch
+        )
+        self.finalists = Finalists(
+            case,
+            capabilities,
+            evaluator,
+            runner,
+            recorder,
+            board,
+            validator,
+            health,
+            slowdowns,
+            schedule,
+        )
+        racer = Racer(
+            case.goal,
+            capabilities,
+            evaluator,
+            recorder,
+            journal,
+            validator,
+            health,
+            schedule,
+            reporter,
+            seed,
+        )
+        self.verdicts = Verdicts(case, capabilities, journal, board)
+        self.confirmation = Confirmation(
+            case, journal, board, racer, self.verdicts, stopwatch, setup.local
+        )
+
+    def search_loop(
+        self, factory: StrategyFactory, priors: Sequence[Sequence[Observation]], *, confirm: bool
+    ) -> SearchLoop:
+        """Call this after the baseline has run, because the strategy plans by its time."""
+        case, board, evaluator = self.setup.case, self.leaderboard, self.setup.evaluator
+        reserve_s = self.schedule.reserve_s if confirm else lambda: 0.0
+        allowance = Allowance(self.budget, self.runner, board, reserve_s)
+        trial_s = (
+            self.runner.run_s(board.leader) * self.capabilities.usual_runs + self.setup.build_s
+        )
+        valid = case.space.count.valid
+        expected = allowance.expected_trials(trial_s / len(evaluator.units()), valid)
+        brief = Brief(case.space, self._seed, expected, priors)
+        history = (observe(case.goal, trial) for trial in self.journal.finished_trials())
+        return SearchLoop(
+            proposals=Proposals(factory, brief, history, board, self.stopwatch),
+            allowance=allowance,
+            screening=Screening(case, self.capabilities),
+            queue=evaluator,
+            runner=self.runner,
+            leaderboard=board,
+            validator=self.validator,
+            finalists=self.finalists,
+            drift=self.drift,
+            slowdowns=self._slowdowns,
+            reporter=self.reporter,
+            stopwatch=self.stopwatch,
+            valid=valid,
+            expected_trials=expected,
+        )

@@ -1,0 +1,172 @@
+"""The evaluator of several units of one model. Each measures on a thread of its own."""
+
+import time
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from autotune.errors import DeviceError
+from autotune.model import Config, Outcome, Request
+from autotune.workers.build_queue import BuildQueue
+from autotune.workers.evaluator import Finished, Ready
+from autotune.workers.units import Unit
+
+POLL_S = 0.005
+
+
+class Supply(Protocol):
+    """Where units come from."""
+
+    def arrivals(self) -> Sequence[Unit]:
+        """The units that have appeared since the last call."""
+
+    def may_grow(self) -> bool:
+        """Whether it is worth waiting for a unit when there is none."""
+
+
+@dataclass
+class FixedSupply:
+    units: Sequence[Unit]
+
+    def arrivals(self) -> Sequence[Unit]:
+        units, self.units = self.units, ()
+        return units
+
+    def may_grow(self) -> bool:
+        return False
+
+
+@dataclass(eq=False)
+class _UnitThread:
+    """One thread for each unit, so that it never measures two things at once."""
+
+    unit: Unit
+    executor: ThreadPoolExecutor = field(default_factory=lambda: ThreadPoolExecutor(1))
+
+    def start(self, request: Request) -> Future[Outcome]:
+        return self.executor.submit(self.unit.measure, request)
+
+
+class DevicePool:
+    def __init__(self, supply: Supply, builds: BuildQueue, note: Callable[[str], None]) -> None:
+        self._supply = supply
+        self._builds = builds
+        self._note = note
+        self._threads: list[_UnitThread] = []
+        self._running: dict[Future[Outcome], tuple[_UnitThread, Request]] = {}
+        self._orphans: deque[Config] = deque()
+        """What failed units were measuring, which another unit must now measure."""
+        self._last_failure = DeviceError("there is no device to measure on")
+
+    def room(self) -> int:
+        if self._builds.takes_turns:
+            return 0 if self._running else self._builds.room()
+        spare = len(self._live()) + 1 - len(self._running) - self._builds.held
+        return max(self._builds.room(), spare)
+
+    def submit(self, configs: Sequence[Config], remaining: int) -> None:
+        self._builds.submit(configs, remaining)
+
+    def poll(self, wait_s: float) -> Ready | Finished | None:
+        idle = self._idle()
+        if idle and not any(future.done() for future in self._running):
+            if self._orphans:
+                return Ready(self._orphans.popleft())
+            if event := self._builds.take(0.0 if self._running else wait_s):
+                return event
+        wait(self._running, POLL_S if idle else wait_s, FIRST_COMPLETED)
+        return next(self._finished(), None)
+
+    def start(self, request: Request) -> None:
+        thread = self._idle()[0]
+        self._running[thread.start(request)] = thread, request
+
+    def wind_down(self, contenders: Sequence[Config]) -> None:
+        self._builds.wind_down(contenders)
+
+    def settle(self, contenders: Sequence[Config]) -> Iterator[Finished]:
+        self._builds.settle(contenders)
+        yield from self._finished_until(list(self._running))
+        self._orphans.clear()
+
+    def measure(self, request: Request, units: Sequence[str] = ()) -> Iterator[Outcome | Finished]:
+        """The default is always the first unit, so that all finalists are timed on the same one."""
+        while True:
+            threads = [
+                thread for thread in self._live() if thread.unit.name in (units or self.units()[:1])
+            ]
+            started = [(thread, thread.start(request)) for thread in threads]
+            yield from self._finished_until([future for _, future in started])
+            outcomes = list(
+                filter(None, (self._outcome(thread, future) for thread, future in started))
+            )
+            if outcomes or units:
+                yield from outcomes
+                return
+
+    def units(self) -> Sequence[str]:
+        return [thread.unit.name for thread in self._live()]
+
+    def rotate(self) -> None:
+        self._live()[0].unit.rotate()
+
+    def retire(self, unit: str, why: str) -> bool:
+        if not any(thread.unit.name != unit for thread in self._threads):
+            return False
+        for thread in [thread for thread in self._threads if thread.unit.name == unit]:
+            self._drop(thread, DeviceError(why))
+        return True
+
+    def close(self) -> None:
+        for thread in self._threads:
+            thread.executor.shutdown(wait=False, cancel_futures=True)
+
+    def _live(self) -> list[_UnitThread]:
+        """Returns at least one thread. If there is none but more may come, it waits."""
+        self._threads += map(_UnitThread, self._supply.arrivals())
+        while not self._threads:
+            if not self._supply.may_grow():
+                raise self._last_failure
+            time.sleep(0.2)
+            self._threads += map(_UnitThread, self._supply.arrivals())
+        return self._threads
+
+    def _idle(self) -> list[_UnitThread]:
+        busy = [thread for thread, _ in self._running.values()]
+        return [thread for thread in self._live() if thread not in busy]
+
+    def _finished_until(self, futures: Sequence[Future[Outcome]]) -> Iterator[Finished]:
+        """Waits for these futures, and yields each queued trial that ends meanwhile."""
+        while True:
+            waiting = [future for future in futures if not future.done()]
+            yield from self._finished()
+            if not waiting:
+                return
+            wait([*waiting, *self._running], return_when=FIRST_COMPLETED)
+
+    def _finished(self) -> Iterator[Finished]:
+        for future in [future for future in self._running if future.done()]:
+            thread, request = self._running.pop(future)
+            if outcome := self._outcome(thread, future):
+                yield Finished(request.config, outcome)
+            else:
+                self._orphans.append(request.config)
+
+    def _outcome(self, thread: _UnitThread, future: Future[Outcome]) -> Outcome | None:
+        """Returns None if the unit has failed, since it then cannot judge a configuration."""
+        try:
+            outcome = future.result()
+        except DeviceError as error:
+            self._drop(thread, error)
+            return None
+        return outcome if thread in self._threads or outcome.samples else None
+
+    def _drop(self, thread: _UnitThread, error: DeviceError) -> None:
+        if thread in self._threads:
+            self._threads.remove(thread)
+            self._last_failure = error
+            self._note(f"Retired {thread.unit.name}, and gave its work to the others: {error}")
+            thread.executor.submit(thread.unit.retire)
+            thread.executor.shutdown(wait=False)

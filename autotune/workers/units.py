@@ -1,0 +1,80 @@
+"""A unit is one device with whatever measures on it."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+
+from autotune.model import Outcome, Request
+from autotune.targets.backend import Assignment
+from autotune.workers.supervisor import Supervisor, retry_if_killed
+from autotune.workers.worker import Worker, WorkerLostError
+
+
+class Unit:
+    name = ""
+
+    def measure(self, request: Request) -> Outcome:
+        """Raises `DeviceError` if the unit itself has failed or gone."""
+        raise NotImplementedError
+
+    def prepare(self) -> None:
+        """Gets ready to measure, if that takes time."""
+
+    def rotate(self) -> None:
+        """Has a new process take the measurements that follow, if that can change them."""
+
+    def retire(self) -> None:
+        """Releases whatever the unit holds."""
+
+
+class InProcessUnit(Unit):
+    """Measures by calling a function, which suits results that are played back or simulated."""
+
+    def __init__(self, measure: Callable[[Request], Outcome]) -> None:
+        self._measure = measure
+
+    def measure(self, request: Request) -> Outcome:
+        return self._measure(request)
+
+
+class LocalUnit(Unit):
+    """The one worker that may time anything on a device. It is replaced whenever it must be."""
+
+    def __init__(self, supervisor: Supervisor, assignment: Assignment) -> None:
+        self._supervisor = supervisor
+        self._assignment = assignment
+        self._worker: Worker | None = None
+        device = assignment.device
+        self.name = device.name if device.index is None else f"{device.index}: {device.name}"
+
+    def measure(self, request: Request) -> Outcome:
+        try:
+            outcome = retry_if_killed(lambda: self._attempt(request))
+        except WorkerLostError as loss:
+            outcome = loss.outcome()
+        return replace(outcome, unit=self.name)
+
+    def prepare(self) -> None:
+        with suppress(WorkerLostError):  # `measure` will try again, and report the failure.
+            self._worker = self._worker or self._supervisor.acquire(self._assignment)
+
+    def rotate(self) -> None:
+        if self._assignment.target.capabilities(self._assignment.device).shares_process:
+            self.retire()
+
+    def retire(self) -> None:
+        if self._worker:
+            self._supervisor.stop(self._worker)
+        self._worker = None
+
+    def _attempt(self, request: Request) -> Outcome:
+        worker = self._worker = self._worker or self._supervisor.acquire(self._assignment)
+        try:
+            answer: tuple[Outcome, bool] = worker.call("measure", request, left_s=request.left_s)
+        except WorkerLostError:
+            self.retire()
+            raise
+        outcome, tainted = answer
+        if tainted:
+            self.retire()
+        return replace(outcome, worker=worker.name)
