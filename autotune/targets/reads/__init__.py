@@ -1,0 +1,8 @@
+"""Finds the files that a program or a Python function really reads and writes."""
+
+from .accesses import Accesses
+from .functions import FunctionWatch
+from .programs import ProgramWatch, why_unavailable
+from .tracking import worth_tracking
+
+__all__ = ["Accesses", "FunctionWatch", "ProgramWatch", "why_unavailable", "worth_tracking"]

@@ -1,0 +1,56 @@
+"""Chooses, of the files that were read, those whose change should restart a study."""
+
+# Paths stay strings, since `pathlib` is several times slower and this runs for every file.
+# ruff: noqa: PTH113, PTH120, PTH202
+
+import os
+from collections.abc import Iterable, Mapping, Set
+from contextlib import suppress
+
+from .accesses import Accesses
+from .installation import OWN_PACKAGE
+from .paths import directory_entry, prefixes, resolved, source_of
+from .volatile import cache_folders, is_volatile
+
+
+def worth_tracking(
+    accesses: Accesses,
+    leave_out: Iterable[str | os.PathLike[str]] = (),
+    environment: Mapping[str, str] | None = None,
+) -> frozenset[str]:
+    """Gives the existing regular files that were read, and that only the user would change.
+
+    `leave_out` names folders or files. `environment` holds the variables that the program had
+    on top of this process's own, since they may move its caches.
+    """
+    variables = {**os.environ, **(environment or {})}
+    moved = prefixes(filter(None, [variables.get("PYTHONPYCACHEPREFIX")]))
+    excluded = prefixes([*leave_out, OWN_PACKAGE, *cache_folders(variables)])
+    written = accesses.written | _databases_with_commits(accesses.written)
+
+    def is_input(path: str) -> bool:
+        return os.path.isfile(path) and not any(
+            (name + os.sep).startswith(excluded) or is_volatile(name) or _is_within(name, written)
+            for name in {path, directory_entry(path), resolved(path)}
+        )
+
+    return frozenset(filter(is_input, {source_of(path, moved) for path in accesses.read}))
+
+
+def _is_within(path: str, written: Set[str]) -> bool:
+    """A folder that was renamed or linked into place is written with all that it holds."""
+    while path not in written:
+        if (parent := os.path.dirname(path)) == path:
+            return False
+        path = parent
+    return True
+
+
+def _databases_with_commits(written: Set[str]) -> set[str]:
+    """A commit to SQLite's write-ahead log changes the database itself only at a later time."""
+    databases = set()
+    for path in written:
+        with suppress(OSError):
+            if path.endswith("-wal") and os.path.getsize(path):
+                databases.add(path.removesuffix("-wal"))
+    return databases
