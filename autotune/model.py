@@ -123,6 +123,13 @@ class Request:
     """The time until the run's deadline, which also ends a build or a reference."""
     proven: bool = True
     """Whether any configuration has passed. Until then, a wrong argument is the study's fault."""
+    audit: bool = False
+    """Also find out whether the check can fail, and whether each parameter takes effect.
+
+    This is set until some configuration has passed on this input in this run.
+    """
+    cold: bool = False
+    """Start as a user's first run would, without anything that earlier runs have kept."""
     energy: bool = False
     expected: bytes | None = None
     """What an earlier outcome on this input returned as `expected`."""
@@ -144,6 +151,12 @@ class Outcome:
     """Names the device, among several of one model."""
     expected: bytes | None = None
     """Reference results that took a run to make, and so are worth storing."""
+    warnings: tuple[str, ...] = ()
+    """What the worker has found out about the study itself."""
+    read: frozenset[str] = frozenset()
+    """The full paths of files that the build, the run or the reference were seen to read."""
+    written: frozenset[str] = frozenset()
+    """The files outside the work folder that they were seen to write."""
 
     @property
     def timed(self) -> list[Sample]:

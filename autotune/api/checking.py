@@ -24,6 +24,5 @@ def check_study(study: Study, options: Options) -> Estimate:
         open_session(setup, options.without_deadline(), Silent(), {}) as session,
     ):
         budget = options.budget(study.spec.search, setup.case.device.type)
-        trial, trial_s, reserve_s = session.try_out(budget)
         total_s = budget.deadline - budget.started if budget.is_timed else None
-        return Estimate(setup.case, trial, trial_s, budget.trials, total_s, reserve_s)
+        return Estimate(setup.case, session.try_out(budget), budget.trials, total_s)

@@ -40,7 +40,10 @@ class Assignment:
     device: Device
     inputs: Sequence[Mapping[str, Value]]
     """The constants of the timed problem, and then of each check."""
+    parameters: Mapping[str, Sequence[Value]]
     baseline: Config | None
+    judged_by: frozenset[str]
+    """The measurements that the objective and the limits use."""
     sources: Mapping[str, str]
     work: Path
     """A folder that all workers of a run share."""
@@ -65,9 +68,9 @@ class Backend:
         """Builds ahead into the work folder. An outcome is a failure, and None a success."""
         return [None] * len(configs)
 
-    def take_expected(self) -> bytes | None:
-        """Reference results that were made since the last call and are worth storing."""
-        return None
+    def annotate(self, outcome: Outcome) -> Outcome:
+        """Adds the expected results, warnings and files that have turned up since the last call."""
+        return outcome
 
 
 def repeat(request: Request, run: Run, warms_up: bool) -> Outcome:

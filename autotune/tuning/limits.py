@@ -20,8 +20,13 @@ class Limits:
         self._first_timeout_s = capabilities.first_timeout_s
         self._expected = dict(expected)
         self._slowest_s: dict[int, float] = {}
+        self._audited: set[int] = set()
 
     def passed(self, input: int, run_s: float) -> None:
+        self._audited.add(input)
+        self.passed_earlier(input, run_s)
+
+    def passed_earlier(self, input: int, run_s: float) -> None:
         self._slowest_s[input] = max(self._slowest_s.get(input, 0.0), run_s)
 
     def expect(self, input: int, results: bytes) -> None:
@@ -43,6 +48,7 @@ class Limits:
             timeout_s=self.timeout_s(request.input),
             left_s=left_s,
             proven=bool(self._slowest_s),
+            audit=request.input not in self._audited,
             energy="energy_j" in self._case.goal.uses and not request.input,
             expected=self._expected.get(self._case.inputs[request.input].key),
         )

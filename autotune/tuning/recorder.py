@@ -12,6 +12,7 @@ from autotune.tuning.leaderboard import Leaderboard
 from autotune.tuning.limits import Limits
 from autotune.tuning.monitor.failures import RecentFailures
 from autotune.tuning.monitor.slowdowns import Slowdowns
+from autotune.tuning.progress import Reporter
 
 
 @dataclass
@@ -22,6 +23,7 @@ class Recorder:
     limits: Limits
     slowdowns: Slowdowns
     failures: RecentFailures
+    reporter: Reporter
     sensors: Callable[[], Mapping[str, float]]
     spent_s: float = field(default=0.0, init=False)
     """The time that this run has spent measuring."""
@@ -84,6 +86,8 @@ class Recorder:
         if outcome.expected is not None:
             self.limits.expect(input, outcome.expected)
             self.journal.add_expected(self.case.inputs[input].key, outcome.expected)
+        for warning in outcome.warnings:
+            self.reporter.warn(warning)
         if sensors := self.sensors():
             self.journal.add_telemetry(trial, sensors)
         self.leaderboard.update(trial, after, outcome.log)

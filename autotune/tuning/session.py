@@ -3,7 +3,7 @@
 import threading
 import time
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from importlib import import_module
 
 from autotune.model import Config, Observation, Status, Trial, Verdict
@@ -15,6 +15,16 @@ from autotune.tuning.search.priors import stored_priors
 from autotune.tuning.wiring import Engine
 
 _UNCONFIRMED = "The time ran out before confirmation. Run again to go on from here."
+
+
+@dataclass(frozen=True)
+class TryOut:
+    trial: Trial
+    trial_s: float
+    """What one trial is likely to take, with its share of building."""
+    reserve_s: float
+    """The part of the budget that would be kept for confirmation."""
+    warnings: Sequence[str]
 
 
 class Session:
@@ -80,18 +90,17 @@ class Session:
         leaderboard.announce(verdict if verdict.best and overrules else stored)
         return verdict
 
-    def try_out(self, budget: Budget) -> tuple[Trial, float, float]:
-        """Runs one configuration. Returns it, a trial's time, and the race's share of `budget`."""
+    def try_out(self, budget: Budget) -> TryOut:
+        """Runs one configuration, to see what a run within `budget` would be like."""
         engine = self._engine
+        for warning in self._case.warnings:
+            self._reporter.warn(warning)
         trial = engine.validator.find_one_that_works()
         now = time.time()
         afresh = Budget(budget.trials, now + budget.deadline - budget.started, now)
         run_s = engine.runner.run_s(trial) * engine.capabilities.usual_runs
-        return (
-            trial,
-            run_s + engine.setup.build_s,
-            replace(engine.schedule, budget=afresh).reserve_s(),
-        )
+        reserve_s = replace(engine.schedule, budget=afresh).reserve_s()
+        return TryOut(trial, run_s + engine.setup.build_s, reserve_s, self._reporter.warnings)
 
     def _measure_baseline(self) -> None:
         engine, case = self._engine, self._case

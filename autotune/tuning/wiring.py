@@ -53,10 +53,10 @@ class Engine:
         limits = Limits(case, capabilities, journal.expected())
         for trial in journal.finished_trials() if capabilities.live else ():
             if trial.status is Status.OK:
-                limits.passed(0, trial.summary["run_s"])
+                limits.passed_earlier(0, trial.summary["run_s"])
 
         self.recorder = recorder = Recorder(
-            case, journal, board, limits, slowdowns, failures, sensors
+            case, journal, board, limits, slowdowns, failures, reporter, sensors
         )
         self.runner = runner = TrialRunner(
             evaluator, journal, recorder, limits, slowdowns, budget, stopwatch, capabilities.live

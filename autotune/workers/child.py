@@ -73,9 +73,7 @@ class Service:
         except Rejection as rejection:
             outcome, tainted = rejection.outcome, rejection.taints
         elapsed_s = time.perf_counter() - started
-        return replace(
-            outcome, elapsed_s=elapsed_s, expected=self._backend.take_expected()
-        ), tainted
+        return self._backend.annotate(replace(outcome, elapsed_s=elapsed_s)), tainted
 
 
 def _prctl(option: int, value: int) -> None:

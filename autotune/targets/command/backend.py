@@ -45,9 +45,9 @@ class CommandBackend(Backend):
                 failures.append(None)
         return failures
 
-    def take_expected(self) -> bytes | None:
+    def annotate(self, outcome: Outcome) -> Outcome:
         recorded, self._expectations.recorded = self._expectations.recorded, None
-        return recorded
+        return replace(outcome, expected=recorded)
 
     @contextmanager
     def load(self, request: Request) -> Iterator[Run]:

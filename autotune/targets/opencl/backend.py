@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import cached_property, partial
 
 import pyopencl as cl
@@ -11,6 +12,7 @@ from autotune.errors import DeviceError, RunError, StudyError
 from autotune.model import Config, Outcome, Request, Status
 from autotune.targets.backend import Assignment, Backend, Rejection, Run, Watchdog
 from autotune.targets.device.data import Arrays, Data, load_data
+from autotune.targets.device.effects import idle_warnings
 from autotune.targets.device.plans import plan
 from autotune.targets.device.problem import Problem
 from autotune.targets.opencl.checker import OpenCLChecker
@@ -36,6 +38,7 @@ class OpenCLBackend(Backend):
         hand_over = assignment.device.type != "cpu"
         self._programs = Programs(self._context, assignment, watchdog, hand_over)
         self._problems: dict[int, OpenCLProblem] = {}
+        self._warnings: list[str] = []
 
     def build(self, configs: Sequence[Config], alone: bool) -> list[Outcome | None]:
         self._watchdog.expect("build", self._assignment.build_timeout_s)
@@ -56,10 +59,16 @@ class OpenCLBackend(Backend):
     @contextmanager
     def load(self, request: Request) -> Iterator[Run]:
         problem = self._problem(request)
+        if request.audit and request.input == 0:
+            self._warnings += idle_warnings(self._assignment, self._table, request.config)
         try:
             yield self._runner(problem, request).run
         except cl.Error as error:
             raise Rejection(Status.CRASHED, f"the device failed: {error}", taints=True) from None
+
+    def annotate(self, outcome: Outcome) -> Outcome:
+        found, self._warnings = tuple(self._warnings), []
+        return replace(outcome, warnings=found, read=frozenset(self._programs.headers))
 
     @cached_property
     def _queue(self) -> cl.CommandQueue:

@@ -55,6 +55,8 @@ class Programs:
         self._written: list[Path] = []
         self._sharing_credit = 2
         self.slowest_build_s = 0.0
+        self.headers: set[str] = set()
+        """The full paths of headers that builds have read, beyond those in the sources' text."""
 
     def get(self, compilation: Compilation, *, alone: bool, from_source: bool) -> Built:
         names = (

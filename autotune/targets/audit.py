@@ -1,0 +1,75 @@
+"""Two questions that are asked of every study before its search, each by one mechanism.
+
+Can the check fail? It is shown spoiled copies of a right result, and must reject each of them.
+Does each parameter take effect? Changing it alone must change what is built or run.
+"""
+
+import random
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from typing import TypeVar
+
+from autotune.model import Config, Value
+
+T = TypeVar("T")
+
+SMALL_ERROR = 0.1
+"""A check is too loose if it lets a typical value be wrong by this share."""
+CONTEXTS = 64
+"""A parameter may matter only beside certain others, so it is varied in this many contexts."""
+MAX_VALUES = 12
+
+
+def check_warning(
+    subject: str, spoiled: Iterable[tuple[str, T]], accepts: Callable[[T], bool], cause: str
+) -> str | None:
+    """Words a warning for the first spoiled result that the check accepts, if there is one.
+
+    Each result comes with the end of the sentence "It passes ...", the grossest first. `cause` is
+    the likely reason with its remedy, in full sentences.
+    """
+    for how, result in spoiled:
+        if accepts(result):
+            return f"The check of {subject} cannot be trusted: it passes {how}. {cause}"
+    return None
+
+
+def idle_parameters(
+    parameters: Mapping[str, Sequence[Value]],
+    working: Config,
+    effect: Callable[[Config], Hashable],
+    contexts: int = CONTEXTS,
+) -> list[str]:
+    """The parameters whose value never changes `effect`, which stands for what is built and run.
+
+    A parameter that does matter usually shows it at once, next to the `working` configuration.
+    """
+
+    def matters(name: str, context: Config) -> bool:
+        first = effect(context)
+        others = (value for value in _spread(parameters[name]) if value != context[name])
+        return any(effect(Config({**context, name: value})) != first for value in others)
+
+    return [
+        name
+        for name, values in parameters.items()
+        if len(values) > 1
+        and not any(matters(name, context) for context in _contexts(parameters, working, contexts))
+    ]
+
+
+def _contexts(
+    parameters: Mapping[str, Sequence[Value]], working: Config, count: int
+) -> Iterator[Config]:
+    yield working
+    rng, seen = random.Random(0), {working}
+    for _ in range(count - 1):
+        context = Config({name: rng.choice(values) for name, values in parameters.items()})
+        if context not in seen:
+            seen.add(context)
+            yield context
+
+
+def _spread(values: Sequence[Value]) -> list[Value]:
+    """A few values from all over a list, starting with its two ends."""
+    step = -(-len(values) // MAX_VALUES)
+    return [values[-1], *values[:-1:step]]
