@@ -8,9 +8,7 @@ from pathlib import Path
 
 from autotune.errors import RunError
 from autotune.model import Config, Outcome, Request, Sample, Status
-from autotune.study.values import UNITS_S
 from autotune.targets.backend import Assignment, Backend, Rejection, Run, Watchdog
-from autotune.targets.command import output
 from autotune.targets.command.builds import Builds
 from autotune.targets.command.expectations import Expectations
 from autotune.targets.command.process import Finished
@@ -47,7 +45,8 @@ class CommandBackend(Backend):
 
     def annotate(self, outcome: Outcome) -> Outcome:
         recorded, self._expectations.recorded = self._expectations.recorded, None
-        return replace(outcome, expected=recorded)
+        warnings, self._expectations.warnings = self._expectations.warnings, []
+        return replace(outcome, expected=recorded, warnings=tuple(warnings))
 
     @contextmanager
     def load(self, request: Request) -> Iterator[Run]:
@@ -98,7 +97,7 @@ class CommandBackend(Backend):
                 measurements["energy_j"] = self._sensors.energy_since(energy_j)
             try:
                 self._require_success(finished, limit_s, cut_off=limit_s < request.timeout_s)
-                sample = self._measure(measurements, folder)
+                sample = self._expectations.measure(measurements, folder)
                 self._expectations.validate(request, folder)
             except Rejection as rejection:
                 rejection.outcome = replace(rejection.outcome, log=workspace.output_tail(folder))
@@ -117,14 +116,3 @@ class CommandBackend(Backend):
             reason = describe_exit(finished.code) + self._workspace.error_line()
             kind = _KilledError if finished.code in SENT_FROM_OUTSIDE else Rejection
             raise kind(Status.CRASHED, reason)
-
-    def _measure(self, measurements: dict[str, float], folder: Path) -> Sample:
-        for name, table in self._table.measure.items():
-            measurements[name] = output.measure(table, self._workspace.path(table.origin, folder))
-        printed = self._table.time
-        if printed is None:
-            return Sample(measurements["wall_s"], measurements)
-        time_s = output.measure(printed, self._workspace.path(printed.origin, folder))
-        if time_s <= 0:
-            raise Rejection(Status.WRONG, f"printed a time of {time_s:g}; any run takes some time")
-        return Sample(time_s * UNITS_S[printed.unit], measurements)

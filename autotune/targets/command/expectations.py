@@ -4,18 +4,16 @@ import tempfile
 from pathlib import Path
 
 from autotune.errors import RunError
-from autotune.model import Request, Status, spell
+from autotune.model import Request, Sample, Status, spell
 from autotune.study.template import Template
+from autotune.study.values import UNITS_S
 from autotune.targets.backend import Rejection
-from autotune.targets.command import comparison
+from autotune.targets.command import comparison, output
 from autotune.targets.command.folders import remove
-from autotune.targets.command.process import Streams, run_program, tail
+from autotune.targets.command.process import Streams, tail
 from autotune.targets.command.table import ExpectTable
 from autotune.targets.command.workspace import Workspace
 from autotune.targets.processes import describe_exit
-
-COMPARISON_TIMEOUT_S = 3600.0
-COMPARISON_OUTPUT_BYTES = 2**26
 
 
 class Expectations:
@@ -24,6 +22,8 @@ class Expectations:
         self._expected: dict[int, dict[int, bytes]] = {}
         self.recorded: bytes | None = None
         """Expected results that the parent has not yet been given."""
+        self.warnings: list[str] = []
+        """Warnings about the study that the parent has not yet been given."""
 
     def knows(self, input: int) -> bool:
         return not self._workspace.table.needs_reference or input in self._expected
@@ -52,6 +52,17 @@ class Expectations:
                     raise Rejection(Status.WRONG, reason)
         if not known:
             self.record(request.input, folder)
+
+    def measure(self, measurements: dict[str, float], folder: Path) -> Sample:
+        for name, table in self._workspace.table.measure.items():
+            measurements[name] = output.measure(table, self._workspace.path(table.origin, folder))
+        printed = self._workspace.table.time
+        if printed is None:
+            return Sample(measurements["wall_s"], measurements)
+        time_s = output.measure(printed, self._workspace.path(printed.origin, folder))
+        if time_s <= 0:
+            raise Rejection(Status.WRONG, f"printed a time of {time_s:g}; any run takes some time")
+        return Sample(time_s * UNITS_S[printed.unit], measurements)
 
     def _extract(self, table: ExpectTable, path: Path) -> bytes:
         return comparison.extract(table, path, self._workspace.table.time)
@@ -89,9 +100,7 @@ class Expectations:
                 expected.write_bytes(self._expected[input][index])
             argv = workspace.commands[input].compare(index, actual, expected)
             streams = Streams(own / "stdout", own / "stderr")
-            workspace.watchdog.expect("reference", None)
-            limits = COMPARISON_TIMEOUT_S, COMPARISON_OUTPUT_BYTES
-            code = run_program(argv, folder, {}, streams, *limits).code
+            code = workspace.run_comparison(argv, folder, streams)
             said = " ".join(f"{tail(streams.stdout)} {tail(streams.stderr)}".split())[-300:]
         finally:
             remove(own)

@@ -14,6 +14,8 @@ from autotune.targets.command.table import CommandTable
 # The worker enforces a program's time limit itself. Its parent waits this much longer, in case the
 # worker is stuck.
 GRACE_S = 600.0
+COMPARISON_TIMEOUT_S = 3600.0
+COMPARISON_OUTPUT_BYTES = 2**26
 
 
 class Workspace:
@@ -49,6 +51,12 @@ class Workspace:
             raise Rejection(Status.LAUNCH_FAILED, reason) from None
         finally:
             self._refuse_changed_files()
+
+    def run_comparison(self, argv: Sequence[str], folder: Path, streams: Streams) -> int:
+        """Runs a user's comparison program, and returns its exit status."""
+        self.watchdog.expect("reference", None)
+        limits = COMPARISON_TIMEOUT_S, COMPARISON_OUTPUT_BYTES
+        return run_program(argv, folder, {}, streams, *limits).code
 
     def path(self, origin: str, folder: Path) -> Path:
         """The file behind a `from`."""
