@@ -6,12 +6,17 @@ BIN := $(VENV)/bin
 
 setup: $(VENV)/installed
 
+$(VENV)/installed-for-demo: pyproject.toml
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install --quiet --editable '.[pocl]'
+	touch $@
+
 $(VENV)/installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/python -m pip install --quiet --editable '.[pocl,dev]'
-	touch $@
+	touch $@ $(VENV)/installed-for-demo
 
-demo: setup
+demo: $(VENV)/installed-for-demo
 	$(BIN)/autotune run reduction
 
 test: setup
