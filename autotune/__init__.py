@@ -14,10 +14,12 @@ if TYPE_CHECKING:
     from autotune.api.result import open_result as open_result
     from autotune.api.running import compare as compare
     from autotune.api.running import run as run
+    from autotune.api.verifying import verify as verify
     from autotune.errors import AutotuneError as AutotuneError
     from autotune.model import Config as Config
     from autotune.model import Observation as Observation
     from autotune.model import Status as Status
+    from autotune.report.verification import Verification as Verification
     from autotune.strategies import Brief as Brief
     from autotune.strategies import optuna_strategy as optuna_strategy
 
@@ -30,12 +32,14 @@ _HOMES = {
     "Observation": "model",
     "Result": "api.result",
     "Status": "model",
+    "Verification": "report.verification",
     "compare": "api.running",
     "lookup": "api.lookup",
     "open_result": "api.result",
     "optuna_strategy": "strategies",
     "run": "api.running",
     "tune_kernel": "api.kernel",
+    "verify": "api.verifying",
 }
 __all__ = list(_HOMES)
 

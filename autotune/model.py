@@ -9,6 +9,8 @@ from typing import Any, Literal
 Value = bool | int | float | str
 REPEATED = "repeated"
 """This is added to a trial's passed checks once it has been run many times."""
+FAILED_AS_BASELINE = "failed as the baseline"
+"""This is added to them if the trial stopped a run by failing, and so may be tried again."""
 
 
 def spell(value: Value) -> str:
@@ -226,3 +228,7 @@ class Verdict:
     race: int | None = None
     compared: bool = False
     """Whether the user chose the finalists."""
+    checked_runs: int = 0
+    """How many checked runs the best had passed when it was validated as the winner."""
+    last_run_warnings: tuple[str, ...] = ()
+    """What the last run could not check of the best, or found changed. The next run drops these."""

@@ -13,11 +13,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from autotune.api.arguments import EXPECTED, Argument, Call, Results, fill_of, plain
-from autotune.api.lookup import KERNEL_LABEL
 from autotune.api.options import Options
 from autotune.api.running import run_study
 from autotune.errors import StudyError, located, suggestion
 from autotune.model import Value
+from autotune.store.faults import KERNEL_LABEL
 from autotune.study.load import Study, read_text
 from autotune.targets.opencl.table import kernel_names
 from autotune.targets.registry import read_spec

@@ -13,17 +13,13 @@ from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple, Protocol, overload
 
-from autotune.model import Value
+from autotune.model import Config, Value
+from autotune.store.faults import KERNEL_LABEL, Basis, bases, known_faults
 
 APPLICATION_ID = 0x41544E45
-FORMAT = 1
-"""The newest database format that the query below is known to fit."""
-KERNEL_LABEL = "tune_kernel"
+FORMAT = 2
+"""The newest database format that the queries here are known to fit."""
 _BUSY_TIMEOUT_S = 2
-_LATEST_FIRST = """
-    SELECT label, parts, device, problem, verdict FROM searches
-    ORDER BY (SELECT max(id) FROM runs WHERE search_id = searches.id) DESC
-"""
 _log = logging.getLogger("autotune")
 
 
@@ -38,11 +34,9 @@ class OpenCLDevice(Protocol):
 
 
 class _Search(NamedTuple):
-    label: str
-    parts: Mapping[str, str]
+    basis: Basis
     device: str
     driver: str
-    problem: Mapping[str, Value]
     confirmed: dict[str, Value] | None
 
 
@@ -87,40 +81,48 @@ def lookup(
     unreadable database is no error; the logger `autotune` gets the reason for each fallback.
     """
     try:
-        return _choose(_searches(Path(db)), device, problem or {}, nearest)
+        uri = f"{Path(db).absolute().as_uri()}?mode=ro"
+        with closing(sqlite3.connect(uri, _BUSY_TIMEOUT_S, uri=True)) as connection:
+            connection.execute("BEGIN")
+            return _choose(connection, device, problem or {}, nearest)
     except (_MissError, sqlite3.Error, OSError, ValueError) as miss:
         _log.info("%s has no tuned configuration to use: %s", db, miss)
         return None if fallback is None else dict(fallback)
 
 
-def _searches(path: Path) -> list[_Search]:
-    uri = f"{path.absolute().as_uri()}?mode=ro"
-    with closing(sqlite3.connect(uri, _BUSY_TIMEOUT_S, uri=True)) as connection:
-        if connection.execute("PRAGMA application_id").fetchone() != (APPLICATION_ID,):
-            raise _MissError("it is not an autotune database")
-        if connection.execute("PRAGMA user_version").fetchone()[0] > FORMAT:
-            raise _MissError("a newer autotune wrote it")
-        rows = connection.execute(_LATEST_FIRST).fetchall()
+def _searches(connection: sqlite3.Connection) -> list[_Search]:
+    """The one that was run last comes first."""
+    if connection.execute("PRAGMA application_id").fetchone() != (APPLICATION_ID,):
+        raise _MissError("it is not an autotune database")
+    if connection.execute("PRAGMA user_version").fetchone()[0] > FORMAT:
+        raise _MissError("a newer autotune wrote it")
     searches = []
-    for label, *columns in rows:
-        parts, device, problem, verdict = map(json.loads, columns)
+    for id, basis in bases(connection).items():
+        row = connection.execute("SELECT device, verdict FROM searches WHERE id = ?", (id,))
+        device, verdict = map(json.loads, row.fetchone())
         confirmed = verdict["kind"] in ("winner", "tie", "baseline")
         config = verdict["best"]["config"] if confirmed else None
-        searches.append(_Search(label, parts, device["name"], device["driver"], problem, config))
+        searches.append(_Search(basis, device["name"], device["driver"], config))
     return searches
 
 
 def _choose(
-    searches: list[_Search], device: str | OpenCLDevice, problem: Mapping[str, Value], nearest: bool
+    connection: sqlite3.Connection,
+    device: str | OpenCLDevice,
+    problem: Mapping[str, Value],
+    nearest: bool,
 ) -> dict[str, Value]:
+    searches = _searches(connection)
     name = (device if isinstance(device, str) else device.name).strip()
     live: dict[str, _Search] = {}
     for search in searches:
         if search.device.casefold() == name.casefold():
-            live.setdefault(json.dumps(search.problem, sort_keys=True), search)
+            live.setdefault(json.dumps(search.basis.problem, sort_keys=True), search)
     reason = f"nothing was tuned on {name} for {dict(problem)}"
-    for search in sorted(live.values(), key=lambda search: _distance(search.problem, problem)):
-        distance = _distance(search.problem, problem)
+    for search in sorted(
+        live.values(), key=lambda search: _distance(search.basis.problem, problem)
+    ):
+        distance = _distance(search.basis.problem, problem)
         if distance == math.inf or (distance and not nearest):
             break
         if not isinstance(device, str) and device.driver_version != search.driver:
@@ -129,6 +131,8 @@ def _choose(
             reason = f"{', '.join(changed)} changed after it was tuned"
         elif search.confirmed is None:
             reason = "the last run confirmed no configuration"
+        elif fault := known_faults(connection, search.basis.id).get(Config(search.confirmed).key):
+            reason = f"the winner has since failed: it {fault}"
         else:
             return search.confirmed
     raise _MissError(reason)
@@ -149,13 +153,13 @@ def _distance(tuned: Mapping[str, Value], wanted: Mapping[str, Value]) -> float:
 
 def _changed_since(search: _Search, latest: _Search) -> list[str]:
     """A run on one problem or device that saw edited code outdates the results of the others."""
+    basis = search.basis
+    if search.device != latest.device:  # Another machine has its own system libraries.
+        basis = basis._replace(files={})
 
-    def is_shared(name: str) -> bool:
-        if name in ("the device", "the driver") or name.startswith("$"):
-            return False
-        # What `tune_kernel` writes beside the source follows the arrays that it is given.
-        own = name.endswith((".npy", ".npz", "] table"))
-        return not (own and search.label == KERNEL_LABEL)
+    def is_code(name: str) -> bool:
+        # The table that `tune_kernel` writes follows the arrays that it is given.
+        generated = basis.label == KERNEL_LABEL and name.endswith("] table")
+        return not (generated or name in ("the device", "the driver") or name.startswith("$"))
 
-    both = filter(is_shared, search.parts.keys() & latest.parts.keys())
-    return sorted(name for name in both if search.parts[name] != latest.parts[name])
+    return list(filter(is_code, basis.differences(latest.basis)))

@@ -28,6 +28,8 @@ class Options:
     started: float = field(default_factory=clock.time)
     scheduler: object = None
     """The address of a Dask scheduler, or a client."""
+    prefer: str = ""
+    """The name of the device to use if it is there and `device` names none."""
     unlimited: bool = False
     """Whether every deadline is ignored, the study's own too."""
 

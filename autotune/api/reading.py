@@ -1,5 +1,6 @@
 """Finds the result that a reading command means, and checks it against the study as it now is."""
 
+import platform
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -9,6 +10,7 @@ from autotune.errors import AutotuneError, StoreError, StudyError
 from autotune.model import Config, Value, Verdict
 from autotune.report.findings import Findings
 from autotune.store import database, queries
+from autotune.store.faults import Fault
 from autotune.store.records import Search
 from autotune.study import fingerprint
 from autotune.study.bundled import bundled_studies
@@ -29,32 +31,81 @@ def find(
     path = loaded.database if loaded else Path(db or study)
     with database.reading(path) as connection:
         searches = queries.searches(connection)
-    search = _choose(path, searches, None if device is None else str(device), problem or {})
-    findings = findings_of(path, search.fingerprint)
-    chosen = read_settings(problem or {}, search.problem)
-    return _against(loaded, findings, chosen) if loaded else findings
+    latest, *earlier = fitting(
+        path, searches, None if device is None else str(device), problem or {}
+    )
+    findings = findings_of(path, latest.fingerprint)
+    if not loaded:
+        return findings
+    chosen = read_settings(problem or {}, latest.problem)
+    findings = _against(loaded, findings, chosen)
+    # If an edit has been undone, an earlier search is about today's files again.
+    for search in earlier if findings.outdated and not findings.verdict.best else ():
+        if (search.device, search.problem) == (latest.device, latest.problem):
+            restored = _against(loaded, findings_of(path, search.fingerprint), chosen)
+            if not restored.outdated:
+                return restored
+    return findings
 
 
 def findings_of(path: Path, fingerprint: str) -> Findings:
     with database.reading(path) as connection:
         search = next(s for s in queries.searches(connection) if s.fingerprint == fingerprint)
-        own = queries.Queries(connection, search.id, list(search.parameters))
-        return Findings(path.absolute(), search, search.verdict, own.counts(), own.runs()[-1])
+        own = queries.JudgedQueries(connection, search.id, list(search.parameters))
+        findings = Findings(path.absolute(), search, search.verdict, own.counts(), own.runs()[-1])
+        return _without_faults(findings, own.faults())
 
 
-def _choose(
+def unless_edited(case: Case, findings: Findings) -> Findings:
+    """A run builds from the text that it read at its start, so an edit shows only at its end."""
+    if edited := case.edited_since_read():
+        why = f"Changed during the run: {fingerprint.listing(edited)}. Run again to measure afresh."
+        return replace(findings, verdict=Verdict(), outdated=why)
+    return findings
+
+
+def fitting(
     path: Path, searches: Sequence[Search], device: str | None, settings: Mapping[str, Value]
-) -> Search:
+) -> list[Search]:
+    """The searches that `--device` and `--set` allow, of which there is at least one."""
     if not searches:
         raise StoreError(f"{path} has no trials yet; `autotune run` makes them")
-    for search in searches:
-        known = settings.keys() <= search.problem.keys()
-        if known and (device is None or fits(search.device, device)):
-            wanted = read_settings(settings, search.problem)
-            if all(search.problem[name] == value for name, value in wanted.items()):
-                return search
+
+    def is_meant(search: Search) -> bool:
+        if not settings.keys() <= search.problem.keys():
+            return False
+        wanted = read_settings(settings, search.problem).items()
+        on_device = device is None or fits(search.device, device)
+        return on_device and all(search.problem[name] == value for name, value in wanted)
+
+    if found := list(filter(is_meant, searches)):
+        return found
     held = dict.fromkeys(f"{s.device.name} ({Config(s.problem) or 'no problem'})" for s in searches)
     raise AutotuneError(f"{path} has no result for that device and problem, only {'; '.join(held)}")
+
+
+def _without_faults(findings: Findings, faults: Mapping[str, Fault]) -> Findings:
+    """A verdict is stored as its run left it, but another run may have refuted it since."""
+    verdict = findings.verdict
+    if verdict.best and (fault := faults.get(verdict.best.config.key)):
+        why = (
+            f"The stored winner, {verdict.best.config}, {fault}. Run again to choose another; the "
+            "timings are kept."
+        )
+        return replace(findings, verdict=Verdict(), refuted=why)
+    tied = tuple(config for config in verdict.tied if config.key not in faults)
+    finalists = tuple(one for one in verdict.finalists if one.config.key not in faults)
+    kind = "winner" if verdict.kind == "tie" and not tied else verdict.kind
+    return replace(findings, verdict=replace(verdict, kind=kind, tied=tied, finalists=finalists))
+
+
+def _changed_files(case: Case, findings: Findings) -> list[str]:
+    """On another machine, only the files in the study's own folder can be compared."""
+    with database.reading(findings.db) as connection:
+        files = queries.files(connection, findings.search.id)
+    same_host = findings.last_run.system["host"] == platform.node()
+    changed = case.changed_among(file for file in files if same_host or file.is_inside)
+    return list(dict.fromkeys(file.name for file in changed))
 
 
 def _against(study: Study, findings: Findings, chosen: Mapping[str, Value]) -> Findings:
@@ -82,13 +133,15 @@ def _against(study: Study, findings: Findings, chosen: Mapping[str, Value]) -> F
         return replace(findings, outdated=why)
     differing = fingerprint.changed(search.parts, case.parts)
     changed = [name for name in differing if not fingerprint.is_machine_part(name, table)]
+    changed = changed or _changed_files(case, findings)
     written = for_device(study.spec.problem, search.device.type)
     edited = study.data.get("problem") != search.study.get("problem")
     # A result for another problem is still good for whoever asks for it with --set.
     if case.problem != search.problem or (edited and {**written, **chosen} != search.problem):
         changed.append("the [problem] table")
     if changed:
-        why = f"Changed since the last run: {', '.join(changed)}. Run again to measure afresh."
+        listed = fingerprint.listing(changed)
+        why = f"Changed since the last run: {listed}. Run again to measure afresh."
         return replace(findings, verdict=Verdict(), outdated=why)
     if verdict.best and not case.allows(verdict.best.config, listed=not verdict.compared):
         why = f"The study no longer allows {verdict.best.config}. Run again; the timings are kept."

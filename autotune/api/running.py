@@ -81,10 +81,10 @@ def compare_in(
     study: Study, configs: Sequence[Mapping[str, Value] | str], options: Options, progress: bool
 ) -> "Findings":
     with (
-        _watching(progress) as observer,
+        watching(progress) as observer,
         set_up(study, replace(options, jobs=0), observer) as setup,
     ):
-        from autotune.api.reading import findings_of
+        from autotune.api.reading import findings_of, unless_edited
 
         entrants = [_configuration(setup.case, given) for given in configs]
         if options.names_several:
@@ -94,7 +94,8 @@ def compare_in(
         settings = {"compare": list(map(str, entrants))}
         with open_session(setup, options, observer, settings) as session:
             verdict = session.compare(entrants)
-    return replace(findings_of(study.database, setup.case.fingerprint), verdict=verdict)
+    findings = findings_of(study.database, session.fingerprint)
+    return unless_edited(setup.case, replace(findings, verdict=verdict, refuted=None))
 
 
 def run_each(
@@ -116,7 +117,7 @@ def run_each(
             failures += 1
             if failures == len(models):
                 raise
-            with _watching(True) as observer:
+            with watching(True) as observer:
                 observer.note(f"Gave up on device {', '.join(own.selectors)}: {error}")
 
 
@@ -128,7 +129,7 @@ def run_study(
     confirm: bool = True,
     progress: bool = False,
 ) -> "Findings":
-    with _watching(progress) as observer, set_up(study, options, observer) as setup:
+    with watching(progress) as observer, set_up(study, options, observer) as setup:
         return tune(setup, options, observer, strategy, priors, confirm)
 
 
@@ -140,7 +141,7 @@ def tune(
     priors: Sequence[str | Path] = (),
     confirm: bool = True,
 ) -> "Findings":
-    from autotune.api.reading import findings_of
+    from autotune.api.reading import findings_of, unless_edited
     from autotune.strategies import STRATEGIES
     from autotune.tuning.search.priors import read_prior
 
@@ -153,11 +154,11 @@ def tune(
     settings = {"strategy": name, "seed": seed, "confirm": confirm}
     with open_session(setup, options, observer, settings) as session:
         session.tune(factory, given, confirm=confirm)
-    return findings_of(case.study.database, case.fingerprint)
+    return unless_edited(case, findings_of(case.study.database, session.fingerprint))
 
 
 @contextmanager
-def _watching(progress: bool) -> Iterator[Observer]:
+def watching(progress: bool) -> Iterator[Observer]:
     if not progress:
         yield Silent()
         return

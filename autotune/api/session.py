@@ -39,7 +39,7 @@ def open_session(
         sql.connect() as connection,
         SensorMonitor(case.device if setup.local else None) as sensors,
     ):
-        journal = Journal(connection, case, {**settings, "trials": budget.trials}, _system())
+        journal = Journal(connection, case, {**settings, "trials": budget.trials}, system_facts())
         stopwatch = Stopwatch(budget.started)
         try:
             yield Session(Engine(setup, journal, budget, seed, observer, stopwatch, sensors.take))
@@ -51,7 +51,7 @@ def open_session(
         journal.end("done", stopwatch.read())
 
 
-def _system() -> dict[str, Any]:
+def system_facts() -> dict[str, Any]:
     """Enough to explain a timing later, and to tell whether this run is still alive."""
     prefixes = ("POCL_", "PYOPENCL_", "OCL_", "CUDA_", "GPU_")
     versions = {"autotune": autotune.__version__, "python": platform.python_version()}

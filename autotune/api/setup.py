@@ -83,9 +83,9 @@ def _local(
     from autotune.study.case import Case
 
     driver = target.devices_from(study.spec, options.selectors)
-    devices = (
-        choose_all(supervisor.devices(driver), options.selectors) if driver else [host_device()]
-    )
+    listed = supervisor.devices(driver) if driver else []
+    preferred = [str(device.index) for device in listed if device.name == options.prefer][:1]
+    devices = choose_all(listed, options.selectors or preferred) if driver else [host_device()]
     case = Case(study, devices[0], options.problem or {})
     building = target.building(case.device)
     builders = building.builders if options.jobs is None else options.jobs

@@ -22,6 +22,7 @@ from autotune.cli import (
     schema,
     status,
     trials,
+    verify,
 )
 from autotune.cli.printing import say
 from autotune.errors import AutotuneError
@@ -43,6 +44,7 @@ for command in (
     status.status,
     trials.trials,
     compare.compare,
+    verify.verify,
     export.export,
     report.report,
     import_.import_,

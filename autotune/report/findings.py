@@ -10,15 +10,16 @@ from typing import Any
 
 import psutil
 
-from autotune.model import REPEATED, Finalist, Status, Trial, Value, Verdict
+from autotune.model import FAILED_AS_BASELINE, REPEATED, Finalist, Status, Trial, Value, Verdict
 from autotune.store import database
-from autotune.store.queries import Queries
+from autotune.store.queries import JudgedQueries, Queries
 from autotune.store.records import Run, Search
 from autotune.study.goal import Goal
 from autotune.study.schema import Spec
 from autotune.targets.base import Target
 from autotune.targets.exports import Exports
 from autotune.targets.registry import parse_spec, target_of
+from autotune.tuning.confirm.statistics import failure_rate_bound
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,8 @@ class Findings:
     last_run: Run
     outdated: str | None = None
     """Why the verdict cannot be exported for the study as it now stands."""
+    refuted: str | None = None
+    """How the stored winner has failed since its run, if it has."""
 
     @cached_property
     def spec(self) -> Spec:
@@ -55,7 +58,7 @@ class Findings:
     @contextmanager
     def queries(self) -> Iterator[Queries]:
         with database.reading(self.db) as connection:
-            yield Queries(connection, self.search.id, list(self.search.parameters))
+            yield JudgedQueries(connection, self.search.id, list(self.search.parameters))
 
     @property
     def state(self) -> str:
@@ -75,13 +78,20 @@ class Findings:
     @property
     def warnings(self) -> list[str]:
         failure = [f"The last run stopped: {self.last_run.ending}"] * (self.state == "failed")
-        return [*filter(None, [self.outdated]), *failure, *self.verdict.warnings]
+        own = [*self.verdict.last_run_warnings, *self.verdict.warnings]
+        return [*filter(None, [self.outdated, self.refuted]), *failure, *own]
 
     def as_json(self) -> dict[str, Any]:
         verdict = self.verdict
         return {
             "verdict": verdict.kind,
             "best": verdict.best and _finalist_json(verdict.best),
+            "validation": {
+                "checked_runs": verdict.checked_runs,
+                "failure_rate_below": failure_rate_bound(verdict.checked_runs),
+            }
+            if verdict.checked_runs
+            else None,
             "tied": [dict(config) for config in verdict.tied],
             "no_effect": list(verdict.no_effect),
             "counts": {status.value: count for status, count in self.counts.items()},
@@ -104,7 +114,8 @@ class Findings:
             "time_s": measured.get("time_s"),
             "reason": self.goal.broken_limit(trial.config, measured) if judged else trial.reason,
             "measurements": measured | self.goal.metrics(trial.config, measured) if passed else {},
-            "checked": passed and len(trial.checks - {REPEATED}) >= len(self.spec.checks),
+            "checked": passed
+            and len(trial.checks - {REPEATED, FAILED_AS_BASELINE}) >= len(self.spec.checks),
             "device": trial.unit or self.search.device.name,
         }
 

@@ -8,6 +8,7 @@ from autotune.formats import winner
 from autotune.model import Finalist, Status
 from autotune.report.findings import Findings
 from autotune.report.units import figure, measured, plural
+from autotune.tuning.confirm.statistics import failure_rate_bound
 
 MAX_LINES = 20
 
@@ -15,7 +16,7 @@ MAX_LINES = 20
 def sentence(findings: Findings) -> str:
     verdict, best = findings.verdict, findings.verdict.best
     if best is None:
-        if findings.outdated:
+        if findings.outdated or findings.refuted:
             return "No result for the study as it now stands."
         still = findings.state == "running"
         return (
@@ -52,8 +53,9 @@ def next_step(findings: Findings, study: str) -> str:
     tried, valid = sum(findings.counts.values()), findings.search.space["valid"]
     if findings.state == "running":
         return "the run goes on; ask again later"
-    if findings.outdated or findings.state != "done" or findings.verdict.kind == "unconfirmed":
-        way = "brings it up to date" if findings.outdated else "goes on from here"
+    stale = findings.outdated or findings.refuted
+    if stale or findings.state != "done" or findings.verdict.kind == "unconfirmed":
+        way = "brings it up to date" if stale else "goes on from here"
         return f"`autotune run {_runnable(findings, study)}` {way}"
     if findings.verdict.best is None:
         return f"`autotune trials {study}` gives the reason for each rejection"
@@ -76,6 +78,7 @@ def summary(findings: Findings, study: str, width: int | None = None) -> str:
         rows += [("Kernels", ", ".join(f"{n} {measured(v)}" for n, v in kernels.items()))] * bool(
             kernels
         )
+    rows += [("Checked", checked(verdict.checked_runs))] * bool(verdict.checked_runs)
     if line := line_to_copy(findings):
         rows.append(("Use", line))
     others = [f for f in verdict.finalists if f is not best and best and f.config != best.config]
@@ -96,6 +99,14 @@ def summary(findings: Findings, study: str, width: int | None = None) -> str:
     )
     return "\n".join(
         folding.fill(line) if width and not line.startswith("  Use") else line for line in lines
+    )
+
+
+def checked(runs: int) -> str:
+    rate = failure_rate_bound(runs)
+    percent = f"{rate:.0%}" if rate >= 0.1 else f"{rate:.1%}"
+    return (
+        f"right in {plural(runs, 'run')}, so it fails in under {percent} of runs (95% confidence)"
     )
 
 

@@ -11,8 +11,8 @@ from autotune.study.schema import BoincTable
 
 
 def best_config(findings: Findings) -> Config:
-    if findings.outdated:
-        raise RunError(f"nothing is exported. {findings.outdated}")
+    if why := findings.outdated or findings.refuted:
+        raise RunError(f"nothing is exported. {why}")
     if findings.verdict.best is None:
         raise RunError("nothing is exported, because no configuration has passed every check")
     return findings.verdict.best.config
@@ -23,6 +23,7 @@ def export_warnings(findings: Findings, name: str) -> list[str]:
     spec, warnings = findings.spec, []
     if findings.verdict.kind == "unconfirmed":
         warnings.append("This is the search's leader, not a confirmed winner; `run` confirms it.")
+    warnings += findings.verdict.last_run_warnings
     if name == "boinc" and not (spec.boinc and spec.boinc.app_name):
         warnings.append(
             "BOINC ignores this file until app_name and plan_class are those in client_state.xml; "

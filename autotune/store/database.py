@@ -3,7 +3,7 @@
 import json
 import os
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import partial
 from pathlib import Path
@@ -42,13 +42,17 @@ _ADVICE = {
 
 @contextmanager
 def reading(path: Path) -> Iterator[sa.Connection]:
-    """One consistent view, also while a run is writing."""
+    """One consistent view, also while a run is writing.
+
+    A database of an older format is upgraded as a copy, because it may be read-only or in use.
+    """
     if not path.is_file() or not path.stat().st_size:
         raise StoreError(f"there is no database {path} yet; `autotune run` makes it")
-    if _revision(path) != schema.REVISIONS[-1]:
-        with writing(path):
-            pass
-    with _engine(path, _reading_mode(path), "BEGIN") as engine, engine.connect() as connection:
+    outdated = _revision(path) != schema.REVISIONS[-1]
+    connect = partial(_copy_in_memory if outdated else _connect, path, _reading_mode(path))
+    with _engine(path, connect, "BEGIN") as engine, engine.connect() as connection:
+        if outdated:
+            migrations.upgrade(connection)
         yield connection
 
 
@@ -80,7 +84,9 @@ def writing(path: Path, *, durable: bool = True) -> Iterator[sa.Engine]:
         if not _on_network(path):
             pragmas.append("journal_mode = WAL")
             stack.callback(_leave_as_one_file, path)
-        engine = stack.enter_context(_engine(path, "rw", "BEGIN IMMEDIATE", *pragmas))
+        engine = stack.enter_context(
+            _engine(path, partial(_connect, path, "rw", *pragmas), "BEGIN IMMEDIATE")
+        )
         if outdated:
             with engine.begin() as connection:
                 migrations.upgrade(connection)
@@ -96,15 +102,24 @@ def _connect(path: Path, mode: str, *pragmas: str) -> sqlite3.Connection:
     return connection
 
 
+def _copy_in_memory(path: Path, mode: str) -> sqlite3.Connection:
+    copy = sqlite3.connect(":memory:", isolation_level=None)
+    with closing(_connect(path, mode)) as original:
+        original.backup(copy)
+    return copy
+
+
 @contextmanager
-def _engine(path: Path, mode: str, begin: str, *pragmas: str) -> Iterator[sa.Engine]:
+def _engine(
+    path: Path, connect: Callable[[], sqlite3.Connection], begin: str
+) -> Iterator[sa.Engine]:
     def explain(context: ExceptionContext) -> None:
         if isinstance(context.original_exception, sqlite3.DatabaseError):
             raise _explained(path, context.original_exception) from None
 
     engine = sa.create_engine(
         "sqlite://",
-        creator=partial(_connect, path, mode, *pragmas),
+        creator=connect,
         poolclass=sa.QueuePool,
         json_serializer=partial(json.dumps, allow_nan=False),
     )
@@ -149,7 +164,8 @@ def _create(path: Path) -> None:
     partial_path = Path(f"{path}-new")
     for suffix in ("-new", "-new-journal", "-wal", "-shm", "-journal"):
         Path(f"{path}{suffix}").unlink(missing_ok=True)
-    with _engine(partial_path, "rwc", "BEGIN") as engine, engine.begin() as connection:
+    connect = partial(_connect, partial_path, "rwc")
+    with _engine(partial_path, connect, "BEGIN") as engine, engine.begin() as connection:
         schema.metadata.create_all(connection)
         for statement in (
             f"PRAGMA application_id = {schema.APPLICATION_ID}",

@@ -9,9 +9,12 @@ import sqlalchemy as sa
 
 from autotune.model import Config, Outcome, Status, Trial, Verdict
 from autotune.store import queries, records, schema
+from autotune.store.matching import FOR_COMPARISON, match
 from autotune.store.queries import Queries
 from autotune.store.records import Hint, Race, Reading
 from autotune.study.case import Case
+from autotune.study.fingerprint import digest
+from autotune.study.tracked import TrackedFile
 
 _trials = schema.trials.c
 _NEW_TRIAL = sa.insert(schema.trials)
@@ -42,23 +45,17 @@ class Journal(Queries):
         settings: Mapping[str, Any],
         system: Mapping[str, Any],
     ) -> None:
-        self.others = queries.searches(connection)
+        found = match(connection, case)
+        own = found.own
+        self.others = found.others
         """The database's other searches, the latest first."""
-        self.previous = next(
-            (
-                s
-                for s in self.others
-                if (s.device.name, s.problem) == (case.device.name, case.problem)
-            ),
-            None,
-        )
-        """The search that was last run for this device model and problem."""
-        own = next((s for s in self.others if s.fingerprint == case.fingerprint), None)
-        self.others = [search for search in self.others if search is not own]
+        self.changed = found.changed
+        """What has changed since the last run for this device model and problem."""
+        self.fingerprint = own.fingerprint if own else _unused(case.fingerprint, found.others)
         self.hints = queries.hints(connection)
         self.verdict = own.verdict if own else Verdict()
         columns = {
-            "fingerprint": case.fingerprint,
+            "fingerprint": self.fingerprint,
             "parts": case.parts,
             "device": asdict(case.device),
             "problem": case.problem,
@@ -71,6 +68,8 @@ class Journal(Queries):
         search_id = own.id if own else _insert(connection, schema.searches, columns)
         super().__init__(connection, search_id, list(case.parameters))
         self._set(schema.searches, search_id, **columns)
+        tracked = {file.path for file in self.files() if file.input != FOR_COMPARISON}
+        self.add_files([file for file in found.shared_files if file.path not in tracked])
         run = {"search_id": search_id, "started_at": time.time(), "phases": {}}
         self._run_id = _insert(
             connection, schema.runs, run | {"settings": settings, "system": system}
@@ -137,6 +136,16 @@ class Journal(Queries):
         row = {"search_id": self._search_id, "input": input, "content": content}
         self._connection.execute(schema.expected.insert().prefix_with("OR REPLACE"), row)
 
+    def add_files(self, files: Sequence[TrackedFile]) -> None:
+        if rows := [records.file_columns(file) | {"search_id": self._search_id} for file in files]:
+            self._connection.execute(schema.files.insert().prefix_with("OR REPLACE"), rows)
+
+    def has_run_now(self, trial: Trial) -> bool:
+        """Whether the trial has passed on the timed problem in this very run."""
+        samples = schema.samples.c
+        own = samples.trial_id == trial.id, samples.run_id == self._run_id, samples.stage != "check"
+        return self._connection.scalar(sa.select(samples.id).where(*own).limit(1)) is not None
+
     def add_race(self, terms: str, entrants: Sequence[int], trials: int, compared: bool) -> Race:
         row = {"terms": terms, "entrants": entrants, "trials": trials, "compared": compared}
         row |= {"search_id": self._search_id, "finished": False}
@@ -144,8 +153,8 @@ class Journal(Queries):
             _insert(self._connection, schema.races, row), terms, entrants, trials, compared, False
         )
 
-    def finish_race(self, race: Race) -> None:
-        self._set(schema.races, race.id, finished=True)
+    def set_finished(self, race: Race, finished: bool) -> None:
+        self._set(schema.races, race.id, finished=finished)
 
     def set_verdict(self, verdict: Verdict) -> None:
         if verdict != self.verdict:
@@ -162,6 +171,12 @@ class Journal(Queries):
 
     def _set(self, table: sa.Table, id: int, **columns: Any) -> None:
         self._connection.execute(table.update().where(table.c.id == id).values(columns))
+
+
+def _unused(fingerprint: str, others: Sequence[records.Search]) -> str:
+    """Searches that differ only in a file that the study does not name still need a key each."""
+    taken = any(search.fingerprint == fingerprint for search in others)
+    return digest([fingerprint, len(others)]) if taken else fingerprint
 
 
 def _insert(connection: sa.Connection, into: sa.Table | sa.Insert, row: Mapping[str, Any]) -> int:

@@ -1,7 +1,9 @@
 """Reads a database."""
 
+import sqlite3
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import groupby
 from typing import Any
 
@@ -9,7 +11,9 @@ import sqlalchemy as sa
 
 from autotune.model import Config, Sample, Status, Trial
 from autotune.store import records, schema
+from autotune.store.faults import Fault, known_faults
 from autotune.store.records import Hint, Race, Reading, RoundResult, Run, Search, row_of
+from autotune.study.tracked import TrackedFile
 
 PAGE = 1000
 _trials, _samples, _runs = schema.trials.c, schema.samples.c, schema.runs.c
@@ -28,6 +32,11 @@ def searches(connection: sa.Connection) -> list[Search]:
 def hints(connection: sa.Connection) -> list[Hint]:
     rows = connection.execute(sa.select(schema.hints).order_by(schema.hints.c.id))
     return [row_of(Hint, row, config=records.config_of(row.config)) for row in rows]
+
+
+def files(connection: sa.Connection, search_id: int) -> list[TrackedFile]:
+    query = sa.select(schema.files).where(schema.files.c.search_id == search_id)
+    return [records.file_of(row) for row in connection.execute(query.order_by(schema.files.c.id))]
 
 
 class Queries:
@@ -124,9 +133,39 @@ class Queries:
         query = sa.select(schema.expected).where(schema.expected.c.search_id == self._search_id)
         return {row.input: row.content for row in self._all(query)}
 
+    def files(self) -> list[TrackedFile]:
+        return files(self._connection, self._search_id)
+
+    def faults(self, *, own: bool = True) -> dict[str, Fault]:
+        """By a configuration's key, why it must not be handed out."""
+        connection = self._connection.connection.driver_connection
+        assert isinstance(connection, sqlite3.Connection)
+        return known_faults(connection, self._search_id, own=own)
+
     def _of_runs(self, table: sa.Table) -> Sequence[sa.Row[Any]]:
         query = sa.select(table).join(schema.runs).where(_runs.search_id == self._search_id)
         return self._all(query.order_by(table.c.id))
 
     def _all(self, query: sa.Select[Any]) -> Sequence[sa.Row[Any]]:
         return self._connection.execute(query).all()
+
+
+class JudgedQueries(Queries):
+    """For readers: a trial that passed here, but has a fault on another problem, shows that."""
+
+    def __init__(self, connection: sa.Connection, search_id: int, order: Sequence[str]) -> None:
+        super().__init__(connection, search_id, order)
+        self._faults = self.faults(own=False)
+
+    def trials(self, *conditions: sa.ColumnElement[bool]) -> Iterator[Trial]:
+        for trial in super().trials(*conditions):
+            fault = trial.status is Status.OK and self._faults.get(trial.config.key)
+            yield replace(trial, status=fault.status, reason=fault.reason) if fault else trial
+
+    def counts(self) -> Counter[Status]:
+        counts = super().counts()
+        query = sa.select(_trials.config).where(self._own, _trials.status == Status.OK)
+        for key in self._connection.scalars(query) if self._faults else ():
+            if key in self._faults:
+                counts.update({Status.OK: -1, self._faults[key].status: 1})
+        return +counts

@@ -1,6 +1,7 @@
 """Rows as values, and values as rows."""
 
 import json
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -9,6 +10,7 @@ import sqlalchemy as sa
 from pydantic import TypeAdapter
 
 from autotune.model import Config, Device, Sample, Status, Trial, Value, Verdict
+from autotune.study.tracked import TrackedFile
 
 
 @dataclass(frozen=True)
@@ -111,6 +113,17 @@ def trial_of(row: sa.Row[Any], order: Sequence[str]) -> Trial:
 def trial_columns(trial: Trial) -> dict[str, Any]:
     columns = columns_of(trial) | {"summary": dict(trial.summary), "checks": sorted(trial.checks)}
     return {name: value for name, value in columns.items() if name not in ("id", "config")}
+
+
+def file_of(row: sa.Row[Any]) -> TrackedFile:
+    paths = {"path": os.fsdecode(row.path), "folder": os.fsdecode(row.folder)}
+    file: TrackedFile = row_of(TrackedFile, row, **paths)
+    return file
+
+
+def file_columns(file: TrackedFile) -> dict[str, Any]:
+    """Paths are stored as bytes, because a file's name need not be valid text."""
+    return columns_of(file) | {"path": os.fsencode(file.path), "folder": os.fsencode(file.folder)}
 
 
 def search_of(row: sa.Row[Any]) -> Search:

@@ -2,7 +2,7 @@
 
 import sqlalchemy as sa
 
-REVISIONS = ("0001",)
+REVISIONS = ("0001", "0002")
 """Every format, oldest first; each is a file in migrations/versions."""
 APPLICATION_ID = 0x41544E45
 
@@ -121,6 +121,19 @@ expected = sa.Table(
     sa.Column("search_id", sa.Integer, sa.ForeignKey("searches.id"), primary_key=True),
     sa.Column("input", sa.Text, primary_key=True),
     sa.Column("content", sa.LargeBinary, nullable=False),
+)
+
+files = sa.Table(
+    "files",
+    metadata,
+    sa.Column("id", sa.Integer, primary_key=True),
+    _owner("search_id", "searches"),
+    sa.Column("path", sa.LargeBinary, nullable=False),
+    sa.Column("folder", sa.LargeBinary, nullable=False),
+    sa.Column("input", sa.Text, nullable=False),
+    sa.Column("digest", sa.Text),
+    sa.Column("stamp", sa.Text, nullable=False),
+    sa.UniqueConstraint("search_id", "path", "folder"),
 )
 
 hints = sa.Table(

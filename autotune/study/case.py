@@ -1,6 +1,6 @@
 """A study fixed to one device and one problem: what a database keeps one live result for."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -12,6 +12,7 @@ from autotune.study.fields import for_device
 from autotune.study.goal import Goal
 from autotune.study.load import Study
 from autotune.study.names import check_names
+from autotune.study.tracked import TrackedFile
 from autotune.study.values import conform, read_value, value
 
 if TYPE_CHECKING:
@@ -115,6 +116,26 @@ class Case:
         """What is allowed in the study, but is more often an oversight."""
         return self.spec.target_table.warnings(self.spec, self.sources)
 
+    def tracks(self, file: TrackedFile) -> bool:
+        """Whether a change to this file would outdate the study's trials."""
+        used = not file.input or any(file.input == check.key for check in self.inputs)
+        excluded = file.matches(self.spec.search.untracked, self.study.folder)
+        return file.digest is not None and used and not excluded
+
+    def changed_among(self, files: Iterable[TrackedFile]) -> list[TrackedFile]:
+        """Returns the tracked files whose content has changed, as they are now."""
+        pairs = ((file, file.today(self.study.folder)) for file in files if self.tracks(file))
+        return [now for before, now in pairs if now.digest != before.digest]
+
+    def edited_since_read(self) -> list[str]:
+        """The sources and named files that have changed since this was made."""
+        try:
+            sources = self.spec.target_table.read_sources(self.study.folder)
+            pairs = [(input.parts, self._parts(input.values, sources)) for input in self.inputs]
+        except StudyError as error:
+            return [f"a file that is now unusable ({error.message})"]
+        return list(dict.fromkeys(name for pair in pairs for name in fingerprint.changed(*pair)))
+
     def configure(self, values: Mapping[str, Value]) -> Config:
         """A valid configuration from a user's values, which need not be among the listed ones."""
         conformed = {}
@@ -151,9 +172,9 @@ class Case:
         return for_device(table, self.device.type)
 
     def _input(self, override: Mapping[str, Value]) -> Input:
-        table, study = self.spec.target_table, self.study
-        constants = {**self.constants, **override}
-        parts = fingerprint.study_parts(
-            table, study.written_table, study.folder, constants, self.sources
-        )
+        parts = self._parts(override, self.sources)
         return Input(self.problem | dict(override), str(Config(override)), parts)
+
+    def _parts(self, values: Mapping[str, Value], sources: Mapping[str, str]) -> dict[str, str]:
+        table, study, constants = self.spec.target_table, self.study, {**self.constants, **values}
+        return fingerprint.study_parts(table, study.written_table, study.folder, constants, sources)

@@ -3,13 +3,16 @@
 import hashlib
 import json
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from autotune.errors import StudyError, located
 from autotune.model import Device, Value
 from autotune.study.target_table import TargetTable
+from autotune.study.tracked import content_digest
+
+MAX_LISTED = 6
 
 
 def digest(value: object) -> str:
@@ -50,13 +53,18 @@ def changed(before: Mapping[str, str], after: Mapping[str, str]) -> list[str]:
     return [name for name in {**before, **after} if before.get(name) != after.get(name)]
 
 
+def listing(names: Sequence[str]) -> str:
+    """Names what has changed. An upgraded library can account for hundreds of files."""
+    more = f" and {len(names) - MAX_LISTED:,} more" if len(names) > MAX_LISTED else ""
+    return ", ".join(names[:MAX_LISTED]) + more
+
+
 def _digest_file(path: Path) -> str:
     try:
         if path.is_dir():
             return digest({child.name: _digest_file(child) for child in path.iterdir()})
         if path.exists() and not path.is_file():
             raise StudyError(f"{path} is neither a file nor a folder")
-        with path.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()[:32]
+        return content_digest(path)
     except OSError as error:
         raise StudyError(f"cannot read {path}: {error.strerror}") from None

@@ -69,6 +69,7 @@ class SearchTable(Table):
         default_factory=lambda: _objective("time")
     )
     margin: float = Field(0.005, ge=0, lt=1, strict=True)
+    untracked: list[str] = Field(default_factory=list)
 
     def trials_for(self, device_type: str) -> int | None:
         kind = device_key(device_type)

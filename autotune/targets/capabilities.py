@@ -15,6 +15,10 @@ class Capabilities:
     """How many runs it takes to see a slow one, where the objective or a limit is about those."""
     winner_runs: int = 1
     """How many checked runs a winner must pass, since a race condition shows in few of them."""
+    cheap_winner_runs: int = 300
+    """How many it gets if they are cheap. These 300 rule out a failure rate of 1%."""
+    keeps_state: bool = False
+    """Whether a run can use what earlier ones left, so that a winner must also start without it."""
     first_timeout_s: float = 3600.0
     """The limit for one run, until some run has shown what is normal."""
     race_overhead_s: float = 0.0

@@ -4,7 +4,7 @@ from bisect import insort
 from collections.abc import Callable, Iterable, KeysView
 from dataclasses import replace
 
-from autotune.model import Config, Finalist, Observation, Status, Trial, Verdict
+from autotune.model import FAILED_AS_BASELINE, Config, Finalist, Observation, Status, Trial, Verdict
 from autotune.store.journal import Journal
 from autotune.study.case import Case
 from autotune.study.goal import DURATIONS, Goal
@@ -50,6 +50,8 @@ class Leaderboard:
         """Every trial that can win and costs less than this is in `_ranked`."""
         self._requeued: dict[Config, None] = {}
         self._changes: list[Observation] = []
+        self._faults = journal.faults(own=False)
+        """The faults that other problems have shown. This search's own are in its trials."""
         self.counts = journal.counts()
         self.baseline = journal.find(case.baseline) if case.baseline else None
         self._keeps_verdict = False
@@ -86,6 +88,10 @@ class Leaderboard:
         changes, self._changes = self._changes, []
         return changes
 
+    def failed_as_baseline(self, trial: Trial) -> bool:
+        """Format 0001 has no mark for this, but a search's first trial was its baseline."""
+        return FAILED_AS_BASELINE in trial.checks or trial.id == next(self._journal.trials()).id
+
     def is_checked(self, trial: Trial) -> bool:
         return self._checks <= trial.checks
 
@@ -94,8 +100,21 @@ class Leaderboard:
         return trial.status is not Status.OK or not self._case.goal.uses <= trial.summary.keys()
 
     def cost(self, trial: Trial) -> float | None:
-        """Returns None unless the trial passed and keeps the limits."""
-        return observe(self._case.goal, trial).cost if trial.status is Status.OK else None
+        """Returns None unless the trial passed, keeps the limits and has no fault elsewhere."""
+        return self.observe(trial).cost if trial.status is Status.OK else None
+
+    def observe(self, trial: Trial) -> Observation:
+        if fault := self._faults.get(trial.config.key):
+            return Observation(trial.config, fault.status, None)
+        return observe(self._case.goal, trial)
+
+    def why_out(self, trial: Trial) -> str | None:
+        """Says why a finished trial cannot win, if it cannot."""
+        if fault := self._faults.get(trial.config.key):
+            return f"it {fault}"
+        if self.is_unmeasured(trial):
+            return trial.reason
+        return self._case.goal.broken_limit(trial.config, trial.summary)
 
     def update(self, before: Trial, after: Trial, log: str | None = None) -> None:
         """Stores a trial's new state, and whatever follows from it."""
@@ -109,7 +128,7 @@ class Leaderboard:
         else:
             self._requeued.pop(after.config, None)
             if _measurement(before) != _measurement(after):
-                self._changes.append(observe(self._case.goal, after))
+                self._changes.append(self.observe(after))
         ranked_before = before.status is Status.OK
         if ranked_before:
             self._ranked = [entry for entry in self._ranked if entry[1] != after.id]

@@ -18,6 +18,7 @@ class Limits:
         """`expected` holds the stored reference results, by the key of their input."""
         self._case = case
         self._first_timeout_s = capabilities.first_timeout_s
+        self._keeps_state = capabilities.keeps_state
         self._expected = dict(expected)
         self._slowest_s: dict[int, float] = {}
         self._audited: set[int] = set()
@@ -32,12 +33,12 @@ class Limits:
     def expect(self, input: int, results: bytes) -> None:
         self._expected[self._case.inputs[input].key] = results
 
-    def timeout_s(self, input: int) -> float:
+    def timeout_s(self, input: int, *, cold: bool = False) -> float:
         if given_s := self._case.spec.search.timeout:
             return given_s
         # If the objective is not a time, the slowest configuration may well be the best. The
-        # limit then stays as generous as it was for the first run.
-        if input in self._slowest_s and self._case.goal.follows_time:
+        # limit then stays as generous as it was for the first run, as it does for a cold start.
+        if input in self._slowest_s and self._case.goal.follows_time and not cold:
             return max(MIN_TIMEOUT_S, TIMEOUT_FACTOR * self._slowest_s[input])
         slowest_s = max(self._slowest_s.values(), default=0.0)
         return max(self._first_timeout_s, TIMEOUT_FACTOR * slowest_s)
@@ -45,7 +46,7 @@ class Limits:
     def apply(self, request: Request, left_s: float) -> Request:
         return replace(
             request,
-            timeout_s=self.timeout_s(request.input),
+            timeout_s=self.timeout_s(request.input, cold=request.cold and self._keeps_state),
             left_s=left_s,
             proven=bool(self._slowest_s),
             audit=request.input not in self._audited,

@@ -11,6 +11,7 @@ from autotune.tuning.confirm.statistics import summarize
 from autotune.tuning.leaderboard import Leaderboard
 from autotune.tuning.limits import Limits
 from autotune.tuning.monitor.failures import RecentFailures
+from autotune.tuning.monitor.files import FileMonitor
 from autotune.tuning.monitor.slowdowns import Slowdowns
 from autotune.tuning.progress import Reporter
 
@@ -23,6 +24,7 @@ class Recorder:
     limits: Limits
     slowdowns: Slowdowns
     failures: RecentFailures
+    files: FileMonitor
     reporter: Reporter
     sensors: Callable[[], Mapping[str, float]]
     spent_s: float = field(default=0.0, init=False)
@@ -69,6 +71,7 @@ class Recorder:
         `changed` is the trial with whatever else the caller has learned of it. `built` says that
         the configuration was built just now, which shows that the compiler works.
         """
+        self.files.notice(outcome, input)
         after = replace(changed or trial, status=outcome.status, reason=outcome.reason)
         self.failures.add(trial.id, outcome, built)
         if outcome.status is Status.OK:

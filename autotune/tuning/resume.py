@@ -14,8 +14,8 @@ SUSPICIOUS_FAILURES = 3
 
 
 def recover(case: Case, journal: Journal, leaderboard: Leaderboard, reporter: Reporter) -> None:
-    if journal.previous and journal.previous.fingerprint != case.fingerprint:
-        changed = ", ".join(fingerprint.changed(journal.previous.parts, case.parts))
+    if journal.changed:
+        changed = fingerprint.listing(journal.changed)
         reporter.warn(
             f"Changed since the last run: {changed}. The trials from before the change stay "
             "stored and guide the search, but cannot win."

@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from importlib import import_module
 
@@ -12,6 +12,7 @@ from autotune.tuning.budget import Budget, OutOfTimeError
 from autotune.tuning.resume import recover
 from autotune.tuning.search.loop import SearchLoop
 from autotune.tuning.search.priors import stored_priors
+from autotune.tuning.verification import Verified
 from autotune.tuning.wiring import Engine
 
 _UNCONFIRMED = "The time ran out before confirmation. Run again to go on from here."
@@ -37,6 +38,15 @@ class Session:
         self._leaderboard = engine.leaderboard
         self._reporter = engine.reporter
 
+    @property
+    def fingerprint(self) -> str:
+        """The key of the search that this session adds to."""
+        return self._engine.journal.fingerprint
+
+    @property
+    def warnings(self) -> list[str]:
+        return self._reporter.warnings
+
     def tune(
         self, strategy: StrategyFactory, priors: Sequence[Sequence[Observation]], *, confirm: bool
     ) -> None:
@@ -59,6 +69,8 @@ class Session:
                 reporter.note(reason)
         except OutOfTimeError:
             self._settle([])
+            while not engine.winner.passes(self._leaderboard.verdict):
+                pass  # Each failure makes the leaderboard put another in its place.
             if confirm and self._leaderboard.verdict.kind == "unconfirmed":
                 reporter.warn_at_end(_UNCONFIRMED)
             elif self._leaderboard.verdict.kind == "none":
@@ -81,14 +93,26 @@ class Session:
             self._reporter.warn_at_end(_UNCONFIRMED)
         for config in configs:
             if (trial := leaderboard.find(config)) and trial.status and not leaderboard.cost(trial):
-                why = trial.reason or case.goal.broken_limit(config, trial.summary)
-                self._reporter.warn_at_end(f"{config} ({trial.status}) cannot win: {why}")
+                status, why = leaderboard.observe(trial).status, leaderboard.why_out(trial)
+                self._reporter.warn_at_end(f"{config} ({status}) cannot win: {why}")
         verdict = verdict or Verdict(terms=case.terms, compared=True)
         verdict = replace(verdict, warnings=(*self._reporter.warnings, *verdict.warnings))
         stored = leaderboard.verdict
         overrules = not stored.best or stored.best.config in (*configs, case.baseline)
         leaderboard.announce(verdict if verdict.best and overrules else stored)
         return verdict
+
+    def verify(
+        self, config: Config, limit_s: float | None, expected: Mapping[str, bytes]
+    ) -> Verified:
+        """`expected` holds the stored results of the reference, if they are about today's files."""
+        case = self._case
+        for number, input in enumerate(case.inputs):
+            if input.key in expected:
+                self._engine.limits.expect(number, expected[input.key])
+        unknown = any(input.key not in expected for input in case.inputs)
+        needs_baseline = case.spec.target_table.trusts_baseline and unknown
+        return self._engine.verifier.verify(config, limit_s, needs_baseline=needs_baseline)
 
     def try_out(self, budget: Budget) -> TryOut:
         """Runs one configuration, to see what a run within `budget` would be like."""
@@ -134,7 +158,8 @@ class Session:
         with engine.stopwatch.phase("confirming"):
             if not confirm:
                 engine.validator.validate_without_race()
-                return leaderboard.requeued <= waiting
+                passed = engine.winner.passes(leaderboard.verdict)
+                return passed and leaderboard.requeued <= waiting
             engine.finalists.rescreen()
             race = engine.confirmation.standing_race()
             finalists = [] if race else engine.finalists.choose()
@@ -151,14 +176,13 @@ class Session:
     def _enter(self, config: Config) -> Trial:
         """Measures and validates a configuration of the user's list, as far as it still needs."""
         trial = self._leaderboard.find(config)
-        if not trial or (
-            trial.status is not Status.WRONG and self._leaderboard.is_unmeasured(trial)
-        ):
+        is_final = trial and trial.status in (Status.WRONG, Status.CRASHED)
+        if not trial or (not is_final and self._leaderboard.is_unmeasured(trial)):
             trial, _ = self._engine.validator.screen(config)
         return self._engine.validator.validate(trial)
 
     def _store_warnings(self) -> None:
-        verdict = self._leaderboard.verdict
+        verdict = self._engine.winner.annotate(self._leaderboard.verdict)
         reasons = [] if verdict.best else self._engine.verdicts.why_none()
         warnings = dict.fromkeys((*self._reporter.warnings, *reasons, *verdict.warnings))
         self._leaderboard.announce(replace(verdict, warnings=tuple(warnings)))

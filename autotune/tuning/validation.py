@@ -1,16 +1,16 @@
 """What a configuration must pass to lead, and to win: other inputs, and many runs."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from autotune.errors import RunError
-from autotune.model import REPEATED, Config, Outcome, Request, Status, Trial
+from autotune.model import FAILED_AS_BASELINE, REPEATED, Config, Outcome, Request, Status, Trial
 from autotune.study.case import Case
 from autotune.targets.capabilities import Capabilities, Messages
 from autotune.tuning.leaderboard import Leaderboard
 from autotune.tuning.monitor.health import HealthCheck
-from autotune.tuning.progress import Stopwatch
+from autotune.tuning.progress import Reporter, Stopwatch
 from autotune.tuning.recorder import Recorder
 from autotune.tuning.runner import TrialRunner
 from autotune.tuning.search.screening import Screening
@@ -34,19 +34,31 @@ class Validator:
     recorder: Recorder
     leaderboard: Leaderboard
     health: HealthCheck
+    reporter: Reporter
     stopwatch: Stopwatch
+    _checked_now: set[tuple[int, int]] = field(default_factory=set, init=False)
 
     def establish_baseline(self) -> None:
-        """The baseline comes first, because it may be what says which results are right."""
+        """The baseline comes first, because it may be what says which results are right.
+
+        A baseline that failed is tried again, since the user was told to mend the cause. One that
+        had failed as a candidate before it was made the baseline is not.
+        """
         config, trial = self.case.baseline, self.leaderboard.baseline
         if config is None:
             return
-        if trial and trial.status is Status.WRONG:
-            raise self._baseline_failed(Outcome(trial.status, reason=trial.reason))
+        fault = trial if trial and trial.status in (Status.WRONG, Status.CRASHED) else None
+        if fault and not self.leaderboard.failed_as_baseline(fault):
+            raise self._baseline_failed(Outcome(fault.status or Status.WRONG, reason=fault.reason))
         if not trial or self.leaderboard.is_unmeasured(trial):
             trial, outcome = self.screen(config)
             if trial.status is not Status.OK:
-                raise self._baseline_failed(outcome)
+                raise self._baseline_failed(outcome, trial)
+        if fault and fault.status is Status.WRONG:
+            self.reporter.warn(
+                f"The baseline passes now, but was wrong in the last run ({fault.reason}). Unless "
+                "you have mended the cause, it is unreliable."
+            )
         self.validate(trial)
 
     def find_one_that_works(self) -> Trial:
@@ -66,9 +78,10 @@ class Validator:
         advice = "If others do, name one of them in a [baseline] table."
         raise RunError("\n".join([heading, *failures, advice]))
 
-    def screen(self, config: Config) -> tuple[Trial, Outcome]:
+    def screen(self, config: Config, *, alone: bool = False) -> tuple[Trial, Outcome]:
         """Measures a configuration now, outside the search's queue, and never cuts it off."""
-        request = replace(Screening(self.case, self.capabilities).in_full(config), settle=True)
+        request = Screening(self.case, self.capabilities).in_full(config)
+        request = replace(request, settle=True, alone=alone)
         trial, outcome = self.runner.measure(request)
         # With several units, a baseline may fail only because its unit is broken.
         for _ in range(OTHER_UNITS_TRIED * (config == self.case.baseline)):
@@ -99,14 +112,19 @@ class Validator:
         again = alone and self.capabilities.shares_builds
         for input, check in enumerate(self.case.inputs):
             if input and (again or check.key not in trial.checks) and trial.status is Status.OK:
-                trial = self._check(trial, input, alone)
+                trial = self.check(trial, input, alone=alone)
         if trial.status is Status.OK and self._is_unvalidated(trial):
             trial = self._repeat(trial, REPEAT_S, alone=alone)
         return trial
 
-    def _check(self, trial: Trial, input: int, alone: bool) -> Trial:
+    def has_checked_now(self, trial: Trial, input: int) -> bool:
+        """Whether the trial has run on one of the `[[checks]]` in this very run."""
+        return (trial.id, input) in self._checked_now
+
+    def check(self, trial: Trial, input: int, *, alone: bool, cold: bool = False) -> Trial:
+        """Runs one of the `[[checks]]`. It is `cold` for a winner, which may have passed before."""
         check, runs = self.case.inputs[input], self.capabilities.screening_runs
-        request = Request(trial.config, input, max_runs=runs, max_s=CHECK_S, alone=alone)
+        request = Request(trial.config, input, max_runs=runs, max_s=CHECK_S, alone=alone, cold=cold)
         trial, outcome = self.runner.measure(request, self.runner.run_s(trial))
         if outcome.status is not Status.OK:
             outcome = replace(outcome, reason=f"with {check.label}: {outcome.reason}")
@@ -115,7 +133,8 @@ class Validator:
                 raise self._baseline_failed(outcome)
         checked = replace(trial, checks=trial.checks | {check.key})
         trial = self.recorder.record(trial, outcome, "check", checked, input=input)
-        self._run_control(trial, outcome)
+        self._checked_now.add((trial.id, input))
+        (self.health.run_control if cold else self._run_control)(trial, outcome)
         return trial
 
     def _repeat(self, trial: Trial, max_s: float, *, alone: bool) -> Trial:
@@ -125,7 +144,7 @@ class Validator:
         repeated = replace(trial, checks=trial.checks | {REPEATED})
         trial = self.recorder.record(trial, outcome, "repeat", repeated)
         if trial.status is not Status.OK and trial.config == self.case.baseline:
-            raise self._baseline_failed(outcome)
+            raise self._baseline_failed(outcome, trial)
         self._run_control(trial, outcome)
         return trial
 
@@ -148,8 +167,11 @@ class Validator:
         unrepeated = self.capabilities.winner_runs > 1 and REPEATED not in trial.checks
         return unrepeated or not self.leaderboard.is_checked(trial)
 
-    def _baseline_failed(self, outcome: Outcome) -> RunError:
+    def _baseline_failed(self, outcome: Outcome, recorded: Trial | None = None) -> RunError:
         """This withdraws the verdict too, because the fault may lie in the reference."""
+        if recorded:
+            marked = replace(recorded, checks=recorded.checks | {FAILED_AS_BASELINE})
+            self.leaderboard.update(recorded, marked, outcome.log)
         self.leaderboard.withdraw_verdict()
         advice = Messages().wrong_baseline
         trusted = self.case.spec.target_table.trusts_baseline

@@ -11,10 +11,11 @@ from autotune.tuning.confirm.finalists import Finalists
 from autotune.tuning.confirm.race import Racer
 from autotune.tuning.confirm.schedule import RaceSchedule
 from autotune.tuning.confirm.verdict import Verdicts
-from autotune.tuning.leaderboard import Leaderboard, observe
+from autotune.tuning.leaderboard import Leaderboard
 from autotune.tuning.limits import Limits
 from autotune.tuning.monitor.drift import DriftMonitor
 from autotune.tuning.monitor.failures import RecentFailures
+from autotune.tuning.monitor.files import FileMonitor
 from autotune.tuning.monitor.health import HealthCheck
 from autotune.tuning.monitor.shifts import Shifts
 from autotune.tuning.monitor.slowdowns import Slowdowns
@@ -27,6 +28,8 @@ from autotune.tuning.search.proposals import Proposals
 from autotune.tuning.search.screening import Screening
 from autotune.tuning.setup import Setup
 from autotune.tuning.validation import Validator
+from autotune.tuning.verification import Verifier
+from autotune.tuning.winner import WinnerValidator
 
 
 class Engine:
@@ -49,14 +52,14 @@ class Engine:
         self.leaderboard = board = Leaderboard(journal, case)
         self.reporter = reporter = Reporter(observer, board, budget)
         self._slowdowns = slowdowns = Slowdowns(journal.readings())
-        failures = RecentFailures()
-        limits = Limits(case, capabilities, journal.expected())
+        failures, files = RecentFailures(), FileMonitor(case, journal, setup.local)
+        self.limits = limits = Limits(case, capabilities, journal.expected())
         for trial in journal.finished_trials() if capabilities.live else ():
             if trial.status is Status.OK:
                 limits.passed_earlier(0, trial.summary["run_s"])
 
         self.recorder = recorder = Recorder(
-            case, journal, board, limits, slowdowns, failures, reporter, sensors
+            case, journal, board, limits, slowdowns, failures, files, reporter, sensors
         )
         self.runner = runner = TrialRunner(
             evaluator, journal, recorder, limits, slowdowns, budget, stopwatch, capabilities.live
@@ -65,7 +68,16 @@ class Engine:
             case.baseline, messages, evaluator, runner, recorder, journal, board, failures, reporter
         )
         self.validator = validator = Validator(
-            case, capabilities, messages, evaluator, runner, recorder, board, health, stopwatch
+            case,
+            capabilities,
+            messages,
+            evaluator,
+            runner,
+            recorder,
+            board,
+            health,
+            reporter,
+            stopwatch,
         )
         shifts = Shifts(case, journal, board, slowdowns)
         self.drift = DriftMonitor(
@@ -110,9 +122,24 @@ class Engine:
             reporter,
             seed,
         )
+        self.winner = WinnerValidator(
+            case,
+            capabilities,
+            runner,
+            recorder,
+            journal,
+            board,
+            validator,
+            health,
+            reporter,
+            stopwatch,
+        )
+        self.verifier = Verifier(
+            case, runner, recorder, board, validator, self.winner, schedule, reporter
+        )
         self.verdicts = Verdicts(case, capabilities, journal, board)
         self.confirmation = Confirmation(
-            case, journal, board, racer, self.verdicts, stopwatch, setup.local
+            case, journal, board, racer, self.winner, self.verdicts, stopwatch, setup.local
         )
 
     def search_loop(
@@ -128,7 +155,7 @@ class Engine:
         valid = case.space.count.valid
         expected = allowance.expected_trials(trial_s / len(evaluator.units()), valid)
         brief = Brief(case.space, self._seed, expected, priors)
-        history = (observe(case.goal, trial) for trial in self.journal.finished_trials())
+        history = map(board.observe, self.journal.finished_trials())
         return SearchLoop(
             proposals=Proposals(factory, brief, history, board, self.stopwatch),
             allowance=allowance,

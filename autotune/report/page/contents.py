@@ -21,6 +21,7 @@ from autotune.report.findings import Findings
 from autotune.report.page import canvas, charts
 from autotune.report.page.table import table_of
 from autotune.study.fields import for_device
+from autotune.tuning.confirm.statistics import failure_rate_bound
 
 MAX_PANELS = 24
 _SENSORS = {
@@ -38,6 +39,8 @@ class Contents:
         self.search, self.verdict, self.spec = findings.search, findings.verdict, findings.spec
         self.title = Path(self.search.label).name
         self.sentence = summary.sentence(findings)
+        runs = self.verdict.checked_runs
+        self.failure_rate = failure_rate_bound(runs) if runs else None
         self.line = summary.line_to_copy(findings)
         settled = findings.state == "done" and self.line and self.verdict.kind != "unconfirmed"
         self.next_step = summary.next_step(findings, study) if study and not settled else None

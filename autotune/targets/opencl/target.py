@@ -36,6 +36,7 @@ class OpenCLTarget(Target[OpenCLTable]):
             round_runs=5,
             tail_runs=60,
             winner_runs=50,
+            cheap_winner_runs=50,
             first_timeout_s=60,
             race_overhead_s=5,
             warms_up=True,

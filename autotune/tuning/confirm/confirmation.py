@@ -14,6 +14,7 @@ from autotune.tuning.confirm.verdict import Verdicts
 from autotune.tuning.leaderboard import Leaderboard
 from autotune.tuning.monitor.telemetry import OtherLoad
 from autotune.tuning.progress import Stopwatch
+from autotune.tuning.winner import WinnerValidator
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,7 @@ class Confirmation:
     journal: Journal
     leaderboard: Leaderboard
     racer: Racer
+    winner: WinnerValidator
     verdicts: Verdicts
     stopwatch: Stopwatch
     local: bool
@@ -45,12 +47,14 @@ class Confirmation:
         return self.standing_race(ids) or self._new_race(ids, compared=False)
 
     def confirm(self, race: Race) -> bool:
-        """Returns False if a rejection has given a trial outside the race a chance to win."""
+        """Returns False if a rejection means that the finalists must be chosen again."""
         if race.finished and self.leaderboard.verdict.race == race.id:
-            return True
+            return self.winner.passes(self.leaderboard.verdict)
         rounds, verdict, out_of_time = self._run(race)
         if verdict and not rounds.overtaken:
-            self.leaderboard.announce(verdict)
+            if not self.winner.passes(verdict):
+                return False
+            self.leaderboard.announce(self.winner.annotate(verdict))
         if out_of_time:
             raise OutOfTimeError
         return rounds.finished
@@ -61,17 +65,23 @@ class Confirmation:
         race = self.journal.last_race(compared=True)
         if not race or race.finished or (race.terms, race.entrants) != (self.case.terms, ids):
             race = self._new_race(ids, compared=True)
-        _, verdict, out_of_time = self._run(race)
-        if out_of_time and not verdict:
-            raise OutOfTimeError
-        return verdict
+        while True:
+            _, verdict, out_of_time = self._run(race)
+            if out_of_time and not verdict:
+                raise OutOfTimeError
+            if verdict is None or self.winner.passes(verdict):
+                return verdict and self.winner.annotate(verdict)
 
     def _new_race(self, ids: Sequence[int], *, compared: bool) -> Race:
         tried = self.leaderboard.counts.total()
         return self.journal.add_race(self.case.terms, ids, tried, compared)
 
     def _run(self, race: Race) -> tuple[Rounds, Verdict | None, bool]:
-        """Returns the rounds, what they show, and whether the time ran out."""
+        """Returns the rounds, what they show, and whether the time ran out.
+
+        A race that had finished goes on if its winner has dropped out and the rest are undecided.
+        """
+        self.journal.set_finished(race, False)
         with self.stopwatch.phase("confirming"):
             load, out_of_time = OtherLoad(), False
             rounds = Rounds(race, self.case, self.journal, self.leaderboard)

@@ -40,8 +40,6 @@ class Racer:
 
     def run(self, rounds: Rounds) -> None:
         """Adds rounds until the race is decided, time is up, or the search's leader drops out."""
-        if rounds.finished:
-            return
         until_s = self.recorder.spent_s + self.schedule.allowance_s()
         if not rounds.results:
             for id, trial in rounds.entrants.items():
@@ -53,7 +51,7 @@ class Racer:
             due = [id for id in due if not rounds.has_run(id, round)]
             if not due and round >= rounds.count:
                 rounds.finished = True
-                self.journal.finish_race(rounds.race)
+                self.journal.set_finished(rounds.race, True)
                 return
             left_s = self.schedule.budget.left_s
             if sum(self.schedule.round_s(rounds.entrants[id]) for id in due) >= left_s:

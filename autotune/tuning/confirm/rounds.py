@@ -21,7 +21,7 @@ class Rounds:
         self._leaderboard = leaderboard
         self._requeued_before = set(leaderboard.requeued)
         self.race = race
-        self.finished = race.finished
+        self.finished = False
         self.entrants = {trial.id: trial for trial in stored.by_ids(race.entrants)}
         self.baseline = next(
             (id for id, trial in self.entrants.items() if trial.config == case.baseline), None

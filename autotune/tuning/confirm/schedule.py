@@ -42,7 +42,8 @@ class RaceSchedule:
         overhead_s = self.capabilities.race_overhead_s
         if overhead_s:  # Setting up the baseline has shown what a new process and a build cost.
             overhead_s = max(overhead_s, 3 * self.stopwatch.read().get("baseline", 0.0))
-        overhead_s += typical_s * (len(self.case.inputs) - 1)
+        inputs = len(self.case.inputs)  # The winner runs each check, and perhaps each input cold.
+        overhead_s += typical_s * (inputs - 1 + inputs * self.capabilities.keeps_state)
         return self.budget.reserve_s(typical_s * self.round_runs(leader), overhead_s)
 
     def allowance_s(self) -> float:

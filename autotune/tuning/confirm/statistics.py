@@ -54,6 +54,11 @@ def t_quantile(degrees: int, probability: float) -> float:
     return float(stdtrit(degrees, probability))
 
 
+def failure_rate_bound(passes: int) -> float:
+    """The failure rate that this many passes in a row rule out, with 95% confidence."""
+    return 1 - math.pow(0.05, 1 / passes) if passes else 1.0
+
+
 def summarize(samples: Sequence[Sample], *, screening: bool) -> dict[str, float]:
     """One figure for each measurement.
 

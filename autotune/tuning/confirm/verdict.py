@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from statistics import fmean
 from typing import Literal
 
-from autotune.model import Finalist, Verdict
+from autotune.model import Finalist, Status, Verdict
 from autotune.store.queries import Queries
 from autotune.study.case import Case
 from autotune.targets.capabilities import Capabilities
@@ -71,12 +71,8 @@ class Verdicts:
         counts: Counter[str] = Counter()
         first: dict[str, str] = {}
         for trial in self.stored.finished_trials():
-            kind, reason = str(trial.status), trial.reason
-            if not self.leaderboard.is_unmeasured(trial):
-                kind, reason = (
-                    "over a limit",
-                    self.case.goal.broken_limit(trial.config, trial.summary),
-                )
+            observed, reason = self.leaderboard.observe(trial), self.leaderboard.why_out(trial)
+            kind = "over a limit" if observed.status is Status.OK else str(observed.status)
             if reason:
                 counts[kind] += 1
                 first.setdefault(kind, f"{trial.config}: {reason}")
@@ -152,16 +148,9 @@ class Verdicts:
                     f"{config} looked {ahead:.1%} better than the baseline round by round, "
                     "unproven."
                 )
-        passed = len(rounds.samples(standing.best))
-        if passed < self.capabilities.winner_runs:
-            caveats.append(
-                f"The time allowed {passed} of the usual {self.capabilities.winner_runs} "
-                "checked launches of the winner, so a rare race condition could have been missed. "
-                "Run again to go on."
-            )
         baseline = self.leaderboard.baseline
-        if baseline and (broken := self.case.goal.broken_limit(baseline.config, baseline.summary)):
-            caveats.append(f"The baseline cannot win: it {broken}.")
+        if baseline and (why := self.leaderboard.why_out(baseline)):
+            caveats.append(f"The baseline cannot win: it {why.removeprefix('it ')}.")
         return caveats
 
 

@@ -33,10 +33,10 @@ class HealthCheck:
     failures: RecentFailures
     reporter: Reporter
 
-    def measure_again(self, request: Request) -> tuple[Trial, Outcome]:
+    def measure_again(self, request: Request, need_s: float = 0.0) -> tuple[Trial, Outcome]:
         """Measures what has passed before. If that is the baseline, a failure is the device's."""
         while True:
-            trial, outcome = self.runner.measure(request)
+            trial, outcome = self.runner.measure(request, need_s)
             if outcome.status is Status.OK or trial.config != self.baseline:
                 return trial, outcome
             self.device_failed(trial, outcome)

@@ -1,0 +1,171 @@
+"""Runs a winner again, against today's files. It never searches."""
+
+import re
+import tempfile
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from autotune.api.candidates import Candidate, exported_winner, stored_winner
+from autotune.api.loading import load_study
+from autotune.api.options import Options
+from autotune.api.running import watching
+from autotune.api.session import open_session, system_facts
+from autotune.api.setup import set_up
+from autotune.errors import AutotuneError, StoreError, StudyError
+from autotune.model import Config, Status, Trial, Value
+from autotune.report.verification import Verification
+from autotune.store import database, queries
+from autotune.store.faults import Fault
+from autotune.store.journal import Journal
+from autotune.store.matching import match
+from autotune.study.case import Case
+
+
+@dataclass(frozen=True)
+class _Known:
+    """What the database holds about today's files."""
+
+    expected: Mapping[str, bytes] = field(default_factory=dict)
+    faults: Mapping[str, Fault] = field(default_factory=dict)
+
+
+def verify(
+    study: str | Path,
+    *,
+    max_slowdown: str | float | None = None,
+    config: str | Path | None = None,
+    db: str | Path | None = None,
+    device: str | int | None = None,
+    problem: Mapping[str, Value] | None = None,
+    progress: bool = False,
+) -> Verification:
+    """Runs the stored winner, or the one in the exported JSON file `config`, on every input.
+
+    The result is true if it is right and takes at most `max_slowdown`, such as "5%" or 0.05, longer
+    than it did. Raises `AutotuneError` if the study is wrong or there is nothing to verify.
+    """
+    allowed = None if max_slowdown is None else _share(max_slowdown)
+    loaded, selector = load_study(study, db), None if device is None else str(device)
+    if config is None:
+        candidate = stored_winner(loaded, selector, problem or {})
+    else:
+        candidate = exported_winner(loaded, Path(config), problem or {})
+    options = Options(
+        1,
+        device=device,
+        jobs=0,
+        problem=candidate.settings,
+        prefer=candidate.device,
+        unlimited=True,
+    )
+    if options.names_several:
+        raise AutotuneError("a winner is verified on one device; name just one")
+    # The runs go to a database of their own, so that only a failure changes the real one.
+    with tempfile.TemporaryDirectory(prefix="autotune-") as folder, watching(progress) as observer:
+        scratch = replace(loaded, database=Path(folder) / "verify.sqlite")
+        with set_up(scratch, options, observer) as setup:
+            case, warnings = setup.case, list(setup.case.warnings)
+            stored_s = _comparable_time(case, candidate, required=allowed is not None)
+            values = _values(case, candidate, warnings)
+            known = _known(loaded.database, case)
+            try:
+                chosen = case.configure(values)
+            except StudyError as error:
+                why = f"is no longer allowed: {error.message}"
+                return Verification(values, why, None, stored_s, 0, warnings)
+            if fault := known.faults.get(chosen.key):
+                why = f"has failed before with these files: it {fault}"
+                return Verification(dict(chosen), why, None, stored_s, 0, warnings)
+            limit_s = stored_s * (1 + allowed) if stored_s and allowed is not None else None
+            with open_session(setup, options, observer, {}) as session:
+                verified = session.verify(chosen, limit_s, known.expected)
+                warnings += session.warnings
+            trial, measurements = verified.trial, verified.measurements
+            if verified.is_own_fault and loaded.database.is_file():
+                warnings += _remember(loaded.database, scratch.database, case, trial)
+    if not measurements:
+        why = f"is {trial.status}: {trial.reason}"
+        return Verification(dict(chosen), why, None, stored_s, trial.runs, warnings)
+    time_s = measurements["time_s" if candidate.confirmed else "min_s"]
+    reason = case.goal.broken_limit(chosen, measurements)
+    if limit_s and stored_s and time_s > limit_s:
+        reason = f"is right, but {time_s / stored_s - 1:.1%} slower; the limit is {allowed:.1%}"
+    return Verification(dict(chosen), reason, time_s, stored_s, trial.runs, warnings)
+
+
+def _share(given: str | float) -> float:
+    """A bare 5 is refused, because it could mean either 5% or five times."""
+    found = re.fullmatch(r"\s*\+?(\d+\.?\d*|\.\d+)\s*(%?)\s*", str(given))
+    if not found or (not found[2] and float(found[1]) >= 1):
+        raise AutotuneError(f"--max-slowdown takes a percentage such as 5%, not `{given}`")
+    return float(found[1]) / (100 if found[2] else 1)
+
+
+def _comparable_time(case: Case, candidate: Candidate, *, required: bool) -> float | None:
+    shared = {name: value for name, value in candidate.problem.items() if name in case.problem}
+    if candidate.time_s is None:
+        why = "the file holds no time"
+    elif candidate.device != case.device.name:
+        why = f"the stored time is from {candidate.device}, and this is {case.device.name}"
+    elif any(case.problem[name] != value for name, value in shared.items()):
+        why = f"the stored time is for {Config(shared)}, and this is {Config(case.problem)}"
+    else:
+        return candidate.time_s
+    if required:
+        raise AutotuneError(f"--max-slowdown cannot be judged, because {why}; tune again first")
+    return None
+
+
+def _values(case: Case, candidate: Candidate, warnings: list[str]) -> dict[str, Value]:
+    """The study may have gained or lost parameters since. A new one keeps its default."""
+    defaults = {name: values[0] for name, values in case.parameters.items() if len(values) == 1}
+    values = {**defaults, **(case.baseline or {}), **candidate.values}
+    if not candidate.values.keys() & case.parameters.keys():
+        raise AutotuneError(
+            f"{Config(candidate.values) or 'the configuration'} has none of the study's parameters"
+        )
+    if missing := [name for name in case.parameters if name not in values]:
+        raise AutotuneError(
+            f"the winner has no value for {', '.join(missing)}; tune again, or add a [baseline]"
+        )
+    if added := {name: values[name] for name in case.parameters if name not in candidate.values}:
+        warnings.append(
+            f"The winner has no value for a parameter, so it runs with {Config(added)}."
+        )
+    if dropped := [name for name in candidate.values if name not in case.parameters]:
+        warnings.append(f"The study has no parameter {', '.join(dropped)}, so that is left out.")
+    return {name: values[name] for name in case.parameters}
+
+
+def _known(path: Path, case: Case) -> _Known:
+    if not path.is_file():
+        return _Known()
+    with database.reading(path) as connection:
+        if own := match(connection, case).own:
+            stored = queries.Queries(connection, own.id, ())
+            return _Known(stored.expected(), stored.faults())
+    return _Known()
+
+
+def _remember(path: Path, scratch: Path, case: Case, failed: Trial) -> list[str]:
+    """Stores a fault, so that no command hands the configuration out. Returns any warning.
+
+    The stored verdict stays as it is, so that verifying again is about the same configuration.
+    """
+    if failed.status not in (Status.WRONG, Status.CRASHED):
+        return []
+    with database.reading(scratch) as connection:
+        files = queries.files(connection, queries.searches(connection)[0].id)
+    try:
+        with database.writing(path) as engine, engine.connect() as connection:
+            journal = Journal(connection, case, {"verify": str(failed.config)}, system_facts())
+            journal.add_files(files)
+            journal.save(
+                replace(journal.start(failed.config), status=failed.status, reason=failed.reason)
+            )
+            journal.commit()
+            journal.end("done", {})
+    except StoreError as error:
+        return [f"The failure could not be stored, so the database may still export it: {error}"]
+    return []
