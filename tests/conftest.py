@@ -15,10 +15,14 @@ from hypothesis import settings
 settings.register_profile("quick", max_examples=150, derandomize=True, deadline=None, database=None)
 settings.load_profile("quick")
 
+SYSTEM_POCL = Path("/etc/OpenCL/vendors/pocl.icd")
+
 
 @pytest.fixture(scope="session", autouse=True)
-def _own_driver_cache(tmp_path_factory):
+def _one_driver_with_its_own_cache(tmp_path_factory):
     os.environ["POCL_CACHE_DIR"] = str(tmp_path_factory.mktemp("pocl"))
+    if SYSTEM_POCL.exists():  # Naming it hides the wheel's PoCL, which fails on new processors.
+        os.environ.setdefault("OCL_ICD_VENDORS", str(SYSTEM_POCL))
 
 
 @dataclass

@@ -93,6 +93,9 @@ def _without_faults(findings: Findings, faults: Mapping[str, Fault]) -> Findings
             "timings are kept."
         )
         return replace(findings, verdict=Verdict(), refuted=why)
+    if not verdict.best and faults and (failed := findings.last_run.settings.get("verify")):
+        why = f"`autotune verify` found that {failed} fails. Run again to choose another winner."
+        return replace(findings, refuted=why)
     tied = tuple(config for config in verdict.tied if config.key not in faults)
     finalists = tuple(one for one in verdict.finalists if one.config.key not in faults)
     kind = "winner" if verdict.kind == "tie" and not tied else verdict.kind

@@ -39,7 +39,7 @@ def test_no_run_is_repeated_without_a_reason(db):
     assert (findings.verdict.kind, statuses(findings)[4]) == ("winner", "cut_off")
     assert machine.calls[4].seconds == pytest.approx(1500, rel=0.01)
     assert machine.tune(db, tables(5)).verdict == findings.verdict
-    assert len(machine.calls) == 11
+    assert [call.config["k"] for call in machine.calls[11:]] == [2], "only the winner runs again"
 
 
 def test_a_night_ends_in_time_with_a_confirmed_winner_and_the_next_goes_on(db):

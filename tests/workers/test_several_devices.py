@@ -93,7 +93,7 @@ def test_a_cluster_survives_a_lost_worker_and_a_killed_driver(project):
         result = project.json("run", "study.toml", "--scheduler", address, "--no-confirm")
     again = {int(k) for k in project.lines("runs.log")[len(before) :]}
     assert (result["counts"], result["best"]["config"]) == ({"ok": 24}, {"k": 1})
-    assert again & finished.keys() <= {24}, "only the drift monitor's baseline runs again"
+    assert again & finished.keys() <= {24, 1}, "only the baseline and the winner run again"
     assert len({trial["device"] for trial in finished.values()}) > 1
 
 
