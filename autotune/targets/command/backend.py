@@ -1,5 +1,6 @@
 """A `[command]` study inside a worker."""
 
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
@@ -13,12 +14,20 @@ from autotune.targets.command.builds import Builds
 from autotune.targets.command.expectations import Expectations
 from autotune.targets.command.process import Finished
 from autotune.targets.command.table import CommandTable
+from autotune.targets.command.watching import WatchSchedule
 from autotune.targets.command.workspace import Workspace
 from autotune.targets.processes import SENT_FROM_OUTSIDE, describe_exit
 from autotune.targets.sensors import Sensors
 
 # A reference is often the slow, plain version of the program, so the trials' limit does not fit.
 REFERENCE_TIMEOUT_S = 24 * 3600.0
+LONG_S = 60.0
+"""A run that takes longer is never made again only to time it better."""
+SLACK = 0.05
+
+
+class _DelayedError(Exception):
+    """The watch made the run too slow to be a timing, so it is made again without."""
 
 
 class _KilledError(Rejection):
@@ -31,6 +40,9 @@ class CommandBackend(Backend):
         self._workspace = Workspace(assignment, table, watchdog)
         self._builds = Builds(self._workspace)
         self._expectations = Expectations(self._workspace)
+        self._schedule = WatchSchedule(assignment.judged_by)
+        self._is_first = False
+        self._uncounted_s = 0.0
 
     def build(self, configs: Sequence[Config], alone: bool) -> list[Outcome | None]:
         failures: list[Outcome | None] = []
@@ -38,15 +50,19 @@ class CommandBackend(Backend):
             try:
                 self._builds.products(config, 0)
             except Rejection as rejection:
-                failures.append(rejection.outcome)
+                failures.append(self._workspace.used.annotate(rejection.outcome))
             else:
+                self._workspace.used.forget()  # The worker that runs it will report its files.
                 failures.append(None)
         return failures
 
     def annotate(self, outcome: Outcome) -> Outcome:
         recorded, self._expectations.recorded = self._expectations.recorded, None
         warnings, self._expectations.warnings = self._expectations.warnings, []
-        return replace(outcome, expected=recorded, warnings=tuple(warnings))
+        # The engine plans with this time, and later requests will need no extra run.
+        elapsed_s, self._uncounted_s = outcome.elapsed_s - self._uncounted_s, 0.0
+        outcome = replace(outcome, expected=recorded, warnings=tuple(warnings), elapsed_s=elapsed_s)
+        return self._workspace.used.annotate(outcome)
 
     @contextmanager
     def load(self, request: Request) -> Iterator[Run]:
@@ -55,6 +71,7 @@ class CommandBackend(Backend):
         if self._table.reference and not self._expectations.knows(request.input):
             self._run_reference(request.input)
         products = self._builds.products(request.config, request.input, request.fresh)
+        self._is_first = True
         yield partial(self._run, request, products)
 
     @cached_property
@@ -79,19 +96,31 @@ class CommandBackend(Backend):
             ) from None
 
     def _run(self, request: Request, products: Path | None) -> Sample:
-        """A program that somebody killed gets a second chance, as a worker does."""
+        is_first, self._is_first = self._is_first, False
+        if is_first and request.cold:
+            self._workspace.folders.drop_kept()
+        if is_first and self._schedule.is_due(request):
+            started = time.perf_counter()
+            with suppress(_KilledError, _DelayedError):
+                return self._run_once(request, products, watched=True)
+            self._uncounted_s += time.perf_counter() - started
+        # A program that somebody killed gets a second chance, as a worker does.
         with suppress(_KilledError):
             return self._run_once(request, products)
         return self._run_once(request, products)
 
-    def _run_once(self, request: Request, products: Path | None) -> Sample:
+    def _run_once(self, request: Request, products: Path | None, watched: bool = False) -> Sample:
         workspace, commands = self._workspace, self._workspace.commands[request.input]
         argv, environment = commands.program(request.config), commands.environment(request.config)
         limit_s = min(request.timeout_s, request.cut_off_s or request.timeout_s)
         workspace.watchdog.expect("setup", None)
         with workspace.folders.clean(workspace.files[request.input], products) as folder:
             energy_j = self._sensors.energy_j() if request.energy else None
-            finished = workspace.execute("run", argv, folder, environment, limit_s)
+            finished = workspace.execute("run", argv, folder, environment, limit_s, watched=watched)
+            if watched:
+                self._schedule.watched(request, finished.delay_s)
+            if finished.stopped == "time" and finished.delay_s > SLACK * limit_s:
+                raise _DelayedError
             measurements = dict(finished.measurements)
             if energy_j is not None:
                 measurements["energy_j"] = self._sensors.energy_since(energy_j)
@@ -102,7 +131,11 @@ class CommandBackend(Backend):
             except Rejection as rejection:
                 rejection.outcome = replace(rejection.outcome, log=workspace.output_tail(folder))
                 raise
-        return sample
+        self._schedule.passed(request.input, sample)
+        is_timing = self._schedule.is_timing(sample, finished.delay_s)
+        if is_timing or request.input or measurements["wall_s"] - finished.delay_s > LONG_S:
+            return sample
+        raise _DelayedError
 
     def _require_success(self, finished: Finished, limit_s: float, *, cut_off: bool) -> None:
         if finished.stopped == "time" and cut_off:

@@ -1,5 +1,6 @@
 """The optional build step. Configurations that build alike share one folder of products."""
 
+import pickle
 import tempfile
 from pathlib import Path
 
@@ -11,6 +12,9 @@ from autotune.targets.command.workspace import Workspace
 from autotune.targets.processes import describe_exit
 
 KEPT_BUILDS = 64
+_PRODUCTS = "products"
+_FILES = "files.pickle"
+"""This tells the worker that runs a build's products which files the builder saw it use."""
 
 
 class Builds:
@@ -25,10 +29,13 @@ class Builds:
             return None
         commands, files = workspace.commands[input], workspace.files[input]
         argv, environment = commands.build(config), commands.environment(config)
-        products = workspace.assignment.work / f"build-{digest([argv, environment, str(files)])}"
-        if products.exists() and not fresh:
-            return products
-        folder = Path(tempfile.mkdtemp(dir=workspace.folders.root))
+        home = workspace.assignment.work / f"build-{digest([argv, environment, str(files)])}"
+        if home.exists() and not fresh:
+            workspace.used.add(pickle.loads((home / _FILES).read_bytes()))
+            return home / _PRODUCTS
+        draft = Path(tempfile.mkdtemp(dir=workspace.folders.root))
+        folder = draft / _PRODUCTS
+        folder.mkdir()
         limit_s = workspace.assignment.build_timeout_s
         try:
             with workspace.folders.inputs(folder, files):
@@ -39,16 +46,17 @@ class Builds:
             if finished.code:
                 reason = f"the build {describe_exit(finished.code)}{workspace.error_line()}"
                 raise Rejection(Status.BUILD_FAILED, reason, workspace.streams.tail())
-            self._keep(folder, products)
+            (draft / _FILES).write_bytes(pickle.dumps(finished.files))
+            self._keep(draft, home)
         finally:
-            remove(folder)
-        return products
+            remove(draft)
+        return home / _PRODUCTS
 
-    def _keep(self, folder: Path, products: Path) -> None:
+    def _keep(self, draft: Path, home: Path) -> None:
         try:
-            self._made.append(folder.rename(products))
+            self._made.append(draft.rename(home))
         except OSError:
-            if not products.exists():  # otherwise another builder made the same
+            if not home.exists():  # otherwise another builder made the same
                 raise
         while len(self._made) > KEPT_BUILDS:
             remove(self._made.pop(0))

@@ -79,6 +79,9 @@ class Folders:
         finally:
             remove(folder)
 
+    def drop_kept(self) -> None:
+        remove(self._kept)
+
     def _save_kept(self, folder: Path, files: Mapping[str, Path]) -> None:
         for name in (*self._read_back, *files):
             remove(folder / name)

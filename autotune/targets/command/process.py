@@ -6,15 +6,16 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
 import psutil
 
 from autotune.targets.processes import kill_descendants
+from autotune.targets.reads import Accesses
 
 POLL_S = 0.05
 TAIL_BYTES = 2000
@@ -26,6 +27,9 @@ class Finished:
     measurements: Mapping[str, float]
     stopped: Literal["time", "output"] | None
     """The limit at which it was killed, if any."""
+    delay_s: float = 0.0
+    """About how much longer it took because its files were watched."""
+    files: Accesses = field(default_factory=Accesses)
 
 
 @dataclass(frozen=True)
@@ -53,6 +57,7 @@ def run_program(
     streams: Streams,
     limit_s: float,
     limit_bytes: int,
+    preexec_fn: Callable[[], None] | None = None,
 ) -> Finished:
     """Raises `OSError` if it cannot be started."""
     with streams.stdout.open("wb") as stdout, streams.stderr.open("wb") as stderr:
@@ -65,18 +70,19 @@ def run_program(
             stdout=stdout,
             stderr=stderr,
             process_group=None if sys.platform == "win32" else 0,
+            preexec_fn=preexec_fn,
         )
-    watch = _Watch(process, streams, started + limit_s, limit_bytes)
-    watch.start()
+    limits = _Limits(process, streams, started + limit_s, limit_bytes)
+    limits.start()
     try:
-        usage = _wait(process) or watch.usage
+        usage = _wait(process) or limits.usage
         wall_s = time.perf_counter() - started
     finally:
-        watch.ended.set()
+        limits.ended.set()
         _kill(process)
-        watch.join()
+        limits.join()
         kill_descendants()
-    stopped = watch.stopped or ("output" if watch.flooded() else None)
+    stopped = limits.stopped or ("output" if limits.flooded() else None)
     return Finished(process.returncode, {"wall_s": wall_s, **usage}, stopped)
 
 
@@ -104,7 +110,7 @@ def _kill(process: "subprocess.Popen[bytes]") -> None:
             os.kill(process.pid, signal.SIGKILL)
 
 
-class _Watch(threading.Thread):
+class _Limits(threading.Thread):
     """Holds the limits, so that the main thread can block and see the exit the moment it comes."""
 
     def __init__(

@@ -1,6 +1,7 @@
 """Where a worker runs a study's programs: its folders, its output files and its limits."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from autotune.errors import StudyError
@@ -10,6 +11,8 @@ from autotune.targets.command.argv import Commands
 from autotune.targets.command.folders import Folders
 from autotune.targets.command.process import Finished, Streams, run_program, tail
 from autotune.targets.command.table import CommandTable
+from autotune.targets.command.used_files import UsedFiles
+from autotune.targets.reads import Accesses, ProgramWatch
 
 # The worker enforces a program's time limit itself. Its parent waits this much longer, in case the
 # worker is stuck.
@@ -30,6 +33,8 @@ class Workspace:
         ]
         self.folders = Folders(assignment.work, table.keep, table.read_back)
         self.streams = Streams(self.folders.root / "stdout", self.folders.root / "stderr")
+        self.used = UsedFiles(assignment.work)
+        self._was_watched = False
         named = [*self.files, *(commands.files for commands in self.commands)]
         self._stamps = {path: _stamp(path) for files in named for path in files.values()}
 
@@ -40,11 +45,14 @@ class Workspace:
         folder: Path,
         environment: Mapping[str, str],
         limit_s: float,
+        *,
+        watched: bool = True,
     ) -> Finished:
+        self._was_watched = watched
         self.watchdog.expect(activity, limit_s + GRACE_S)
         limit_bytes = self.table.max_output_mb * 2**20
         try:
-            return run_program(argv, folder, environment, self.streams, limit_s, limit_bytes)
+            return self._start(argv, folder, environment, self.streams, limit_s, limit_bytes)
         except (FileNotFoundError, PermissionError) as error:
             self.streams.stderr.write_bytes(b"")
             reason = f"cannot start {argv[0]}: {error.strerror}"
@@ -56,7 +64,7 @@ class Workspace:
         """Runs a user's comparison program, and returns its exit status."""
         self.watchdog.expect("reference", None)
         limits = COMPARISON_TIMEOUT_S, COMPARISON_OUTPUT_BYTES
-        return run_program(argv, folder, {}, streams, *limits).code
+        return self._start(argv, folder, {}, streams, *limits).code
 
     def path(self, origin: str, folder: Path) -> Path:
         """The file behind a `from`."""
@@ -76,6 +84,27 @@ class Workspace:
         logs = dict.fromkeys(table.origin for table in self.table.expect if table.pattern)
         tails = [f"--- {name}\n{tail(folder / name)}" for name in logs if (folder / name).is_file()]
         return "\n".join(filter(None, [self.streams.tail(), *tails]))
+
+    def _start(
+        self,
+        argv: Sequence[str],
+        folder: Path,
+        environment: Mapping[str, str],
+        streams: Streams,
+        limit_s: float,
+        limit_bytes: int,
+    ) -> Finished:
+        """A comparison program is watched if the run that it judges was."""
+        arguments = argv, folder, environment, streams, limit_s, limit_bytes
+        if not self._was_watched:
+            return run_program(*arguments)
+        with ProgramWatch() as watch:
+            finished = run_program(*arguments, watch.preexec_fn)
+        files = self.used.sift(watch.accesses or Accesses(), environment)
+        self.used.add(files)
+        switches = max(finished.measurements["context_switches"] - watch.calls, 0)
+        measurements = {**finished.measurements, "context_switches": switches}
+        return replace(finished, measurements=measurements, delay_s=watch.delay_s, files=files)
 
     def _refuse_changed_files(self) -> None:
         for path, stamp in self._stamps.items():

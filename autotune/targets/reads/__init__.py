@@ -3,6 +3,13 @@
 from .accesses import Accesses
 from .functions import FunctionWatch
 from .programs import ProgramWatch, why_unavailable
-from .tracking import worth_tracking
+from .tracking import lasting_writes, worth_tracking
 
-__all__ = ["Accesses", "FunctionWatch", "ProgramWatch", "why_unavailable", "worth_tracking"]
+__all__ = [
+    "Accesses",
+    "FunctionWatch",
+    "ProgramWatch",
+    "lasting_writes",
+    "why_unavailable",
+    "worth_tracking",
+]

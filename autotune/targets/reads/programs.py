@@ -18,6 +18,7 @@ import struct
 import subprocess
 import sys
 import threading
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
@@ -31,6 +32,8 @@ from .syscalls import file_calls, record
 _OLDEST_KERNEL = (5, 8)
 """The first that tells the listener when the last filtered process has gone."""
 _PROBE_LIMIT_S = 10
+_START_S, _SWITCH_S = 0.008, 30e-6
+"""What a watch costs beside the listener's own work: once, and for each call."""
 _DESCRIPTOR = struct.Struct("i")
 
 
@@ -45,6 +48,8 @@ class ProgramWatch:
         """Why `accesses` is `None`, or why files may be missing from it."""
         self.calls = 0
         """How many calls waited for the watch. Each adds a context switch to the rusage."""
+        self.delay_s = 0.0
+        """About how much longer the program took for being watched."""
         self._listener: _Listener | None = None
 
     def __enter__(self) -> Self:
@@ -58,6 +63,7 @@ class ProgramWatch:
         if listener := self._listener:
             self.accesses = listener.finish()
             self.problem, self.calls = listener.problem, listener.calls
+            self.delay_s = _START_S + listener.busy_s + _SWITCH_S * listener.calls
             self.preexec_fn = self._listener = None
 
 
@@ -87,6 +93,7 @@ class _Listener:
     def __init__(self) -> None:
         self.problem: str | None = None
         self.calls = 0
+        self.busy_s = 0.0
         self._operands = file_calls(platform.machine())
         self._seccomp = Seccomp(ARCHITECTURES[platform.machine()], self._operands)
         self._recorder = Recorder()
@@ -151,6 +158,7 @@ class _Listener:
         if (call := self._seccomp.receive(listener)) is None:
             return
         self.calls += 1
+        started = time.perf_counter()
         try:
             record(call, self._operands[call.number], self._recorder)
         except (FileNotFoundError, ProcessLookupError):
@@ -158,4 +166,5 @@ class _Listener:
         except Exception as error:  # the program must go on, whatever went wrong here
             if self._seccomp.is_waiting(listener, call):
                 self.problem = self.problem or f"some of the program's files were not seen: {error}"
+        self.busy_s += time.perf_counter() - started
         self._seccomp.resume(listener, call)

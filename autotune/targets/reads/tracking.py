@@ -37,6 +37,34 @@ def worth_tracking(
     return frozenset(filter(is_input, {source_of(path, moved) for path in accesses.read}))
 
 
+def lasting_writes(
+    accesses: Accesses,
+    inputs: Set[str],
+    leave_out: Iterable[str | os.PathLike[str]] = (),
+    environment: Mapping[str, str] | None = None,
+) -> frozenset[str]:
+    """Gives the written files that another run could read, under each name that is known for them.
+
+    `inputs` were worth tracking so far. Those of them that have now been written are included.
+    """
+    excluded = prefixes([*leave_out, *cache_folders({**os.environ, **(environment or {})})])
+    written = {
+        path
+        for path in accesses.written | _databases_with_commits(accesses.written)
+        if not (path + os.sep).startswith(excluded) and not is_volatile(path)
+    }
+    # Most of what a compiler writes is temporary and gone by now, which spares the search below.
+    written = {path for path in written if path in inputs or os.path.lexists(path)}
+    if not written:
+        return frozenset()
+    others = (
+        path
+        for path in inputs | accesses.read
+        if _is_within(path, written) or _is_within(resolved(path), written)
+    )
+    return frozenset([*filter(os.path.isfile, written), *others])
+
+
 def _is_within(path: str, written: Set[str]) -> bool:
     """A folder that was renamed or linked into place is written with all that it holds."""
     while path not in written:
