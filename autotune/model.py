@@ -9,6 +9,8 @@ from typing import Any, Literal
 Value = bool | int | float | str
 REPEATED = "repeated"
 """This is added to a trial's passed checks once it has been run many times."""
+IN_DOUBT = "measured while the machine's speed changed"
+"""This is among them until the trial has been screened again."""
 FAILED_AS_BASELINE = "failed as the baseline"
 """This is added to them if the trial stopped a run by failing, and so may be tried again."""
 
@@ -228,6 +230,8 @@ class Verdict:
     race: int | None = None
     compared: bool = False
     """Whether the user chose the finalists."""
+    undecided: bool = False
+    """Whether more time for the race could still change it."""
     checked_runs: int = 0
     """How many checked runs the best had passed when it was validated as the winner."""
     last_run_warnings: tuple[str, ...] = ()

@@ -1,4 +1,4 @@
-"""Runs the real tuner and database against a made-up program, on a clock of its own.
+"""Runs the real tuner and database against a made-up program or kernel, on a clock of its own.
 
 A night of 17-minute runs takes a fraction of a second, and the true times are known.
 """
@@ -26,6 +26,7 @@ from autotune.workers.units import Unit
 
 Program = Callable[[Request], float | Status]
 """The seconds that a run takes, or how it fails."""
+PROCESS_S = 1.0
 
 
 @dataclass(frozen=True)
@@ -36,8 +37,11 @@ class Call:
 
 
 class Machine(Unit):
-    def __init__(self, program: Program) -> None:
+    def __init__(self, program: Program, *, kernel: bool = False) -> None:
+        """The runs of a `kernel` share a process, which takes a second to replace."""
         self.program = program
+        self.kernel = kernel
+        self.process = 0
         self.calls: list[Call] = []
         self.now = 0.0
 
@@ -47,9 +51,15 @@ class Machine(Unit):
     def measure(self, request: Request) -> Outcome:
         started = self.now
         try:
-            return repeat(request, partial(self._run, request), warms_up=False)
+            outcome = repeat(request, partial(self._run, request), warms_up=self.kernel)
         except Rejection as rejection:
-            return replace(rejection.outcome, elapsed_s=self.now - started)
+            outcome = replace(rejection.outcome, elapsed_s=self.now - started)
+        return replace(outcome, worker=f"process {self.process}")
+
+    def rotate(self) -> None:
+        if self.kernel:
+            self.process += 1
+            self.now += PROCESS_S
 
     def _run(self, request: Request) -> Sample:
         result = self.program(request)
@@ -68,12 +78,32 @@ class Machine(Unit):
         self, db: Path, tables: Mapping[str, Any], strategy: str = "exhaustive", **options: Any
     ) -> Findings:
         """`tables` is a study without its target; `options` are the flags of `autotune run`."""
-        flags = [f"{{{name}}}" for name in tables["parameters"]]
-        command = {"program": ["{python}"], "flags": flags, "expect": [{"equals": "right"}]}
-        command["measure"] = {"rate": {"pattern": "rate (.*)"}}
-        data = {**tables, "command": command}
+        names = list(tables["parameters"])
+        data = {**tables, **(_kernel(db.parent) if self.kernel else _program(names))}
         study = Study("simulation", db.parent, db, data, read_spec(data))
-        case = Case(study, Device("simulated", "cpu"), {})
+        case = Case(study, Device("simulated", "gpu" if self.kernel else "cpu"), {})
         setup = Setup(case, target_of(study.spec), SingleDevice(self, PlainQueue()), local=False)
         with mock.patch("autotune.tuning.budget.time", self):
             return tune(setup, Options(**options, started=self.now), Silent(), strategy)
+
+
+def _program(parameters: list[str]) -> dict[str, Any]:
+    command = {
+        "program": ["{python}"],
+        "flags": [f"{{{name}}}" for name in parameters],
+        "expect": [{"equals": "right"}],
+        "measure": {"rate": {"pattern": "rate (.*)"}},
+    }
+    return {"command": command}
+
+
+def _kernel(folder: Path) -> dict[str, Any]:
+    (folder / "simulated.cl").write_text("kernel void simulated(global int *y) { y[0] = k; }")
+    (folder / "simulated.py").write_text("def reference(): ...")
+    table = {
+        "source": "simulated.cl",
+        "reference": "simulated.py:reference",
+        "buffers": {"y": {"dtype": "int32", "shape": 1, "role": "output"}},
+        "launches": [{"kernel": "simulated", "args": ["y"], "global": [1]}],
+    }
+    return {"opencl": table}

@@ -1,111 +1,97 @@
-"""How often the race is right, over simulated studies of eight configurations.
+"""How often the real tuner's verdicts are right, over studies whose true times are known.
 
-    python -m benchmarks.verdicts [--studies 1000]
+    python -m benchmarks.verdicts [--studies 1000] [--scenarios NAME...] [--noises NAME...]
 
-Each round is one run of each finalist, as for a program. Entrant 0 is the baseline.
+Each study is a whole run with a database of its own. TMPDIR=/dev/shm makes that much faster.
 """
 
 import argparse
-import math
 import random
-from collections.abc import Callable, Sequence
+import tempfile
+from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import count
+from pathlib import Path
 from statistics import fmean
 
-from autotune.tuning.confirm.judge import MAX_ROUNDS, MIN_ROUNDS, Judge
+from autotune.report.findings import Findings
+from benchmarks.noises import NOISES
+from benchmarks.scenarios import SCENARIOS, Scenario
 
-ENTRANTS = 8
 MARGIN = 0.005
-NAIVE_RUNS = 7
-
-Noise = Callable[[random.Random, int], float]
-"""The factor on a run's time, given how many runs came before it."""
-
-NOISES: dict[str, Noise] = {
-    "normal, 1%": lambda rng, _: 1 + rng.gauss(0, 0.01),
-    "two modes, 1.3% apart": lambda rng, _: 1 + rng.gauss(0, 0.001) + 0.013 * (rng.random() < 0.45),
-    "heavy tail": lambda rng, _: 1 + 0.01 * rng.paretovariate(1.5),
-    "drift, 0.5% a run": lambda rng, run: 1.005**run * (1 + rng.gauss(0, 0.002)),
-}
+IN_ORDER = ("autocorrelated", "drift")
+"""A replay draws its timings at random, so it cannot have these."""
 
 
 @dataclass(frozen=True)
 class Tally:
-    """Shares of the studies, and the mean number of runs."""
+    """For one study, whether each thing happened; for many, the share in which it did."""
 
-    winner: float
-    beats_baseline: float
-    right_winner: float
-    covered: float
-    runs: float
+    false_winner: float
+    """A `winner` that is not ahead of every other configuration by the margin."""
+    false_gain: float
+    """A `winner` or `tie` whose best is no faster than the baseline."""
+    named: float
+    """A `winner` that is the true best."""
+    found: float
+    """A `winner` or `tie` whose best is within the margin of the true best."""
+    speedup_covered: float
+    time_covered: float
+    race_runs: float
 
 
-def race(times: Sequence[float], noise: Noise, rng: random.Random) -> Tally:
-    costs: dict[int, dict[int, float]] = {entrant: {} for entrant in range(len(times))}
-    due, runs = list(costs), count()
-    for round in range(MAX_ROUNDS):
-        for entrant in rng.sample(due, len(due)):
-            costs[entrant][round] = math.log(times[entrant] * noise(rng, next(runs)))
-        if round + 1 >= MIN_ROUNDS:
-            judge = Judge(costs, baseline=0, margin=MARGIN)
-            standing = judge.standing({})
-            if not (due := list(standing.open)):
-                break
-    # When the baseline is kept its speed-up is 1 by definition, which would flatter the
-    # coverage; so the interval that is tested is that of the challenger which looked best.
-    shown = standing.best or max(range(1, len(times)), key=lambda e: judge.gap(0, e).center)
-    gap = judge.gap(0, shown)
-    winner = standing.beats_baseline and not standing.tied
+def judge(findings: Findings, times: Sequence[float]) -> Tally:
+    verdict = findings.verdict
+    assert verdict.best
+    best_s, gained = times[int(verdict.best.config["k"])], verdict.kind in ("winner", "tie")
+    is_clear = best_s * (1 + MARGIN) < sorted(times)[1]
+    # The baseline's own speed-up is 1 by definition, which would flatter the coverage. So the
+    # intervals that are tested are those of the challenger that looked best.
+    challengers = [one for one in verdict.finalists if one.config["k"] != 0]
+    shown = verdict.best if gained else max(challengers, key=lambda c: c.speedup or 0, default=None)
+    shown_s = times[int(shown.config["k"])] if shown else 0.0
+    with findings.queries() as stored:
+        races = [stored.round_results(race) for race in range(1, (verdict.race or 0) + 1)]
     return Tally(
-        winner=winner,
-        beats_baseline=standing.beats_baseline,
-        right_winner=winner and times[standing.best] < sorted(times)[1],
-        covered=abs(gap.center - math.log(times[0] / times[shown])) <= gap.radius,
-        runs=next(runs),
+        false_winner=verdict.kind == "winner" and not is_clear,
+        false_gain=gained and best_s >= times[0],
+        named=verdict.kind == "winner" and is_clear,
+        found=gained and best_s < min(times[0], min(times) * (1 + MARGIN)),
+        speedup_covered=bool(shown) and _covers(shown.speedup_interval, times[0] / shown_s),
+        time_covered=bool(shown) and _covers(shown.interval_s, shown_s),
+        race_runs=sum(len(result.samples) for results in races for result in results),
     )
 
 
-def lowest_mean(times: Sequence[float], noise: Noise, rng: random.Random) -> Tally:
-    """Seven runs of each in turn, and the lowest mean is the winner."""
-    runs = count()
-    means = [fmean(time * noise(rng, next(runs)) for _ in range(NAIVE_RUNS)) for time in times]
-    best = means.index(min(means))
-    return Tally(best != 0, best != 0, times[best] < sorted(times)[1], math.nan, next(runs))
+def _covers(interval: tuple[float, float] | None, truth: float) -> bool:
+    return interval is not None and interval[0] <= truth <= interval[1]
 
 
-def simulate(
-    method: Callable[[Sequence[float], Noise, random.Random], Tally],
-    noise: Noise,
-    ahead: float,
-    studies: int,
-) -> Tally:
-    """One challenger is `ahead` of the others by this share."""
+def simulate(scenario: Scenario, noise: str, studies: int, first_seed: int = 0) -> Tally:
     tallies = []
-    for seed in range(studies):
+    for seed in range(first_seed, first_seed + studies):
         rng = random.Random(seed)
-        times = [1.0] * ENTRANTS
-        times[rng.randrange(1, ENTRANTS)] -= ahead
-        tallies.append(vars(method(times, noise, rng)).values())
+        times = scenario.true_times(rng)
+        with tempfile.TemporaryDirectory() as folder:
+            findings = scenario.tune(times, NOISES[noise](rng), rng, Path(folder) / "study.sqlite")
+            tallies.append(vars(judge(findings, times)).values())
     return Tally(*map(fmean, zip(*tallies, strict=True)))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--studies", type=int, default=1000)
-    studies = parser.parse_args().studies
-    print("| noise | `winner` | or `tie` | covers | runs | lowest mean crowns one | runs |")
-    for name, noise in NOISES.items():
-        ours, naive = (simulate(method, noise, 0.0, studies) for method in (race, lowest_mean))
-        shares = f"{ours.winner:.1%} | {ours.beats_baseline:.1%} | {ours.covered:.1%}"
-        print(f"| {name} | {shares} | {ours.runs:.0f} | {naive.winner:.1%} | {naive.runs:.0f} |")
-    print("\n| noise, one 2% ahead | named | covers | runs | lowest mean is right | runs |")
-    for name, noise in NOISES.items():
-        ours, naive = (simulate(method, noise, 0.02, studies) for method in (race, lowest_mean))
-        shares = f"{ours.right_winner:.1%} | {ours.covered:.1%}"
-        print(
-            f"| {name} | {shares} | {ours.runs:.0f} | {naive.right_winner:.1%} | {naive.runs:.0f} |"
-        )
+    parser.add_argument("--first-seed", type=int, default=0)
+    parser.add_argument("--scenarios", nargs="+", choices=SCENARIOS, default=list(SCENARIOS))
+    parser.add_argument("--noises", nargs="+", choices=NOISES, default=list(NOISES))
+    arguments = parser.parse_args()
+    print("| scenario | noise |", " | ".join(Tally.__match_args__).replace("_", " "), "|")
+    for name in arguments.scenarios:
+        for noise in arguments.noises:
+            if SCENARIOS[name].target != "replay" or noise not in IN_ORDER:
+                tally = simulate(SCENARIOS[name], noise, arguments.studies, arguments.first_seed)
+                *shares, runs = vars(tally).values()
+                cells = [name, noise, *(f"{share:.1%}" for share in shares), f"{runs:.0f}"]
+                print("|", " | ".join(cells), "|", flush=True)
 
 
 if __name__ == "__main__":

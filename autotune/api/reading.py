@@ -98,7 +98,7 @@ def _without_faults(findings: Findings, faults: Mapping[str, Fault]) -> Findings
         return replace(findings, refuted=why)
     tied = tuple(config for config in verdict.tied if config.key not in faults)
     finalists = tuple(one for one in verdict.finalists if one.config.key not in faults)
-    kind = "winner" if verdict.kind == "tie" and not tied else verdict.kind
+    kind = "winner" if verdict.kind == "tie" and not (tied or verdict.undecided) else verdict.kind
     return replace(findings, verdict=replace(verdict, kind=kind, tied=tied, finalists=finalists))
 
 

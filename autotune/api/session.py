@@ -4,12 +4,14 @@ import os
 import platform
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
+from functools import partial
 from importlib import metadata
 from typing import TYPE_CHECKING, Any
 
 import psutil
 
 import autotune
+from autotune.api.continuing import continuation
 from autotune.api.options import Options
 from autotune.errors import StoreError
 from autotune.tuning.progress import Observer, Stopwatch
@@ -42,7 +44,9 @@ def open_session(
         journal = Journal(connection, case, {**settings, "trials": budget.trials}, system_facts())
         stopwatch = Stopwatch(budget.started)
         try:
-            yield Session(Engine(setup, journal, budget, seed, observer, stopwatch, sensors.take))
+            going_on = partial(continuation, case, options, settings.get("compare", ()))
+            parts = setup, journal, budget, seed, observer, stopwatch, sensors.take, going_on
+            yield Session(Engine(*parts))
         except BaseException as error:
             ending = "interrupted" if isinstance(error, KeyboardInterrupt) else str(error)
             with suppress(StoreError):  # The first error is the one to report.

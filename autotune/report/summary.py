@@ -33,8 +33,8 @@ def sentence(findings: Findings) -> str:
     if verdict.kind == "baseline":
         return f"Keep the baseline: nothing is demonstrably better than {best.config}."
     if verdict.kind == "tie":
-        others = plural(len(verdict.tied), "other")
-        return f"Best, in a tie with {others}: {best.config}{gain}."
+        others = f"in a tie with {plural(len(verdict.tied), 'other')}"
+        return f"Best, {others if verdict.tied else 'of those that raced'}: {best.config}{gain}."
     return (
         f"{'Winner' if verdict.kind == 'winner' else 'Leader, unconfirmed'}: {best.config}{gain}."
     )

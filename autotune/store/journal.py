@@ -153,8 +153,9 @@ class Journal(Queries):
             _insert(self._connection, schema.races, row), terms, entrants, trials, compared, False
         )
 
-    def set_finished(self, race: Race, finished: bool) -> None:
-        self._set(schema.races, race.id, finished=finished)
+    def save_race(self, race: Race) -> None:
+        changing = {"entrants": race.entrants, "trials": race.trials, "finished": race.finished}
+        self._set(schema.races, race.id, **changing)
 
     def set_verdict(self, verdict: Verdict) -> None:
         if verdict != self.verdict:

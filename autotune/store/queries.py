@@ -12,13 +12,21 @@ import sqlalchemy as sa
 from autotune.model import Config, Sample, Status, Trial
 from autotune.store import records, schema
 from autotune.store.faults import Fault, known_faults
-from autotune.store.records import Hint, Race, Reading, RoundResult, Run, Search, row_of
+from autotune.store.records import Hint, Race, Reading, RoundResult, Run, Search, StoredRun, row_of
 from autotune.study.tracked import TrackedFile
 
 PAGE = 1000
 _trials, _samples, _runs = schema.trials.c, schema.samples.c, schema.runs.c
 _BY_CONFIG = sa.select(schema.trials).where(
     _trials.search_id == sa.bindparam("search"), _trials.config == sa.bindparam("key")
+)
+_RECENT_RUNS = (
+    sa.select(
+        _samples.time_s, _samples.measurements, _samples.stage, _samples.worker, _samples.unit
+    )
+    .where(_samples.trial_id == sa.bindparam("trial"), _samples.stage != "check", ~_samples.warmup)
+    .order_by(_samples.id.desc())
+    .limit(sa.bindparam("limit"))
 )
 
 
@@ -116,6 +124,19 @@ class Queries:
         """Every raw sample, with the columns of its table."""
         query = sa.select(schema.samples).join(schema.trials).where(self._own).order_by(_samples.id)
         return [dict(row._mapping) for row in self._all(query)]
+
+    def recent_runs(self, trial_id: int, limit: int) -> list[StoredRun]:
+        """A trial's latest timings of the timed problem, oldest first."""
+        rows = self._connection.execute(_RECENT_RUNS, {"trial": trial_id, "limit": limit}).all()
+        return [StoredRun(Sample(row[0], row[1]), *row[2:]) for row in reversed(rows)]
+
+    def screening_runs(self, trial_ids: Sequence[int]) -> dict[int, int]:
+        """How many timings each of these trials was screened with."""
+        own = _samples.trial_id.in_(trial_ids), _samples.stage == "search", ~_samples.warmup
+        query = sa.select(_samples.trial_id, sa.func.count()).where(*own)
+        return {
+            row[0]: row[1] for row in self._connection.execute(query.group_by(_samples.trial_id))
+        }
 
     def first_sample(self, trial_id: int) -> Sample | None:
         query = sa.select(schema.samples).where(_samples.trial_id == trial_id)

@@ -63,6 +63,16 @@ class RoundResult:
 
 
 @dataclass(frozen=True)
+class StoredRun:
+    """A sample, with where it was measured and what for."""
+
+    sample: Sample
+    stage: str
+    worker: str
+    unit: str
+
+
+@dataclass(frozen=True)
 class Reading:
     """One timing of the control configuration, by which drift is measured."""
 

@@ -27,6 +27,7 @@ class Goal:
         """Whether a run that takes far longer than another is sure to be worse."""
         self.uses = self._uses(self.objective.expression, *spec.limits.values())
         """The measurements that the objective and the limits rest on."""
+        self.has_limits = bool(spec.limits)
         self.uses_tail = bool(self.uses & {"p95_s", "max_s"})
         printed = spec.target_table.printed_measurements
         self.uncorrectable = bool(self.uses & {"energy_j", *printed})

@@ -26,6 +26,8 @@ class Study:
     spec: Spec
     rules: Mapping[str, Callable[..., object]] = field(default_factory=dict)
     """Constraints given as Python functions."""
+    names_db: bool = False
+    """Whether the user named the database, and so must name it again to go on."""
 
     @property
     def written_table(self) -> Mapping[str, Any]:

@@ -24,12 +24,6 @@ class Budget:
     def is_timed(self) -> bool:
         return self.deadline < math.inf
 
-    def reserve_s(self, round_s: float, overhead_s: float) -> float:
-        """The time kept for confirmation, given what one finalist takes in one round.
-
-        That is a quarter of the budget, but no more than a full race could use, at least three
-        rounds of three entrants, and never more than half.
-        """
-        total_s = self.deadline - self.started
-        least, most = overhead_s + 9 * round_s, overhead_s + 160 * round_s
-        return min(total_s / 2, max(least, min(total_s / 4, most)))
+    @property
+    def spent_s(self) -> float:
+        return time.time() - self.started

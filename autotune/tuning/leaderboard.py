@@ -4,7 +4,16 @@ from bisect import insort
 from collections.abc import Callable, Iterable, KeysView
 from dataclasses import replace
 
-from autotune.model import FAILED_AS_BASELINE, Config, Finalist, Observation, Status, Trial, Verdict
+from autotune.model import (
+    FAILED_AS_BASELINE,
+    IN_DOUBT,
+    Config,
+    Finalist,
+    Observation,
+    Status,
+    Trial,
+    Verdict,
+)
 from autotune.store.journal import Journal
 from autotune.study.case import Case
 from autotune.study.goal import DURATIONS, Goal
@@ -123,7 +132,7 @@ class Leaderboard:
         self.counts.update([after.status] if after.status else [])
         if after.config == self._case.baseline:
             self.baseline = after
-        if after.status is None:
+        if after.status is None or (after.status is Status.OK and IN_DOUBT in after.checks):
             self._requeued[after.config] = None
         else:
             self._requeued.pop(after.config, None)
@@ -141,7 +150,13 @@ class Leaderboard:
             self.publish()
 
     def requeue(self, trial: Trial) -> None:
+        """Forgets the trial's outcome, and has it measured again."""
         self.update(trial, replace(trial, status=None, reason=None, cut_by=None, remeasured=False))
+
+    def doubt(self, trial: Trial, slowdown: float) -> None:
+        """Has a passed trial measured again. It stays ranked meanwhile, in case time runs out."""
+        checks = trial.checks | {IN_DOUBT}
+        self.update(trial, replace(trial, checks=checks, slowdown=slowdown, remeasured=False))
 
     def requeue_cut_off(self, condition: Callable[[Trial], bool]) -> None:
         for trial in self._journal.with_status(Status.CUT_OFF):

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 
 from autotune.errors import StudyError
-from autotune.model import Outcome, Request, Status, Trial
+from autotune.model import IN_DOUBT, Outcome, Request, Status, Trial
 from autotune.store.journal import Journal
 from autotune.study.case import Case
 from autotune.tuning.confirm.statistics import summarize
@@ -50,9 +50,8 @@ class Recorder:
             }
             cut_by = leader.id
         slowdown = self.slowdowns.of(outcome.unit)
-        measured = replace(
-            trial, summary=summary, cut_by=cut_by, slowdown=slowdown, unit=outcome.unit
-        )
+        measured = replace(trial, summary=summary, cut_by=cut_by, checks=trial.checks - {IN_DOUBT})
+        measured = replace(measured, slowdown=slowdown, unit=outcome.unit)
         return self.record(trial, outcome, "search", measured, built=True)
 
     def record(

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from autotune.model import Status, Trial
+from autotune.model import IN_DOUBT, Status, Trial
 from autotune.store.journal import Journal
 from autotune.study import fingerprint
 from autotune.study.case import Case
@@ -32,6 +32,8 @@ def recover(case: Case, journal: Journal, leaderboard: Leaderboard, reporter: Re
     for trial in journal.trials():
         if _is_outdated(trial, case, leaderboard):
             reopen(trial)
+        elif trial.status is Status.OK and IN_DOUBT in trial.checks and case.admits(trial.config):
+            leaderboard.doubt(trial, trial.slowdown)
 
     def leader_is_gone(cut_off: Trial) -> bool:
         """Whether the trial that this one was cut off against can no longer beat it."""

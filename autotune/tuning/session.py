@@ -138,11 +138,11 @@ class Session:
             engine.validator.establish_baseline()
 
     def _finish_interrupted_race(self) -> None:
-        """A race that ran out of time comes first, unless more trials have been asked for."""
+        """A race that has no verdict yet comes first, unless more trials have been asked for."""
         confirmation = self._engine.confirmation
         race, allowed = confirmation.standing_race(), self._engine.budget.trials
-        if race and not race.finished and (allowed or 0) <= race.trials:
-            confirmation.confirm(race)
+        if race and self._leaderboard.verdict.race != race.id and (allowed or 0) <= race.trials:
+            confirmation.confirm(race, before_search=True)
 
     def _search_and_confirm(self, search: SearchLoop, confirm: bool) -> bool:
         """Returns False if a leader has proved wrong, so that there is more to measure or race."""
@@ -150,7 +150,7 @@ class Session:
         spent_s = engine.recorder.spent_s
         search.run()
         with engine.stopwatch.phase("building finalists"):
-            near = [t.config for t in engine.finalists.contenders() if not t.remeasured]
+            near = [t.config for t in engine.finalists.likely() if not t.remeasured]
             self._settle(near if confirm and engine.recorder.spent_s > spent_s else [])
         waiting = set(leaderboard.requeued)
         if engine.recorder.spent_s > spent_s:

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from autotune.errors import RunError
 from autotune.model import Config, Finalist, Outcome, Request, Sample, Status, Trial, Verdict
 from autotune.study.case import Case
-from autotune.tuning.confirm.judge import MAX_ROUNDS, MIN_ROUNDS
 from autotune.tuning.confirm.schedule import RaceSchedule
 from autotune.tuning.confirm.statistics import Spread, summarize
 from autotune.tuning.leaderboard import Leaderboard
@@ -16,7 +15,7 @@ from autotune.tuning.runner import TrialRunner
 from autotune.tuning.validation import Validator
 from autotune.tuning.winner import CHEAP_S, WinnerValidator
 
-STEADY_ROUNDS = 10
+MIN_ROUNDS, STEADY_ROUNDS, MAX_ROUNDS = 3, 10, 40
 PATIENCE_S = 60.0
 """A time that is over its limit is measured for up to this long, unless it is clearly over."""
 ALPHA = 0.01

@@ -57,7 +57,7 @@ class WinnerValidator:
                 for input in self._inputs_due(trial):
                     if (trial := self._start_cold(trial, input)).status is not Status.OK:
                         return False
-                wanted = self._wanted_runs(trial, verdict)
+                wanted = self._wanted_runs(trial, verdict.kind)
                 while trial.runs < wanted and trial.status is Status.OK:
                     self.reporter.progress("checking the winner, run", trial.runs, wanted)
                     trial = self._run(trial, runs=wanted - trial.runs)
@@ -65,12 +65,17 @@ class WinnerValidator:
                 trial = self._trial_of(verdict) or trial
         return trial.status is Status.OK
 
+    def lacking_s(self, trial: Trial) -> float:
+        """The time that the trial would take to pass, which a race leaves before the deadline."""
+        runs = max(self._wanted_runs(trial, "winner") - trial.runs, 0)
+        return 1.2 * self.runner.run_s(trial) * (runs + len(self._inputs_due(trial)))
+
     def annotate(self, verdict: Verdict) -> Verdict:
         """Adds how well the best has been checked, and what the time did not allow."""
         trial = self._trial_of(verdict)
         if trial is None or verdict.best is None or not self.capabilities.live:
             return verdict
-        wanted = self._wanted_runs(trial, verdict)
+        wanted = self._wanted_runs(trial, verdict.kind)
         # The count stays as it is once it is enough, so that a rerun exports the same JSON.
         runs = verdict.checked_runs if verdict.checked_runs >= wanted else trial.runs
         warnings = [*self._not_rerun(trial), *self._slower(trial, verdict.best)]
@@ -95,13 +100,13 @@ class WinnerValidator:
 
         return [input for input in range(len(self.case.inputs)) if not is_done(input)]
 
-    def _wanted_runs(self, trial: Trial, verdict: Verdict) -> int:
+    def _wanted_runs(self, trial: Trial, kind: str) -> int:
         budget, run_s = self.runner.budget, max(trial.summary["run_s"], 1e-9)
         allowance_s = max(CHEAP_S, SHARE_OF_SEARCH * self.leaderboard.counts.total() * run_s)
         if budget.is_timed:
             allowance_s = max(allowance_s, SHARE_OF_BUDGET * (budget.deadline - budget.started))
         most = self.capabilities.cheap_winner_runs
-        if verdict.kind == "unconfirmed":
+        if kind == "unconfirmed":
             most = min(most, UNCONFIRMED_RUNS)
         return max(self.capabilities.winner_runs, min(most, int(allowance_s / run_s)))
 

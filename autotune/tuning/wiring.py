@@ -6,9 +6,12 @@ from autotune.model import Observation, Status
 from autotune.store.journal import Journal
 from autotune.strategies import Brief, StrategyFactory
 from autotune.tuning.budget import Budget
+from autotune.tuning.confirm.caveats import Caveats, Continuation
 from autotune.tuning.confirm.confirmation import Confirmation
+from autotune.tuning.confirm.contenders import Contenders
 from autotune.tuning.confirm.finalists import Finalists
 from autotune.tuning.confirm.race import Racer
+from autotune.tuning.confirm.referee import Referee
 from autotune.tuning.confirm.schedule import RaceSchedule
 from autotune.tuning.confirm.verdict import Verdicts
 from autotune.tuning.leaderboard import Leaderboard
@@ -42,6 +45,7 @@ class Engine:
         observer: Observer,
         stopwatch: Stopwatch,
         sensors: Callable[[], Mapping[str, float]],
+        continuation: Continuation,
     ) -> None:
         self.setup, self.journal, self.budget, self.stopwatch = setup, journal, budget, stopwatch
         self._seed = seed
@@ -95,8 +99,9 @@ class Engine:
             stopwatch,
         )
 
+        contenders = Contenders(case, capabilities, journal, board, slowdowns)
         self.schedule = schedule = RaceSchedule(
-            case, capabilities, budget, runner, board, stopwatch
+            case, capabilities, budget, runner, board, contenders, stopwatch
         )
         self.finalists = Finalists(
             case,
@@ -109,6 +114,7 @@ class Engine:
             health,
             slowdowns,
             schedule,
+            contenders,
         )
         racer = Racer(
             case.goal,
@@ -116,7 +122,6 @@ class Engine:
             evaluator,
             recorder,
             journal,
-            validator,
             health,
             schedule,
             reporter,
@@ -137,9 +142,21 @@ class Engine:
         self.verifier = Verifier(
             case, runner, recorder, board, validator, self.winner, schedule, reporter
         )
-        self.verdicts = Verdicts(case, capabilities, journal, board)
+        referee = Referee(
+            capabilities,
+            racer,
+            self.finalists,
+            schedule,
+            validator,
+            recorder,
+            journal,
+            board,
+            self.winner.lacking_s,
+        )
+        caveats = Caveats(board, racer, continuation, case.space.count.valid)
+        self.verdicts = Verdicts(case, journal, board, self.finalists, caveats)
         self.confirmation = Confirmation(
-            case, journal, board, racer, self.winner, self.verdicts, stopwatch, setup.local
+            case, journal, board, referee, self.winner, self.verdicts, stopwatch, setup.local
         )
 
     def search_loop(

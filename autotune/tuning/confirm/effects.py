@@ -1,68 +1,91 @@
-"""Which parameters demonstrably do not matter near the winner."""
+"""Which parameters demonstrably do not matter near the winner.
+
+This is an equivalence test: two one-sided tests at 5% for each other value of a parameter. All of
+them must pass, so a parameter that has an effect at any value is listed at most 5% of the time.
+"""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from statistics import median
 
-from autotune.model import Config, Trial, Value
+from autotune.model import Config, Value
 from autotune.study.case import Case
-from autotune.tuning.confirm.judge import MIN_ROUNDS, Judge
-from autotune.tuning.confirm.statistics import Spread
+from autotune.tuning.confirm.gaps import Gap
+from autotune.tuning.confirm.noise import Noise
+from autotune.tuning.confirm.rounds import Rounds
 from autotune.tuning.leaderboard import DEPTH, Leaderboard
 
 NEAR = 1.1
-# A 90% interval inside the tolerance is the usual pair of one-sided tests at 5%.
-ALPHA = 0.1
+"""Trials within this factor of the best count as near the winner."""
+LEVEL = 0.035
+"""This is below 5% because the race may have stopped when a gap looked small."""
 
 
-def no_effect(
-    case: Case, leaderboard: Leaderboard, entrants: Mapping[int, Trial], judge: Judge, best: int
-) -> list[str]:
-    """Every other value must be shown to change the cost by less than twice the margin.
+@dataclass(frozen=True)
+class Equivalence:
+    case: Case
+    leaderboard: Leaderboard
+    rounds: Rounds
+    noise: Noise
 
-    It compares pairs that differ in that parameter alone, from the race and from the trials near
-    the best. A parameter that was never varied on its own is not listed.
-    """
-    winner, space = entrants[best].config, case.space
-    tolerance = math.log1p(max(2 * case.goal.margin, 0.01))
-    ranked = leaderboard.ranked[:DEPTH]
-    costs = [leaderboard.cost(trial) or math.inf for trial in ranked]
-    near = [t.config for t, cost in zip(ranked, costs, strict=True) if cost <= NEAR * costs[0]]
-    raced = {trial.config: id for id, trial in entrants.items() if leaderboard.cost(trial)}
+    def no_effect(self, best: int) -> list[str]:
+        """A parameter that was never varied on its own is not listed."""
+        winner, idle = self.rounds.entrants[best].config, []
+        for name, values in self.case.parameters.items():
+            others = (
+                v for v in values if v != winner[name] and {**winner, name: v} in self.case.space
+            )
+            tests = (self._is_equivalent(best, name, value) for value in others)
+            if next(tests, False) and all(tests):
+                idle.append(name)
+        return idle
 
-    def log_cost(config: Config) -> float | None:
-        """None if it was not tried, and infinite if it was rejected."""
-        trial = leaderboard.find(config)
-        return math.log(leaderboard.cost(trial) or math.inf) if trial and trial.status else None
+    @cached_property
+    def _tolerance(self) -> float:
+        return math.log1p(max(2 * self.case.goal.margin, 0.01))
 
-    def is_idle(name: str, value: Value) -> bool:
-        neighbour = Config({**winner, name: value})
-        gaps = judge.differences(raced[neighbour], best) if neighbour in raced else []
-        if _is_small(gaps, tolerance):
-            return True
-        for anchor in dict.fromkeys(Config({**c, name: winner[name]}) for c in (winner, *near)):
-            ours, theirs = log_cost(anchor), log_cost(Config({**anchor, name: value}))
-            if ours is None or theirs is None:
-                continue
-            if anchor == winner and abs(theirs - ours) > 5 * tolerance:
-                return False
+    @cached_property
+    def _near(self) -> list[Config]:
+        ranked = self.leaderboard.ranked[:DEPTH]
+        costs = [self.leaderboard.cost(trial) or math.inf for trial in ranked]
+        return [t.config for t, cost in zip(ranked, costs, strict=True) if cost <= NEAR * costs[0]]
+
+    def _is_equivalent(self, best: int, name: str, value: Value) -> bool:
+        """The test uses the race or the search, whichever has more replicates of this change."""
+        winner = self.rounds.entrants[best].config
+        neighbour = self.leaderboard.find(Config({**winner, name: value}))
+        if neighbour and neighbour.status and not self.leaderboard.cost(neighbour):
+            return False
+        raced = Gap()
+        if neighbour and neighbour.id in self.rounds.entrants:
+            raced = self.rounds.gap(neighbour.id, best)
+        screened = self._screened_gaps(winner, name, value)
+        if raced.is_known and raced.replicates >= len(screened):
+            return self._is_within(raced)
+        # Effects of opposite signs must not pass as none, nor one at the winner itself.
+        if not screened or median(map(abs, screened)) > 2 * self._tolerance:
+            return False
+        if raced.is_known and abs(raced.center) - raced.radius(LEVEL) > self._tolerance:
+            return False
+        gap = Gap.between(dict(enumerate(screened)), dict.fromkeys(range(len(screened)), 0.0))
+        return self._is_within(gap.drawn_up(self.noise.run * math.sqrt(2)))
+
+    def _is_within(self, gap: Gap) -> bool:
+        return abs(gap.center) + gap.radius(LEVEL) <= self._tolerance
+
+    def _screened_gaps(self, winner: Config, name: str, value: Value) -> Sequence[float]:
+        """The log ratio in each pair of trials near the winner that differ in this change alone."""
+        gaps = []
+        for anchor in dict.fromkeys(
+            Config({**c, name: winner[name]}) for c in (winner, *self._near)
+        ):
+            trials = [self.leaderboard.find(c) for c in (anchor, Config({**anchor, name: value}))]
             # Only leaders are checked on every input, so of two equals one may be rejected.
-            if math.inf not in (ours, theirs):
-                gaps.append(theirs - ours)
-        return _is_small(gaps, tolerance)
-
-    idle = []
-    for name, values in case.parameters.items():
-        others = (v for v in values if v != winner[name] and {**winner, name: v} in space)
-        first = next(others, None)
-        if first is not None and is_idle(name, first) and all(is_idle(name, v) for v in others):
-            idle.append(name)
-    return idle
-
-
-def _is_small(gaps: list[float], tolerance: float) -> bool:
-    # The second test keeps large effects of opposite signs from passing as none.
-    if len(gaps) < MIN_ROUNDS or median(map(abs, gaps)) > 2 * tolerance:
-        return False
-    spread = Spread.of(gaps)
-    return abs(spread.center) + spread.radius(ALPHA) <= tolerance
+            ours, theirs = (trial and self.leaderboard.cost(trial) for trial in trials)
+            if ours and theirs:
+                gaps.append(math.log(theirs / ours))
+                if anchor == winner and abs(gaps[0]) > 5 * self._tolerance:
+                    return []
+        return gaps

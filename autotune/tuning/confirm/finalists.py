@@ -1,13 +1,15 @@
 """Chooses who enters the race."""
 
 import math
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
-from autotune.model import Request, Status, Trial
+from autotune.model import IN_DOUBT, Request, Status, Trial
 from autotune.study.case import Case
 from autotune.targets.capabilities import Capabilities
-from autotune.tuning.confirm.judge import MIN_ROUNDS
-from autotune.tuning.confirm.schedule import RaceSchedule
+from autotune.tuning.confirm.contenders import Contenders
+from autotune.tuning.confirm.gaps import MIN_REPLICATES
+from autotune.tuning.confirm.schedule import WAVE, RaceSchedule
 from autotune.tuning.confirm.statistics import summarize
 from autotune.tuning.leaderboard import Leaderboard
 from autotune.tuning.monitor.health import HealthCheck
@@ -18,15 +20,17 @@ from autotune.tuning.search.screening import Screening
 from autotune.tuning.validation import Validator
 from autotune.workers.evaluator import Devices
 
-MAX_CHALLENGERS = 7
 MAX_CONTENDERS = 12
+"""At most this many are screened again, or built ahead for the race."""
+DISTURBED = 3.0
+"""Builders can disturb a screening, so the trials within this many times the usual reach are
+screened again."""
 MAX_RESCREENED = 48
 SAME_SLOWDOWN = 1.1
 """Slowdowns that differ by less than this factor count as equal."""
 UNEVENNESS = 0.25
 """A slowdown hits some configurations harder than others, so a correction by a factor f may be off
 by f to this power. After a fivefold slowdown, that is by half."""
-LONG_RUN_S = 10.0
 
 
 @dataclass
@@ -41,21 +45,17 @@ class Finalists:
     health: HealthCheck
     slowdowns: Slowdowns
     schedule: RaceSchedule
+    contenders: Contenders
 
-    def contenders(self) -> list[Trial]:
-        """The trials that are so near the best that noise could have misplaced them."""
-        ranked = self.leaderboard.ranked[:MAX_CONTENDERS]
-        if not ranked:
-            return []
-        # Short runs on the host are both the noisiest and the cheapest to repeat.
-        short = self.runner.run_s(ranked[0]) < LONG_RUN_S
-        reach = 1.3 if self.capabilities.noisy and short else 1.1
-        costs = [self._cost(trial) for trial in ranked]
-        return [t for t, cost in zip(ranked, costs, strict=True) if cost <= costs[0] * reach]
+    def likely(self) -> list[Trial]:
+        """The trials that are likely to be measured again, and so are worth building ahead."""
+        widening = DISTURBED if self.capabilities.screening_runs > 1 else 1.0
+        return self.contenders.within_reach(widening)[:MAX_CONTENDERS]
 
     def rescreen(self) -> None:
         """Measures contenders again if builders disturbed them or the machine has drifted."""
         runs = Screening(self.case, self.capabilities).runs
+        self.contenders.update()
         for _ in range(MAX_RESCREENED):
             trial = next((trial for trial in self._uncertain() if not trial.remeasured), None)
             need_s = 12 * runs * self.runner.run_s(trial) + self.capabilities.race_overhead_s
@@ -65,25 +65,46 @@ class Finalists:
         self.validator.validate_leader()
 
     def choose(self) -> list[Trial]:
-        """Returns the baseline, and as many of the best trials as the time allows, validated."""
+        """Returns the baseline and the first wave of contenders, validated."""
         baseline = self.leaderboard.baseline
         entrants = [baseline] if baseline else []
-        considered = {trial.id for trial in entrants}
-        allowance_s = self.schedule.allowance_s() - self.capabilities.race_overhead_s
-        while len(entrants) < MAX_CHALLENGERS + bool(baseline):
-            trial = next((trial for trial in self.contenders() if trial.id not in considered), None)
-            if trial is None:
+        while not any(self.leaderboard.cost(trial) for trial in entrants if trial is not baseline):
+            # A race needs a challenger whatever the time, and validation may reject the first.
+            if not (waiting := self.left_out([trial.id for trial in entrants])):
                 break
-            considered.add(trial.id)
-            round_s = sum(map(self.schedule.round_s, (*entrants, trial)))
-            checked = self.leaderboard.is_checked(trial)
-            checks_s = 0 if checked else self.runner.run_s(trial) * len(self.case.inputs)
-            if len(entrants) >= 2 and MIN_ROUNDS * round_s + checks_s > allowance_s:
+            entrants += self.admit(waiting[:1], 1, math.inf)
+        rounds_s = MIN_REPLICATES * sum(map(self.schedule.round_s, entrants))
+        left_s = self.schedule.allowance_s() - rounds_s
+        if len(entrants) == 1 and not baseline:
+            left_s = max(left_s, 1.01 * rounds_s)
+        waiting = self.left_out([trial.id for trial in entrants])
+        return [*entrants, *self.admit(waiting, WAVE + bool(baseline) - len(entrants), left_s)]
+
+    def left_out(self, entrants: Collection[int]) -> list[Trial]:
+        """The trials outside a race that could be as good as its best."""
+        self.contenders.update()
+        near = {trial.id for trial in self.contenders.within_reach()}
+        outside = (trial for trial in self.leaderboard.ranked if trial.id not in entrants)
+        return [trial for trial in outside if trial.id in near or IN_DOUBT in trial.checks]
+
+    def admit(
+        self, waiting: Sequence[Trial], room: int, left_s: float, *, alone: bool = False
+    ) -> list[Trial]:
+        """Returns the first of them that pass validation, as far as the room and the time go."""
+        admitted: list[Trial] = []
+        for trial in waiting:
+            checks = 0 if self.leaderboard.is_checked(trial) else len(self.case.inputs)
+            need_s = MIN_REPLICATES * self.schedule.round_s(trial) + checks * self.runner.run_s(
+                trial
+            )
+            if len(admitted) >= room or need_s > left_s:
                 break
-            if (trial := self.validator.validate(trial)).status is Status.OK:
-                allowance_s -= checks_s
-                entrants.append(trial)
-        return entrants
+            # Validating an earlier one may have used this one as the control, and rejected it.
+            current = self.leaderboard.find(trial.config) or trial
+            if (trial := self.validator.validate(current, alone=alone)).status is Status.OK:
+                left_s -= need_s
+                admitted.append(trial)
+        return admitted
 
     def _measure_again(self, request: Request) -> None:
         trial, outcome = self.health.measure_again(request)
@@ -92,17 +113,17 @@ class Finalists:
             return
         slowdown = self.slowdowns.of(outcome.unit)
         summary = {**trial.summary, **summarize(outcome.samples, screening=True)}
-        if slowdown == trial.slowdown:  # A disturbance only ever adds time, so the lower is truer.
+        # A disturbance only ever adds time, so the lower figure is the truer.
+        if slowdown == trial.slowdown and IN_DOUBT not in trial.checks:
             summary["time_s"] = summary["min_s"] = min(summary["min_s"], trial.summary["min_s"])
-        again = replace(
-            trial, summary=summary, slowdown=slowdown, unit=outcome.unit, remeasured=True
-        )
+        again = replace(trial, summary=summary, checks=trial.checks - {IN_DOUBT}, remeasured=True)
+        again = replace(again, slowdown=slowdown, unit=outcome.unit)
         self.recorder.record(trial, outcome, "search", again)
 
     def _uncertain(self) -> list[Trial]:
         """The contenders if runs are cheap, and whatever another slowdown may have misplaced."""
         ranked, now = self.leaderboard.ranked, self.slowdowns.of(self.devices.units()[0])
-        near = self.contenders()
+        near = self.likely()
         uncertain = list(near) if self.capabilities.screening_runs > 1 else []
         power = UNEVENNESS + self.case.goal.uncorrectable
         for trial in ranked:

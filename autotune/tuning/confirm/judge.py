@@ -1,122 +1,132 @@
-"""Judges a race from its rounds so far. docs/verdicts.md explains the method.
-
-Entrants are compared by the difference of their log costs within each round. The order within a
-round is random, so between equals that difference is symmetric about zero whatever the noise, and
-a drift of the machine cancels.
-"""
+"""Judges a race from the gaps between its entrants: who is out, who leads, and what is open."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
-from statistics import fmean
+from statistics import fmean, median
 
-from autotune.tuning.confirm.statistics import Spread
+from autotune.tuning.confirm.gaps import Gap, Look
 
-MIN_ROUNDS = 3
-MAX_ROUNDS = 40
-ALPHA_PER_LOOK = 0.004
-"""With a test at this level after every round, under 5% of races make a false claim."""
-
-Costs = Mapping[int, Mapping[int, float]]
-"""For each entrant, its log cost in each round that it ran."""
-
-
-@dataclass(frozen=True)
-class Gap:
-    """How far one entrant is behind another, as a log ratio."""
-
-    center: float
-    radius: float
-
-    def is_behind(self, margin: float) -> bool:
-        return self.center > self.radius and self.center > margin
-
-    def is_level(self, margin: float) -> bool:
-        """Whether the gap is shown to be within the margin, or is real but too small to count."""
-        return abs(self.center) + self.radius <= margin or self.radius < abs(self.center) <= margin
+BASELINE_SHARE = 1.7
+"""The claims against the baseline are one-sided, so together they get this much of the level."""
 
 
 @dataclass(frozen=True)
 class Standing:
+    leader: int
+    """The entrant that looks best. A tie, or the baseline, may keep it from being the `best`."""
     best: int
     tied: tuple[int, ...]
     """Those that cannot be told from the best."""
     beats_baseline: bool
-    open: tuple[int, ...]
-    """Those whose places another round could still settle; empty when the race is decided."""
+    open: Mapping[int, Look]
+    """The rivals whose gap to the leader is not yet settled. The race is decided without any."""
 
 
 class Judge:
-    def __init__(self, costs: Costs, baseline: int | None, margin: float) -> None:
-        self._costs = costs
-        self._baseline = baseline
+    def __init__(
+        self,
+        entrants: Sequence[int],
+        measured: Callable[[int, int], Gap],
+        baseline: int | None,
+        margin: float,
+    ) -> None:
+        """`measured` gives how far one is behind another. Only `entrants` can win."""
+        self._entrants = entrants
+        self._measured = measured
+        self._baseline = baseline if baseline in entrants else None
         self._margin = math.log1p(margin)
-        self.gap = cache(self._gap)
-        """How far the first entrant is behind the second."""
-        self._spreads: dict[tuple[int, int], Spread] = {}
-        for a in costs:
-            for b in costs:
-                if a < b and (gaps := self.differences(a, b)):
-                    self._spreads[a, b] = Spread.of(gaps)
+        self._usual_noise = cache(self._noise_beside)
+        challengers = [entrant for entrant in entrants if entrant != baseline]
+        self._contending = [
+            a for a in challengers if not any(self._is_behind(a, b) for b in entrants)
+        ]
+        # Whoever leads was picked for looking best, so a claim against the baseline must hold for
+        # all the challengers that are still in the race.
+        self._baseline_share = min(1.0, BASELINE_SHARE / max(len(self._contending), 1))
 
-    def differences(self, a: int, b: int) -> list[float]:
-        ours, theirs = self._costs[a], self._costs[b]
-        return [ours[round] - theirs[round] for round in ours if round in theirs]
+    def gap(self, behind: int, ahead: int) -> Gap:
+        """Two entrants that never met are compared by way of the one that best knows both."""
+        if (direct := self._direct(behind, ahead)).is_known:
+            return direct
+        steps = ((self._direct(behind, via), self._direct(via, ahead)) for via in self._entrants)
+        chains = [first.then(last) for first, last in steps if first.is_known and last.is_known]
+        return min(chains, key=lambda gap: gap.error, default=direct)
 
-    def _gap(self, behind: int, ahead: int) -> Gap:
-        spread = self._spreads.get((min(behind, ahead), max(behind, ahead)))
-        if spread is None:
-            return Gap(0.0, 0.0 if behind == ahead else math.inf)
-        center = spread.center if behind < ahead else -spread.center
-        if spread.kept < MIN_ROUNDS:
-            return Gap(center, math.inf)
-        # Whoever leads was picked for looking best, so a claim against the baseline must hold
-        # for all of its challengers at once.
-        claims = len(self._costs) - 1 if self._baseline in (behind, ahead) else 1
-        rest = [entrant for entrant in self._costs if entrant not in (behind, ahead)]
-        others = [self._spreads.get((min(ahead, other), max(ahead, other))) for other in rest]
-        return Gap(center, spread.radius(ALPHA_PER_LOOK / claims, filter(None, others)))
-
-    def standing(self, distances: Mapping[int, int]) -> Standing:
-        """`distances` counts the parameters in which each entrant differs from the baseline."""
-        entrants, margin = list(self._costs), self._margin
-        beaten = {
-            (a, b) if spread.center > 0 else (b, a)
-            for (a, b), spread in self._spreads.items()
-            if abs(spread.center) > margin
-        }
-        out = {a for a, b in beaten if self.gap(a, b).is_behind(margin)}
-        alive = [entrant for entrant in entrants if entrant not in out]
-        alive = alive or entrants
-        leader = min(alive, key=lambda a: fmean(self.gap(a, b).center for b in alive))
-        rivals = [a for a in entrants if a != leader and (a in alive or a == self._baseline)]
-        gaps = {rival: self.gap(rival, leader) for rival in rivals}
-        unsettled = [a for a, g in gaps.items() if not (g.is_behind(margin) or g.is_level(margin))]
-        equals = [leader, *(a for a in rivals if not gaps[a].is_behind(margin))]
-        if self._baseline in equals:
-            best = self._baseline
+    def standing(self, distances: Mapping[int, int], scatter: Callable[[int], float]) -> Standing:
+        """Ties go by each entrant's `scatter`, and by its `distances` from the baseline."""
+        baseline, proven = self._baseline, self._ahead_of_baseline()
+        alive = list(self._contending)
+        choices = [entrant for entrant in alive if entrant in proven]
+        if baseline is not None and not choices:
+            alive.append(baseline)
+        alive = alive or list(self._entrants)
+        leader = self._most_promising(alive, alive)
+        rivals = [entrant for entrant in alive if entrant != leader]
+        if baseline is not None and leader != baseline and leader not in proven:
+            rivals = list(dict.fromkeys([*rivals, baseline]))
+        looks = {rival: self._look(rival, leader) for rival in rivals}
+        if baseline is not None and not choices:
+            best = baseline
         else:
-            best = self._break_tie(leader, equals, distances)
+            best = self._break_tie(choices or alive, alive, distances, scatter)
         return Standing(
+            leader=leader,
             best=best,
-            tied=tuple(entrant for entrant in equals if entrant != best),
-            beats_baseline=self._baseline not in equals,
-            open=(leader, *unsettled) if unsettled else (),
+            tied=tuple(entrant for entrant in alive if entrant != best),
+            beats_baseline=best != baseline,
+            open={rival: look for rival, look in looks.items() if not look.is_settled},
         )
 
-    def _break_tie(self, leader: int, equals: list[int], distances: Mapping[int, int]) -> int:
+    def _direct(self, behind: int, ahead: int) -> Gap:
+        gap = self._measured(behind, ahead)
+        if behind == ahead or not gap.is_known:
+            return gap
+        return gap.drawn_up(min(self._usual_noise(behind), self._usual_noise(ahead)))
+
+    def _noise_beside(self, entrant: int) -> float:
+        """How noisy this entrant's gaps to the others usually are."""
+        gaps = (self._measured(entrant, other) for other in self._entrants if other != entrant)
+        return median([gap.noise for gap in gaps if gap.is_known] or [0.0])
+
+    def _look(self, behind: int, ahead: int) -> Look:
+        claimed = behind == self._baseline
+        share = self._baseline_share if claimed else 1.0
+        return Look(self._direct(behind, ahead), self._margin, share)
+
+    def _is_behind(self, behind: int, ahead: int) -> bool:
+        possible = self._measured(behind, ahead).center > self._margin
+        return possible and self._look(behind, ahead).is_behind
+
+    def _ahead_of_baseline(self) -> set[int]:
+        """Those that have beaten the baseline, or have beaten one that has."""
+        beaten = [] if self._baseline is None else [self._baseline]
+        for loser in beaten:
+            beaten += [e for e in self._entrants if e not in beaten and self._is_behind(loser, e)]
+        return set(beaten[1:])
+
+    def _most_promising(self, choices: Sequence[int], alive: Sequence[int]) -> int:
+        """Each gap counts one error worse, so that a newcomer cannot lead by a few lucky runs."""
+
+        def mean_gap(entrant: int) -> float:
+            gaps = (self._measured(entrant, other) for other in alive if other != entrant)
+            return fmean([gap.center + gap.error for gap in gaps if gap.is_known] or [math.inf])
+
+        return min(choices, key=mean_gap)
+
+    def _break_tie(
+        self,
+        choices: Sequence[int],
+        alive: Sequence[int],
+        distances: Mapping[int, int],
+        scatter: Callable[[int], float],
+    ) -> int:
         """Of those that look no slower, prefers the steadier, and then the nearer the baseline."""
-
-        def as_good(entrant: int) -> bool:
-            proven = self._baseline is None or self.gap(self._baseline, entrant).is_behind(
-                self._margin
-            )
-            return proven and self.gap(entrant, leader).center <= self._margin
-
-        choices = [entrant for entrant in equals if entrant == leader or as_good(entrant)]
-        scatter = {a: Spread.of(list(self._costs[a].values()) or [0.0]).variance for a in choices}
+        first = self._most_promising(choices, alive)
+        behind = {entrant: self.gap(entrant, first).center for entrant in choices}
+        variances = {a: scatter(a) for a in choices if a == first or behind[a] <= self._margin}
         # Variances of a few rounds differ severalfold by chance, and tiny ones do not matter.
-        bound = max(4 * min(scatter.values()), (self._margin / 2) ** 2)
-        steady = [entrant for entrant in choices if scatter[entrant] <= bound]
-        return min(steady, key=lambda a: (distances.get(a, 0), self.gap(a, leader).center))
+        bound = max(4 * min(variances.values()), (self._margin / 2) ** 2)
+        steady = [entrant for entrant, variance in variances.items() if variance <= bound]
+        return min(steady, key=lambda entrant: (distances.get(entrant, 0), behind[entrant]))

@@ -1,100 +1,123 @@
-"""Measures the finalists afresh, in shuffled rounds, until the judge has decided."""
+"""Measures the entrants of a race afresh, in shuffled rounds."""
 
+import math
 import random
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 
-from autotune.model import Request, Status
+from autotune.model import Request, Status, Trial
 from autotune.store.journal import Journal
 from autotune.store.records import RoundResult
 from autotune.study.goal import Goal
 from autotune.targets.capabilities import Capabilities
 from autotune.tuning.budget import OutOfTimeError
-from autotune.tuning.confirm.judge import MAX_ROUNDS, MIN_ROUNDS
+from autotune.tuning.confirm.gaps import MIN_REPLICATES
 from autotune.tuning.confirm.rounds import Rounds
 from autotune.tuning.confirm.schedule import RaceSchedule
 from autotune.tuning.confirm.statistics import summarize
 from autotune.tuning.monitor.health import HealthCheck
 from autotune.tuning.progress import Reporter
 from autotune.tuning.recorder import Recorder
-from autotune.tuning.validation import Validator
 from autotune.workers.evaluator import Measurer
 
-NEW_PROCESS_BEFORE = (2, 20)
-"""These rounds start in a new process: one before anyone can be dropped, and one in a long race."""
-STEADY_ROUNDS = 6
-"""If rounds are cheap, the baseline stays for this many, which narrows the speed-up's interval."""
+MAX_ROUNDS_IN_A_PROCESS = 20
+USUAL_PROCESSES = 8
+"""The rounds that the noise calls for are spread over about this many processes."""
 
 
 @dataclass
 class Racer:
+    """Runs the rounds that `Referee` asks for."""
+
     goal: Goal
     capabilities: Capabilities
     measurer: Measurer
     recorder: Recorder
     journal: Journal
-    validator: Validator
     health: HealthCheck
     schedule: RaceSchedule
     reporter: Reporter
     seed: int
+    process_s: float = field(default=0.0, init=False)
+    """What the last new process cost, beyond the runs of its first round."""
+    _warmed: set[int] = field(default_factory=set, init=False)
 
-    def run(self, rounds: Rounds) -> None:
-        """Adds rounds until the race is decided, time is up, or the search's leader drops out."""
-        until_s = self.recorder.spent_s + self.schedule.allowance_s()
-        if not rounds.results:
-            for id, trial in rounds.entrants.items():
-                rounds.entrants[id] = self.validator.validate(trial, alone=True)
-        warmed: set[int] = set()
-        round = max(rounds.count - 1, 0)
-        while rounds.eligible and (rounds.race.compared or not rounds.overtaken):
-            due = self._due(rounds, round, may_go_on=self.recorder.spent_s < until_s)
-            due = [id for id in due if not rounds.has_run(id, round)]
-            if not due and round >= rounds.count:
-                rounds.finished = True
-                self.journal.set_finished(rounds.race, True)
-                return
-            left_s = self.schedule.budget.left_s
-            if sum(self.schedule.round_s(rounds.entrants[id]) for id in due) >= left_s:
-                raise OutOfTimeError
-            if round in NEW_PROCESS_BEFORE and due and left_s > self.capabilities.race_overhead_s:
-                self.measurer.rotate()
-                warmed.clear()
-            random.Random(f"{self.seed} {rounds.race.id} {round}").shuffle(due)
-            for id in due:
-                rounds.reload_entrants()  # An entrant may have failed in a control run.
-                if rounds.entrants[id].status is Status.OK:
-                    phase = f"confirming ({len(due)} in the race), round"
-                    self.reporter.progress(phase, round + 1, None)
-                    self._run_entrant(rounds, id, round, settle=id not in warmed)
-                    warmed.add(id)
-            round += 1
+    def replicate_s(self, trials: Sequence[Trial], *, recorded: bool = False) -> float:
+        """The least time that one more replicate of these would take.
 
-    def _due(self, rounds: Rounds, round: int, may_go_on: bool) -> list[int]:
-        """The entrants that must run in this round."""
-        everyone = [id for id, trial in rounds.entrants.items() if trial.status is Status.OK]
-        everyone = [id for id in everyone if id in rounds.eligible or id == rounds.baseline]
-        if round < MIN_ROUNDS:
-            return everyone
-        standing = rounds.standing(before=round)
-        due = list(standing.open) if round < MAX_ROUNDS and may_go_on else []
-        if self.capabilities.round_runs > 1 and may_go_on and round < STEADY_ROUNDS:
-            due += [standing.best, *(id for id in everyone if id == rounds.baseline)]
-        if len(rounds.samples(standing.best, before=round)) < self.capabilities.winner_runs:
-            due += [standing.best, *standing.tied]
-        return list(dict.fromkeys(due))
+        With `recorded`, timings that are played back count for as long as they once took.
+        """
+        own = (trial.summary["run_s"] * self.schedule.round_runs(trial) for trial in trials)
+        runs_s = sum(map(self.schedule.round_s, trials))
+        return self.process_s + (max(runs_s, sum(own)) if recorded else runs_s)
 
-    def _run_entrant(self, rounds: Rounds, id: int, round: int, *, settle: bool) -> None:
-        trial = rounds.entrants[id]
+    def run_replicate(
+        self, rounds: Rounds, due: Sequence[int], keep_s: float, *, new_process: bool = True
+    ) -> None:
+        """Raises `OutOfTimeError` unless it can leave `keep_s` before the deadline."""
+        budget, trials = self.schedule.budget, [rounds.entrants[id] for id in due]
+        if self.replicate_s(trials) >= budget.left_s - keep_s:
+            raise OutOfTimeError
+        if not self.capabilities.shares_process:
+            self.run_round(rounds, due)
+            return
+        started_s, round_s = budget.spent_s, sum(map(self.schedule.round_s, trials))
+        if new_process:
+            self.measurer.rotate()
+            self._warmed.clear()
+        self.run_round(rounds, due)
+        first_s = budget.spent_s - started_s
+        self.process_s = max(first_s - round_s, 0.0) if new_process else self.process_s
+        # A process is dear, so it runs more rounds while they are cheap beside it and still help.
+        wanted = self.schedule.rounds_to_resolve(trials[0]) / USUAL_PROCESSES
+        for _ in range(min(math.ceil(wanted), MAX_ROUNDS_IN_A_PROCESS) - 1):
+            spare_s = (budget.left_s - keep_s) / (2 * MIN_REPLICATES)
+            if budget.spent_s - started_s + round_s > min(2 * self.process_s, spare_s):
+                break
+            self.run_round(rounds, due)
+
+    def require_time(self, rounds: Rounds, due: Sequence[int]) -> None:
+        """Raises `OutOfTimeError` unless a round of these fits before the deadline."""
+        schedule = self.schedule
+        if sum(schedule.round_s(rounds.entrants[id]) for id in due) >= schedule.budget.left_s:
+            raise OutOfTimeError
+
+    def run_round(self, rounds: Rounds, due: Sequence[int], round: int | None = None) -> None:
+        """Runs a new round, unless the number of one that was interrupted is given."""
+        round, order = rounds.count if round is None else round, list(due)
+        random.Random(f"{self.seed} {rounds.race.id} {round}").shuffle(order)
+        for id in order:
+            if rounds.entrants[id].status is Status.OK:
+                phase = f"confirming ({len(order)} in the race), round"
+                self.reporter.progress(phase, round + 1, None)
+                self._run_entrant(rounds, id, round)
+
+    def _run_entrant(self, rounds: Rounds, id: int, round: int) -> None:
+        trial, settle = rounds.entrants[id], id not in self._warmed
         runs = self.schedule.round_runs(trial)
         request = Request(trial.config, min_runs=runs, max_runs=runs, settle=settle, alone=True)
+        self._warmed.add(id)
         trial, outcome = self.health.measure_again(request)
         changed = trial
         if outcome.status is Status.OK:
             rounds.add(RoundResult(id, round, outcome.worker, outcome.samples))
-            summary = summarize(rounds.samples(id), screening=False)
-            if round + 1 >= MIN_ROUNDS and self.goal.broken_limit(trial.config, summary):
-                changed = replace(trial, summary={**trial.summary, **summary}, remeasured=True)
+            changed = self._held_to_limits(trial, rounds)
         rounds.entrants[id] = self.recorder.record(
             trial, outcome, "confirm", changed, race_round=(rounds.race.id, round)
         )
-        self.health.run_control(rounds.entrants[id], outcome)
+        if outcome.status is not Status.OK:
+            try:
+                self.health.run_control(rounds.entrants[id], outcome)
+            finally:  # Another entrant may have failed as the control.
+                for entrant in self.journal.by_ids(list(rounds.entrants)):
+                    rounds.enter(entrant)
+
+    def _held_to_limits(self, trial: Trial, rounds: Rounds) -> Trial:
+        """A finalist whose fresh runs break a limit is given those as its figures."""
+        record = rounds.records[trial.id]
+        if not self.goal.has_limits or len(record.rounds) < MIN_REPLICATES:
+            return trial
+        summary = summarize(record.samples, screening=False)
+        if self.goal.broken_limit(trial.config, summary):
+            return replace(trial, summary={**trial.summary, **summary}, remeasured=True)
+        return trial

@@ -1,44 +1,96 @@
-"""The rounds of one race so far, and where they leave each entrant."""
+"""The rounds of one race so far, and where they leave each entrant.
+
+A replicate is a part of the race that is independent of the rest. Each round is one, unless runs
+share a process: an entrant's code and data then keep their places, and with them a speed of their
+own, so all the rounds in one process make one replicate.
+"""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass, field
 
-from autotune.model import Config, Sample
+from autotune.model import Config, Sample, Status, Trial
 from autotune.store.queries import Queries
 from autotune.store.records import Race, RoundResult
 from autotune.study.case import Case
+from autotune.tuning.confirm.gaps import MIN_REPLICATES, Gap
 from autotune.tuning.confirm.judge import Judge, Standing
-from autotune.tuning.confirm.statistics import summarize
+from autotune.tuning.confirm.statistics import Spread, summarize
 from autotune.tuning.leaderboard import Leaderboard
+
+
+@dataclass
+class Series:
+    """One figure of one entrant, as a log, by replicate."""
+
+    figures: dict[Hashable, float] = field(default_factory=dict)
+    _rounds: dict[Hashable, list[float]] = field(default_factory=dict)
+
+    def add(self, replicate: Hashable, figure: float) -> None:
+        own = self._rounds.setdefault(replicate, [])
+        own.append(math.log(figure))
+        self.figures[replicate] = Spread.of(own).center if own[1:] else own[0]
+
+
+@dataclass
+class Record:
+    """What one entrant has done in the race."""
+
+    costs: Series = field(default_factory=Series)
+    times: Series = field(default_factory=Series)
+    samples: list[Sample] = field(default_factory=list)
+    rounds: set[int] = field(default_factory=set)
+
+    @property
+    def replicates(self) -> int:
+        return len(self.costs.figures)
 
 
 class Rounds:
     """These start with whatever the database holds of the race, so that a race can be resumed."""
 
-    def __init__(self, race: Race, case: Case, stored: Queries, leaderboard: Leaderboard) -> None:
+    def __init__(
+        self,
+        race: Race,
+        case: Case,
+        stored: Queries,
+        leaderboard: Leaderboard,
+        *,
+        shares_process: bool,
+    ) -> None:
         self._case = case
-        self._stored = stored
         self._leaderboard = leaderboard
+        self._shares_process = shares_process
         self._requeued_before = set(leaderboard.requeued)
+        self._gaps: dict[tuple[int, int], tuple[int, Gap]] = {}
         self.race = race
-        self.finished = False
-        self.entrants = {trial.id: trial for trial in stored.by_ids(race.entrants)}
+        self.count = 0
+        self.entrants: dict[int, Trial] = {}
+        self.records: dict[int, Record] = {}
+        for trial in stored.by_ids(race.entrants):
+            self.enter(trial)
         self.baseline = next(
             (id for id, trial in self.entrants.items() if trial.config == case.baseline), None
         )
-        self.results: list[RoundResult] = []
-        self._costs: dict[int, dict[int, float]] = {id: {} for id in self.entrants}
         for result in stored.round_results(race.id):
             self.add(result)
-
-    @property
-    def count(self) -> int:
-        return max((result.round + 1 for result in self.results), default=0)
 
     @property
     def eligible(self) -> list[int]:
         """The entrants that can still win."""
         return [id for id, trial in self.entrants.items() if self._leaderboard.cost(trial)]
+
+    @property
+    def judged(self) -> list[int]:
+        """The eligible entrants that have run often enough to be compared."""
+        return [id for id in self.eligible if self.records[id].replicates >= MIN_REPLICATES]
+
+    @property
+    def unjudged(self) -> list[int]:
+        """Those that have not. A baseline that breaks a limit is among them, for the speed-up."""
+        baseline = [id for id, trial in self.entrants.items() if id == self.baseline]
+        running = [id for id in baseline if self.entrants[id].status is Status.OK] + self.eligible
+        return [id for id in dict.fromkeys(running) if self.records[id].replicates < MIN_REPLICATES]
 
     @property
     def overtaken(self) -> bool:
@@ -47,31 +99,50 @@ class Rounds:
         waiting = not self._leaderboard.requeued <= self._requeued_before
         return waiting or leader is None or leader.id not in self.entrants
 
+    def enter(self, trial: Trial) -> None:
+        self.entrants[trial.id] = trial
+        self.records.setdefault(trial.id, Record())
+
     def add(self, result: RoundResult) -> None:
-        config = self.entrants[result.trial_id].config
-        cost = self._case.goal.cost(config, summarize(result.samples, screening=False))
-        self._costs[result.trial_id][result.round] = math.log(cost)
-        self.results.append(result)
+        record, summary = self.records[result.trial_id], summarize(result.samples, screening=False)
+        replicate = result.worker if self._shares_process else result.round
+        record.costs.add(replicate, self._case.goal.cost(self._config(result.trial_id), summary))
+        record.times.add(replicate, max(summary["time_s"], 1e-12))
+        record.samples += result.samples
+        record.rounds.add(result.round)
+        self.count = max(self.count, result.round + 1)
 
-    def reload_entrants(self) -> None:
-        self.entrants = {trial.id: trial for trial in self._stored.by_ids(self.race.entrants)}
+    def gap(self, behind: int, ahead: int) -> Gap:
+        """The gap as it was measured, from the replicates that the two have shared."""
+        if behind > ahead:
+            return self.gap(ahead, behind).reversed()
+        ours, theirs = self.records[behind], self.records[ahead]
+        version = len(ours.rounds) + len(theirs.rounds)
+        if self._gaps.get((behind, ahead), (None,))[0] != version:
+            self._gaps[behind, ahead] = (
+                version,
+                Gap.between(ours.costs.figures, theirs.costs.figures),
+            )
+        return self._gaps[behind, ahead][1]
 
-    def has_run(self, entrant: int, round: int) -> bool:
-        return round in self._costs[entrant]
+    def judge(self) -> Judge:
+        return Judge(self.judged, self.gap, self.baseline, self._case.goal.margin)
 
-    def samples(self, entrant: int, before: float = math.inf) -> list[Sample]:
-        own = [r for r in self.results if r.trial_id == entrant and r.round < before]
-        return [sample for result in own for sample in result.samples]
+    def standing(self) -> Standing:
+        """Call this only once some entrant is `judged`."""
 
-    def judge(self, entrants: Sequence[int], before: float = math.inf) -> Judge:
-        costs = {id: {r: c for r, c in self._costs[id].items() if r < before} for id in entrants}
-        baseline = self.baseline if self.baseline in costs else None
-        return Judge(costs, baseline, self._case.goal.margin)
+        def scatter(id: int) -> float:
+            return Spread.of(list(self.records[id].costs.figures.values())).variance
 
-    def standing(self, before: float = math.inf) -> Standing:
+        return self.judge().standing(self._distances(), scatter)
+
+    def _config(self, id: int) -> Config:
+        return self.entrants[id].config
+
+    def _distances(self) -> Mapping[int, int]:
+        """In how many parameters each entrant differs from the baseline."""
         origin = self._case.baseline or Config({})
-        distances = {
-            id: sum(origin.get(name, value) != value for name, value in trial.config.items())
-            for id, trial in self.entrants.items()
+        return {
+            id: sum(origin.get(name, value) != value for name, value in self._config(id).items())
+            for id in self.entrants
         }
-        return self.judge(self.eligible, before).standing(distances)

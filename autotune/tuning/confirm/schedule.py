@@ -1,27 +1,40 @@
 """How long a race takes, and how much time it gets."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from autotune.model import Trial
 from autotune.study.case import Case
 from autotune.targets.capabilities import Capabilities
 from autotune.tuning.budget import Budget
+from autotune.tuning.confirm.contenders import Contenders
 from autotune.tuning.leaderboard import Leaderboard
 from autotune.tuning.progress import Stopwatch
 from autotune.tuning.runner import TrialRunner
 
-MIN_RACE_S = 30.0
+MIN_RACE_S = 10.0
+WAVE = 7
+"""At most this many challengers enter a race at once."""
+REQUEST_S = 0.002
+"""Storing a measurement takes about this long, even if the measurement itself takes no time."""
+FEWEST_ROUNDS = 4
+"""Three rounds give a verdict only if the gaps are very clear."""
+SETTLING_ERRORS = 3.3
+"""A long race settles a gap once that is about this many standard errors."""
 
 
-@dataclass(frozen=True)
+@dataclass
 class RaceSchedule:
     case: Case
     capabilities: Capabilities
     budget: Budget
     runner: TrialRunner
     leaderboard: Leaderboard
+    contenders: Contenders
     stopwatch: Stopwatch
+    _planned_at: float = field(default=-1, init=False)
+    """The number of trials at which the race was last planned."""
+    _entrants: int = field(default=0, init=False)
 
     def round_runs(self, trial: Trial) -> int:
         """A finalist's runs in one round: enough to see a tail, and to outweigh a timer's step."""
@@ -31,24 +44,49 @@ class RaceSchedule:
         return max(runs, min(math.ceil(1000 / ticks), 200))
 
     def round_s(self, trial: Trial) -> float:
-        return self.runner.run_s(trial) * self.round_runs(trial)
+        return max(self.runner.run_s(trial) * self.round_runs(trial), REQUEST_S)
+
+    def rounds_to_resolve(self, trial: Trial) -> float:
+        """How many rounds it takes, at the measured noise, to see a gap as small as the margin."""
+        runs = 1 if self.case.goal.uses_tail else self.round_runs(trial)
+        noise = self.contenders.noise.run * math.sqrt(2 / runs)
+        return (SETTLING_ERRORS * noise / max(self.case.goal.margin, 1e-4)) ** 2
 
     def reserve_s(self) -> float:
-        """The part of a time budget that the search must leave for the race."""
+        """The part of a time budget that the search must leave for the race.
+
+        That is what it would take to tell today's contenders apart, up to a quarter of the budget.
+        It may be up to half, if that is needed for a few rounds of three entrants.
+        """
         leader, run_s = self.leaderboard.leader, self.runner.run_s
         if not (self.budget.is_timed and leader):
             return 0.0
-        typical_s = (2 * run_s(leader) + run_s(self.leaderboard.baseline or leader)) / 3
+        if (tried := self.leaderboard.counts.total()) > 1.1 * self._planned_at:
+            self.contenders.update()
+            self._planned_at = tried
+            self._entrants = max(3, 1 + min(len(self.contenders.within_reach()), 2 * WAVE))
+        round_s = (2 * self.round_s(leader) + self.round_s(self._baseline_or(leader))) / 3
         overhead_s = self.capabilities.race_overhead_s
         if overhead_s:  # Setting up the baseline has shown what a new process and a build cost.
-            overhead_s = max(overhead_s, 3 * self.stopwatch.read().get("baseline", 0.0))
+            overhead_s = max(overhead_s, FEWEST_ROUNDS * self.stopwatch.read().get("baseline", 0.0))
         inputs = len(self.case.inputs)  # The winner runs each check, and perhaps each input cold.
-        overhead_s += typical_s * (inputs - 1 + inputs * self.capabilities.keeps_state)
-        return self.budget.reserve_s(typical_s * self.round_runs(leader), overhead_s)
+        overhead_s += run_s(leader) * (inputs - 1 + inputs * self.capabilities.keeps_state)
+        total_s = self.budget.deadline - self.budget.started
+        least_s = overhead_s + 3 * FEWEST_ROUNDS * round_s
+        wanted_s = least_s + self._entrants * self.rounds_to_resolve(leader) * round_s
+        return min(total_s / 2, max(least_s, min(total_s / 4, wanted_s)))
 
     def allowance_s(self) -> float:
         """Without a deadline, a race may take half as long as the search's measuring did."""
         if self.budget.is_timed:
             return self.budget.left_s
-        search_s = self.leaderboard.counts.total() * self.runner.run_s(self.leaderboard.top)
-        return max(MIN_RACE_S, search_s / 2)
+        return self.usual_s()
+
+    def usual_s(self) -> float:
+        top = self.leaderboard.top
+        run_s = top.summary.get("run_s", 0.0) if top else 0.0
+        return max(MIN_RACE_S, self.leaderboard.counts.total() * run_s / 2)
+
+    def _baseline_or(self, leader: Trial) -> Trial:
+        baseline = self.leaderboard.baseline
+        return baseline if baseline and "time_s" in baseline.summary else leader

@@ -1,16 +1,14 @@
 """Trimmed means, which outliers cannot move far, and their confidence intervals."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import lru_cache
 from statistics import fmean, median
 
 from autotune.model import Sample
 
 TRIM = 0.2
-POOLED_DEGREES = 8
-"""How much weight the other pairs' spread can have beside a pair's own."""
 
 
 @dataclass(frozen=True)
@@ -22,32 +20,25 @@ class Spread:
     kept: int
 
     @classmethod
-    def of(cls, values: Sequence[float]) -> "Spread":
-        ordered, cut = sorted(values), int(TRIM * len(values))
+    def of(cls, values: Sequence[float], trim: float = TRIM) -> "Spread":
+        ordered, cut = sorted(values), int(trim * len(values))
         kept = ordered[cut : len(ordered) - cut]
         winsorized = [kept[0]] * cut + kept + [kept[-1]] * cut
         mean = fmean(winsorized)
         squares = sum((value - mean) ** 2 for value in winsorized)
         return cls(fmean(kept), squares / max(len(kept) - 1, 1), len(kept))
 
-    def radius(self, alpha: float, others: Iterable["Spread"] = ()) -> float:
-        """Half the width of the two-sided interval.
+    @property
+    def error(self) -> float:
+        """The standard error of the center."""
+        return math.sqrt(self.variance / self.kept)
 
-        Three differences can agree by luck, above all when noise has two modes, so their variance
-        is drawn towards that of `others`, which were measured in the same rounds.
-        """
-        others = [other for other in others if other.kept > 1]
-        own = self.kept - 1
-        if own < 1:
-            return math.inf
-        available = sum(other.kept - 1 for other in others)
-        borrowed = min(available, POOLED_DEGREES)
-        pooled = sum(o.variance * (o.kept - 1) for o in others) / max(available, 1)
-        variance = (own * self.variance + borrowed * pooled) / (own + borrowed)
-        return t_quantile(own + borrowed, 1 - alpha / 2) * math.sqrt(variance / self.kept)
+    def radius(self, alpha: float) -> float:
+        """Half the width of the two-sided interval."""
+        return t_quantile(self.kept - 1, 1 - alpha / 2) * self.error if self.kept > 1 else math.inf
 
 
-@cache
+@lru_cache(maxsize=4096)
 def t_quantile(degrees: int, probability: float) -> float:
     from scipy.special import stdtrit  # It is slow to import, and only confirmation needs it.
 

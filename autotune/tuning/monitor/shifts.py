@@ -57,5 +57,10 @@ class Shifts:
         again = [id for id in dict.fromkeys(again) if self._remeasured[id] < MAX_REMEASURED]
         self._remeasured.update(again)
         for trial in self.journal.by_ids(again):
-            leaderboard.requeue(trial)
+            if trial.status is not Status.OK:
+                leaderboard.requeue(trial)
+            elif trial.id in affected_ids:  # Until then, it has only its worst possible cost.
+                leaderboard.doubt(trial, min(before, after))
+            else:
+                leaderboard.doubt(trial, trial.slowdown)
         return len(again)

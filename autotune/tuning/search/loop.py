@@ -99,7 +99,7 @@ class SearchLoop:
         if batch:
             self.queue.submit(batch, max(0, (self._total() or UNKNOWN_TRIALS) - taken - len(batch)))
         elif left <= 0 or taken >= self.valid:
-            self.queue.wind_down([trial.config for trial in self.finalists.contenders()])
+            self.queue.wind_down([trial.config for trial in self.finalists.likely()])
         return bool(self._pending)
 
     def _total(self) -> int | None:

@@ -1,0 +1,32 @@
+"""Words the call that goes on with a race where this one stopped."""
+
+import shlex
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from autotune.api.options import Options
+from autotune.model import spell
+from autotune.store.faults import KERNEL_LABEL
+
+if TYPE_CHECKING:
+    from autotune.study.case import Case
+
+
+def continuation(
+    case: "Case", options: Options, compared: Sequence[str], trials: int | None, time: str
+) -> str:
+    """Holding the number of `trials` keeps the search from taking the time."""
+    study, held = case.study, {} if compared or trials is None else {"trials": trials}
+    if study.label == KERNEL_LABEL:
+        arguments = ", ".join([*(f"{n}={v}" for n, v in held.items()), f'time="{time}"'])
+        return f"call again with {'the same' if study.names_db else 'a'} `db` and {arguments}"
+    flags = [("--db", study.database)] if study.names_db else []
+    named: list[tuple[str, object]] = [
+        *flags,
+        *(("--device", selector) for selector in options.selectors),
+        *(("--set", f"{n}={spell(value)}") for n, value in (options.problem or {}).items()),
+        *[("--scheduler", options.scheduler)] * isinstance(options.scheduler, str),
+        *((f"--{name}", value) for name, value in {**held, "time": time}.items()),
+    ]
+    command = ["autotune", "compare" if compared else "run", study.label, *compared]
+    return f"run `{shlex.join([*command, *(str(word) for pair in named for word in pair)])}`"
