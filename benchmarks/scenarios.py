@@ -86,6 +86,6 @@ SCENARIOS = {
     "10% lead, 25% noise": Scenario(noise=0.25, leads=(0.1,), time="5m"),
     "10% lead, 25% noise, replayed": Scenario("replay", noise=0.25, leads=(0.1,), time="5m"),
     "close runner-up": Scenario(
-        "kernel", noise=0.003, leads=(0.1, 0.0985), configurations=60, run_s=0.2, time="60s"
+        "kernel", noise=0.003, leads=(0.1, 0.0985), configurations=60, run_s=0.1, time="60s"
     ),
 }

@@ -27,7 +27,7 @@ class Tally:
     """For one study, whether each thing happened; for many, the share in which it did."""
 
     false_winner: float
-    """A `winner` that is not ahead of every other configuration by the margin."""
+    """A `winner` that is not ahead of every other trial by the margin."""
     false_gain: float
     """A `winner` or `tie` whose best is no faster than the baseline."""
     named: float
@@ -42,20 +42,21 @@ class Tally:
 def judge(findings: Findings, times: Sequence[float]) -> Tally:
     verdict = findings.verdict
     assert verdict.best
+    with findings.queries() as stored:
+        tried = sorted(times[int(trial.config["k"])] for trial in stored.finished_trials())
+        races = [stored.round_results(race) for race in range(1, (verdict.race or 0) + 1)]
     best_s, gained = times[int(verdict.best.config["k"])], verdict.kind in ("winner", "tie")
-    is_clear = best_s * (1 + MARGIN) < sorted(times)[1]
+    is_clear = best_s * (1 + MARGIN) < tried[1]
     # The baseline's own speed-up is 1 by definition, which would flatter the coverage. So the
     # intervals that are tested are those of the challenger that looked best.
     challengers = [one for one in verdict.finalists if one.config["k"] != 0]
     shown = verdict.best if gained else max(challengers, key=lambda c: c.speedup or 0, default=None)
     shown_s = times[int(shown.config["k"])] if shown else 0.0
-    with findings.queries() as stored:
-        races = [stored.round_results(race) for race in range(1, (verdict.race or 0) + 1)]
     return Tally(
         false_winner=verdict.kind == "winner" and not is_clear,
         false_gain=gained and best_s >= times[0],
         named=verdict.kind == "winner" and is_clear,
-        found=gained and best_s < min(times[0], min(times) * (1 + MARGIN)),
+        found=gained and best_s < min(times[0], tried[0] * (1 + MARGIN)),
         speedup_covered=bool(shown) and _covers(shown.speedup_interval, times[0] / shown_s),
         time_covered=bool(shown) and _covers(shown.interval_s, shown_s),
         race_runs=sum(len(result.samples) for results in races for result in results),

@@ -16,6 +16,7 @@ from autotune.study.case import Case
 from autotune.study.fingerprint import digest
 from autotune.study.tracked import TrackedFile
 
+REMEMBERED = 64
 _trials = schema.trials.c
 _NEW_TRIAL = sa.insert(schema.trials)
 _SET_TRIAL = sa.update(schema.trials).where(_trials.id == sa.bindparam("trial"))
@@ -45,6 +46,7 @@ class Journal(Queries):
         settings: Mapping[str, Any],
         system: Mapping[str, Any],
     ) -> None:
+        self._saved: dict[Config, Trial] = {}
         found = match(connection, case)
         own = found.own
         self.others = found.others
@@ -90,10 +92,17 @@ class Journal(Queries):
         self._connection.execute(running.values(running=False))
         return fatal
 
+    def find(self, config: Config) -> Trial | None:
+        """A race asks for the same few trials thousands of times, so those are kept in memory."""
+        return self._saved.get(config) or super().find(config)
+
     def start(self, config: Config) -> Trial:
-        """Marks a configuration as running, so that a resume knows of it if everything dies."""
+        """Marks a configuration as running, so that a resume knows of it if everything dies.
+
+        One that has passed before is never blamed for that, and so needs no mark.
+        """
         if trial := self.find(config):
-            return self.restart(trial)
+            return trial if trial.runs and trial.status else self.restart(trial)
         columns = records.trial_columns(Trial(0, config)) | {"config": config.key, "deaths": 0}
         columns |= {"search_id": self._search_id, "running": True, "started_at": time.time()}
         return Trial(_insert(self._connection, _NEW_TRIAL, columns), config)
@@ -108,6 +117,10 @@ class Journal(Queries):
         if log or trial.status in (None, Status.OK):
             columns["log"] = log
         self._connection.execute(_SET_TRIAL, columns)
+        self._saved.pop(trial.config, None)
+        self._saved[trial.config] = trial
+        if len(self._saved) > REMEMBERED:
+            del self._saved[next(iter(self._saved))]
 
     def add_samples(
         self, trial: Trial, outcome: Outcome, stage: str, race_round: tuple[int, int] | None = None

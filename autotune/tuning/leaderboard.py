@@ -146,7 +146,8 @@ class Leaderboard:
             self._rank(self._journal.finished_trials())
         if ranked_before and after.status and self.cost(after) is None:
             self.requeue_cut_off(lambda cut: cut.cut_by == after.id)
-        if ranked_before or after == self.top or after is self.baseline:
+        only_ran = ranked_before and replace(before, runs=after.runs) == after
+        if not only_ran and (ranked_before or after == self.top or after is self.baseline):
             self.publish()
 
     def requeue(self, trial: Trial) -> None:

@@ -73,7 +73,7 @@ class Finalists:
             if not (waiting := self.left_out([trial.id for trial in entrants])):
                 break
             entrants += self.admit(waiting[:1], 1, math.inf)
-        rounds_s = MIN_REPLICATES * sum(map(self.schedule.round_s, entrants))
+        rounds_s = MIN_REPLICATES * sum(map(self.schedule.replicate_s, entrants))
         left_s = self.schedule.allowance_s() - rounds_s
         if len(entrants) == 1 and not baseline:
             left_s = max(left_s, 1.01 * rounds_s)
@@ -94,7 +94,7 @@ class Finalists:
         admitted: list[Trial] = []
         for trial in waiting:
             checks = 0 if self.leaderboard.is_checked(trial) else len(self.case.inputs)
-            need_s = MIN_REPLICATES * self.schedule.round_s(trial) + checks * self.runner.run_s(
+            need_s = MIN_REPLICATES * self.schedule.replicate_s(trial) + checks * self.runner.run_s(
                 trial
             )
             if len(admitted) >= room or need_s > left_s:

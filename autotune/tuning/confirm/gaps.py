@@ -14,13 +14,13 @@ from autotune.tuning.confirm.statistics import Spread, t_quantile
 MIN_REPLICATES = 3
 TRIM = 0.15
 """This leaves up to six replicates whole, since trimming would cost them most of their power."""
-FIRST_LEVEL = 0.0025
-LEVEL_DECAY = 0.5
+FIRST_LEVEL = 0.0035
+LEVEL_DECAY = 0.6
 """The one-sided level of a look falls with this power of the replicates, from `FIRST_LEVEL`.
 
-However long a race goes on, one of two equals is then shown to be behind in under 2.5% of races.
+However long a race goes on, a given one of two equals is then shown behind in about 2.5% of races.
 """
-WELCH_FROM = 5
+WELCH_FROM = 4
 """With fewer replicates than this, Welch's test errs too often if the variances are unequal."""
 BORROWED_DEGREES = 2
 
@@ -43,7 +43,7 @@ class Gap:
     center: float = 0.0
     replicates: int = 0
     errors: tuple[Error, ...] = ()
-    """Each is a valid estimate, and the one that gives the narrower interval is used."""
+    """The first is the paired one. A second, from each entrant's own variance, has more degrees."""
 
     @classmethod
     def between(cls, behind: Costs, ahead: Costs) -> "Gap":
@@ -70,7 +70,7 @@ class Gap:
         return self.error * math.sqrt(self.replicates or 1)
 
     def reversed(self) -> "Gap":
-        return replace(self, center=-self.center)
+        return Gap(-self.center, self.replicates, self.errors)
 
     def then(self, other: "Gap") -> "Gap":
         """The gap from this one's first entrant to the other's second, by way of a third."""
@@ -90,7 +90,7 @@ class Gap:
             share = BORROWED_DEGREES / (BORROWED_DEGREES + error.degrees)
             return Error(math.sqrt(error.size**2 + share * lacking), error.degrees)
 
-        return replace(self, errors=tuple(map(drawn, self.errors)))
+        return Gap(self.center, self.replicates, tuple(map(drawn, self.errors)))
 
     def radius(self, level: float) -> float:
         """How far the truth may lie to one side of the center, except with this probability."""

@@ -10,34 +10,39 @@ from collections.abc import Sequence
 from itertools import pairwise
 from statistics import fmean
 
-from autotune.tuning.confirm.gaps import TRIM, Gap
-from autotune.tuning.confirm.statistics import Spread, t_quantile
+from autotune.tuning.confirm.gaps import TRIM, Error, Gap
+from autotune.tuning.confirm.statistics import Spread
 
-LEVEL = 0.02
+LEVEL = 0.016
 """The nominal error on each side. benchmarks/verdicts.py measures the coverage that results."""
-SELECTION = 0.7
+SELECTION = 0.6
 """The flattering side's level is divided by this power of the number of equals. The power is below
 1 because their gaps to the baseline are correlated."""
 MAX_CORRELATION = 0.9
 
 
 def speedup(gap: Gap, picked_from: int) -> tuple[float, float]:
-    """`gap` is how far the baseline is behind an entrant that is the best of `picked_from`."""
-    below, above = gap.radius(LEVEL / picked_from**SELECTION), gap.radius(LEVEL)
-    return _bounds(gap.center, below, above)
+    """`gap` is how far the baseline is behind an entrant that is one of `picked_from` equals."""
+    low, high = _radii(Gap(gap.center, gap.replicates, gap.errors[:1]), picked_from)
+    return math.exp(gap.center - low), math.exp(gap.center + high)
 
 
-def time(logs: Sequence[float], picked_from: int) -> tuple[float, tuple[float, float]]:
+def time(
+    logs: Sequence[float], picked_from: int, usual_noise: float
+) -> tuple[float, tuple[float, float]]:
     """An entrant's typical time and its interval, from its log time in each replicate."""
     spread = Spread.of(logs, TRIM)
     # Unlike a gap, a time follows the machine. If that changes slowly, replicates tell less.
     correlation = min(max(_lag_correlation(logs), 0.0), MAX_CORRELATION)
-    error = spread.error * math.sqrt((1 + correlation) / (1 - correlation))
-    below, above = (
-        t_quantile(spread.kept - 1, 1 - level) * error
-        for level in (LEVEL, LEVEL / picked_from**SELECTION)
-    )
-    return math.exp(spread.center), _bounds(spread.center, below, above)
+    error = Error(spread.error * math.sqrt((1 + correlation) / (1 - correlation)), spread.kept - 1)
+    high, low = _radii(Gap(0.0, len(logs), (error,)).drawn_up(usual_noise), picked_from)
+    return math.exp(spread.center), (math.exp(spread.center - low), math.exp(spread.center + high))
+
+
+def _radii(gap: Gap, picked_from: int) -> tuple[float, float]:
+    """How far the truth may lie on the worse side, and on the better side."""
+    worse, better = gap.radius(LEVEL / picked_from**SELECTION), gap.radius(LEVEL)
+    return min(worse, 20), min(better, 20)
 
 
 def _lag_correlation(values: Sequence[float]) -> float:
@@ -45,7 +50,3 @@ def _lag_correlation(values: Sequence[float]) -> float:
     deviations = [value - mean for value in values]
     squares = sum(deviation**2 for deviation in deviations)
     return sum(a * b for a, b in pairwise(deviations)) / squares if squares else 0.0
-
-
-def _bounds(center: float, below: float, above: float) -> tuple[float, float]:
-    return math.exp(center - min(below, 20)), math.exp(center + min(above, 20))

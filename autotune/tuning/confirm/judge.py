@@ -96,7 +96,8 @@ class Judge:
         return Look(self._direct(behind, ahead), self._margin, share)
 
     def _is_behind(self, behind: int, ahead: int) -> bool:
-        possible = self._measured(behind, ahead).center > self._margin
+        gap = self._measured(behind, ahead)
+        possible = gap.center > max(self._margin, 2 * gap.error)  # This is far cheaper to test.
         return possible and self._look(behind, ahead).is_behind
 
     def _ahead_of_baseline(self) -> set[int]:

@@ -48,7 +48,7 @@ class Racer:
         With `recorded`, timings that are played back count for as long as they once took.
         """
         own = (trial.summary["run_s"] * self.schedule.round_runs(trial) for trial in trials)
-        runs_s = sum(map(self.schedule.round_s, trials))
+        runs_s = sum(map(self.schedule.replicate_s, trials))
         return self.process_s + (max(runs_s, sum(own)) if recorded else runs_s)
 
     def run_replicate(
@@ -66,8 +66,9 @@ class Racer:
             self.measurer.rotate()
             self._warmed.clear()
         self.run_round(rounds, due)
-        first_s = budget.spent_s - started_s
-        self.process_s = max(first_s - round_s, 0.0) if new_process else self.process_s
+        if new_process:
+            runs_s = sum(map(self.schedule.replicate_s, trials))
+            self.process_s = max(budget.spent_s - started_s - runs_s, 0.0)
         # A process is dear, so it runs more rounds while they are cheap beside it and still help.
         wanted = self.schedule.rounds_to_resolve(trials[0]) / USUAL_PROCESSES
         for _ in range(min(math.ceil(wanted), MAX_ROUNDS_IN_A_PROCESS) - 1):
@@ -102,9 +103,8 @@ class Racer:
         if outcome.status is Status.OK:
             rounds.add(RoundResult(id, round, outcome.worker, outcome.samples))
             changed = self._held_to_limits(trial, rounds)
-        rounds.entrants[id] = self.recorder.record(
-            trial, outcome, "confirm", changed, race_round=(rounds.race.id, round)
-        )
+        place = rounds.race.id, round
+        rounds.enter(self.recorder.record(trial, outcome, "confirm", changed, race_round=place))
         if outcome.status is not Status.OK:
             try:
                 self.health.run_control(rounds.entrants[id], outcome)

@@ -57,9 +57,11 @@ class Referee:
                 due = [] if is_full else patience.pursued(standing.open, rounds.baseline, spent_s)
                 if not rounds.unjudged and not is_full and (not due or waited >= WAVES_APART):
                     waited = 0 if self._admit(rounds, due, patience, spent_s) else -rounds.count
-                if due := [*due, *rounds.unjudged]:
+                if due := [*due, *self._affordable(rounds, [standing.leader, *due])]:
                     waited += self._run_until_next_look(rounds, standing, due)
                 elif not self._complete_runs(rounds, standing):
+                    if rounds.unjudged:
+                        return Stop.DEADLINE
                     return Stop.NOISE if is_full else patience.stop(spent_s)
         except OutOfTimeError:
             return Stop.DEADLINE
@@ -80,7 +82,21 @@ class Referee:
         """The search's process is not used, if the entrants were chosen for their luck in it."""
         chosen = any(trial.id not in rounds.entrants for trial in self.leaderboard.ranked)
         new_process = bool(rounds.count) or (chosen and not rounds.race.compared)
-        self.racer.run_replicate(rounds, rounds.unjudged, 0.0, new_process=new_process)
+        leader = self.leaderboard.leader
+        needed = [id for id in rounds.unjudged if id in (rounds.baseline, leader and leader.id)]
+        due = [*needed, *self._affordable(rounds, needed)] or rounds.unjudged[:1]
+        self.racer.run_replicate(rounds, due, 0.0, new_process=new_process)
+
+    def _affordable(self, rounds: Rounds, running: Sequence[int]) -> list[int]:
+        """The other unjudged entrants, as far as the time can give them enough replicates."""
+        joining: list[int] = []
+        for id in (id for id in rounds.unjudged if id not in running):
+            trials = [rounds.entrants[other] for other in (*running, *joining, id)]
+            lacking = MIN_REPLICATES - rounds.records[id].replicates
+            fits = lacking * self.racer.replicate_s(trials) < self.schedule.budget.left_s
+            if fits or rounds.race.compared or len(trials) <= 2:
+                joining.append(id)
+        return joining
 
     def _run_until_next_look(self, rounds: Rounds, standing: Standing, due: list[int]) -> int:
         """Returns how many replicates were run."""
@@ -105,7 +121,7 @@ class Referee:
         left_s = self.schedule.budget.left_s - MIN_REPLICATES * self.racer.replicate_s(running)
         waiting = self.finalists.left_out(rounds.entrants) if room > 0 else []
         if waiting:
-            left_s -= (MIN_REPLICATES + 1) * self.schedule.round_s(waiting[0])  # for the leader
+            left_s -= (MIN_REPLICATES + 1) * self.schedule.replicate_s(waiting[0])  # for the leader
         newcomers = self.finalists.admit(waiting, room, left_s, alone=True)
         if newcomers:
             for trial in newcomers:

@@ -8,6 +8,7 @@ own, so all the rounds in one process make one replicate.
 import math
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
+from statistics import median
 
 from autotune.model import Config, Sample, Status, Trial
 from autotune.store.queries import Queries
@@ -18,6 +19,8 @@ from autotune.tuning.confirm.judge import Judge, Standing
 from autotune.tuning.confirm.statistics import Spread, summarize
 from autotune.tuning.leaderboard import Leaderboard
 
+MAX_SAMPLED = 16
+
 
 @dataclass
 class Series:
@@ -25,6 +28,10 @@ class Series:
 
     figures: dict[Hashable, float] = field(default_factory=dict)
     _rounds: dict[Hashable, list[float]] = field(default_factory=dict)
+
+    @property
+    def logs(self) -> list[float]:
+        return list(self.figures.values())
 
     def add(self, replicate: Hashable, figure: float) -> None:
         own = self._rounds.setdefault(replicate, [])
@@ -63,6 +70,7 @@ class Rounds:
         self._shares_process = shares_process
         self._requeued_before = set(leaderboard.requeued)
         self._gaps: dict[tuple[int, int], tuple[int, Gap]] = {}
+        self._can_win: dict[int, bool] = {}
         self.race = race
         self.count = 0
         self.entrants: dict[int, Trial] = {}
@@ -78,7 +86,7 @@ class Rounds:
     @property
     def eligible(self) -> list[int]:
         """The entrants that can still win."""
-        return [id for id, trial in self.entrants.items() if self._leaderboard.cost(trial)]
+        return [id for id in self.entrants if self._can_win[id]]
 
     @property
     def judged(self) -> list[int]:
@@ -88,9 +96,12 @@ class Rounds:
     @property
     def unjudged(self) -> list[int]:
         """Those that have not. A baseline that breaks a limit is among them, for the speed-up."""
-        baseline = [id for id, trial in self.entrants.items() if id == self.baseline]
-        running = [id for id in baseline if self.entrants[id].status is Status.OK] + self.eligible
-        return [id for id in dict.fromkeys(running) if self.records[id].replicates < MIN_REPLICATES]
+        return [
+            id
+            for id, trial in self.entrants.items()
+            if self.records[id].replicates < MIN_REPLICATES
+            and (self._can_win[id] or (id == self.baseline and trial.status is Status.OK))
+        ]
 
     @property
     def overtaken(self) -> bool:
@@ -100,7 +111,9 @@ class Rounds:
         return waiting or leader is None or leader.id not in self.entrants
 
     def enter(self, trial: Trial) -> None:
+        """Adds an entrant, or takes in its new state."""
         self.entrants[trial.id] = trial
+        self._can_win[trial.id] = bool(self._leaderboard.cost(trial))
         self.records.setdefault(trial.id, Record())
 
     def add(self, result: RoundResult) -> None:
@@ -114,16 +127,18 @@ class Rounds:
 
     def gap(self, behind: int, ahead: int) -> Gap:
         """The gap as it was measured, from the replicates that the two have shared."""
-        if behind > ahead:
-            return self.gap(ahead, behind).reversed()
         ours, theirs = self.records[behind], self.records[ahead]
-        version = len(ours.rounds) + len(theirs.rounds)
-        if self._gaps.get((behind, ahead), (None,))[0] != version:
-            self._gaps[behind, ahead] = (
-                version,
-                Gap.between(ours.costs.figures, theirs.costs.figures),
-            )
-        return self._gaps[behind, ahead][1]
+        version, known = len(ours.rounds) + len(theirs.rounds), self._gaps.get((behind, ahead))
+        if known and known[0] == version:
+            return known[1]
+        gap = Gap.between(ours.costs.figures, theirs.costs.figures)
+        self._gaps |= {(ahead, behind): (version, gap.reversed()), (behind, ahead): (version, gap)}
+        return gap
+
+    def usual_noise(self) -> float:
+        """How much a typical entrant's log time differs from one replicate to another."""
+        spreads = (Spread.of(self.records[id].times.logs) for id in self.judged[:MAX_SAMPLED])
+        return math.sqrt(median(spread.variance for spread in spreads))
 
     def judge(self) -> Judge:
         return Judge(self.judged, self.gap, self.baseline, self._case.goal.margin)
@@ -132,7 +147,7 @@ class Rounds:
         """Call this only once some entrant is `judged`."""
 
         def scatter(id: int) -> float:
-            return Spread.of(list(self.records[id].costs.figures.values())).variance
+            return Spread.of(self.records[id].costs.logs).variance
 
         return self.judge().standing(self._distances(), scatter)
 

@@ -13,10 +13,13 @@ from autotune.tuning.progress import Stopwatch
 from autotune.tuning.runner import TrialRunner
 
 MIN_RACE_S = 10.0
+FULL_RACE_ROUNDS, FULL_RACE_S = 160, 300.0
+"""Eight entrants get twenty rounds each, unless that takes longer than this."""
 WAVE = 7
 """At most this many challengers enter a race at once."""
 REQUEST_S = 0.002
 """Storing a measurement takes about this long, even if the measurement itself takes no time."""
+WARMUPS = 3
 FEWEST_ROUNDS = 4
 """Three rounds give a verdict only if the gaps are very clear."""
 SETTLING_ERRORS = 3.3
@@ -46,6 +49,10 @@ class RaceSchedule:
     def round_s(self, trial: Trial) -> float:
         return max(self.runner.run_s(trial) * self.round_runs(trial), REQUEST_S)
 
+    def replicate_s(self, trial: Trial) -> float:
+        """A trial's first round in a process, which may have to warm up."""
+        return self.round_s(trial) + self.runner.run_s(trial) * WARMUPS * self.capabilities.warms_up
+
     def rounds_to_resolve(self, trial: Trial) -> float:
         """How many rounds it takes, at the measured noise, to see a gap as small as the margin."""
         runs = 1 if self.case.goal.uses_tail else self.round_runs(trial)
@@ -65,7 +72,7 @@ class RaceSchedule:
             self.contenders.update()
             self._planned_at = tried
             self._entrants = max(3, 1 + min(len(self.contenders.within_reach()), 2 * WAVE))
-        round_s = (2 * self.round_s(leader) + self.round_s(self._baseline_or(leader))) / 3
+        round_s = (2 * self.replicate_s(leader) + self.replicate_s(self._baseline_or(leader))) / 3
         overhead_s = self.capabilities.race_overhead_s
         if overhead_s:  # Setting up the baseline has shown what a new process and a build cost.
             overhead_s = max(overhead_s, FEWEST_ROUNDS * self.stopwatch.read().get("baseline", 0.0))
@@ -77,15 +84,15 @@ class RaceSchedule:
         return min(total_s / 2, max(least_s, min(total_s / 4, wanted_s)))
 
     def allowance_s(self) -> float:
-        """Without a deadline, a race may take half as long as the search's measuring did."""
-        if self.budget.is_timed:
-            return self.budget.left_s
-        return self.usual_s()
+        return self.budget.left_s if self.budget.is_timed else self.usual_s()
 
     def usual_s(self) -> float:
-        top = self.leaderboard.top
-        run_s = top.summary.get("run_s", 0.0) if top else 0.0
-        return max(MIN_RACE_S, self.leaderboard.counts.total() * run_s / 2)
+        """Without a deadline, a race may take half as long as the search, or a full race's time."""
+        if (top := self.leaderboard.top) is None:
+            return MIN_RACE_S
+        run_s = top.summary["run_s"]
+        full_s = min(FULL_RACE_ROUNDS * self.round_runs(top) * run_s, FULL_RACE_S)
+        return max(MIN_RACE_S, full_s, self.leaderboard.counts.total() * run_s / 2)
 
     def _baseline_or(self, leader: Trial) -> Trial:
         baseline = self.leaderboard.baseline

@@ -97,9 +97,9 @@ class Verdicts:
 
     def _finalist(self, rounds: Rounds, judge: Judge, standing: Standing, id: int) -> Finalist:
         config, record = rounds.entrants[id].config, rounds.records[id]
-        picked_from = 1 + len(standing.tied) if id in (standing.leader, standing.best) else 1
+        picked_from = 1 + len(standing.tied) if id in (standing.best, *standing.tied) else 1
         tick_s = self.case.device.timer_resolution_s
-        time_s, (low, high) = intervals.time(list(record.times.figures.values()), picked_from)
+        time_s, (low, high) = intervals.time(record.times.logs, picked_from, rounds.usual_noise())
         summary = summarize(record.samples, screening=False) | {"time_s": time_s}
         # Each kernel's median need not add up to the whole, so they are given as shares of it.
         parts = {name: part for name, part in summary.items() if name.startswith("kernel:")}
