@@ -149,6 +149,7 @@ def _assignment(case: "Case", target: Target[Any], device: Device, work: Path) -
         sources=case.sources,
         work=work,
         build_timeout_s=case.spec.search.build_timeout or target.building(device).timeout_s,
+        tied=frozenset(n for c in case.constraints if len(c.parameters) > 1 for n in c.parameters),
     )
 
 

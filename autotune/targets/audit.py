@@ -4,7 +4,10 @@ Can the check fail? It is shown spoiled copies of a right result, and must rejec
 Does each parameter take effect? Changing it alone must change what is built or run.
 """
 
+import itertools
+import math
 import random
+import time
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from typing import TypeVar
 
@@ -16,6 +19,7 @@ SMALL_ERROR = 0.1
 """A check is too loose if it lets a typical value be wrong by this share."""
 CONTEXTS = 64
 """A parameter may matter only beside certain others, so it is varied in this many contexts."""
+MIN_CONTEXTS = 8
 MAX_VALUES = 12
 
 
@@ -38,38 +42,59 @@ def idle_parameters(
     working: Config,
     effect: Callable[[Config], Hashable],
     contexts: int = CONTEXTS,
+    *,
+    budget_s: float = math.inf,
 ) -> list[str]:
     """The parameters whose value never changes `effect`, which stands for what is built and run.
 
     A parameter that does matter usually shows it at once, next to the `working` configuration.
+    No further contexts are tried for one that has taken `budget_s` of processor time.
     """
 
     def matters(name: str, context: Config) -> bool:
         first = effect(context)
-        others = (value for value in _spread(parameters[name]) if value != context[name])
+        others = (value for value in spread(parameters[name]) if value != context[name])
         return any(effect(Config({**context, name: value})) != first for value in others)
 
     return [
         name
         for name, values in parameters.items()
         if len(values) > 1
-        and not any(matters(name, context) for context in _contexts(parameters, working, contexts))
+        and not any(
+            matters(name, context)
+            for context in _within(budget_s, _contexts(parameters, working, contexts))
+        )
     ]
 
 
 def _contexts(
     parameters: Mapping[str, Sequence[Value]], working: Config, count: int
 ) -> Iterator[Config]:
+    """All configurations if there are at most `count`, and otherwise a sample."""
     yield working
     rng, seen = random.Random(0), {working}
-    for _ in range(count - 1):
-        context = Config({name: rng.choice(values) for name, values in parameters.items()})
+    rows: Iterable[Sequence[Value]]
+    if math.prod(map(len, parameters.values())) <= count:
+        rows = list(itertools.product(*parameters.values()))
+        rng.shuffle(rows)
+    else:
+        rows = ([rng.choice(values) for values in parameters.values()] for _ in range(count - 1))
+    for row in rows:
+        context = Config(dict(zip(parameters, row, strict=True)))
         if context not in seen:
             seen.add(context)
             yield context
 
 
-def _spread(values: Sequence[Value]) -> list[Value]:
+def _within(budget_s: float, contexts: Iterable[Config]) -> Iterator[Config]:
+    deadline = time.process_time() + budget_s
+    for number, context in enumerate(contexts):
+        if number >= MIN_CONTEXTS and time.process_time() > deadline:
+            return
+        yield context
+
+
+def spread(values: Sequence[Value]) -> list[Value]:
     """A few values from all over a list, starting with its two ends."""
     step = -(-len(values) // MAX_VALUES)
     return [values[-1], *values[:-1:step]]

@@ -48,6 +48,8 @@ class Assignment:
     work: Path
     """A folder that all workers of a run share."""
     build_timeout_s: float
+    tied: frozenset[str] = frozenset()
+    """The parameters that share a constraint with another one, and so may serve to derive it."""
 
 
 class Watchdog(Protocol):

@@ -140,10 +140,3 @@ def test_the_fingerprint_covers_the_driver_and_set_values(study):
         False,
         False,
     ]
-
-
-def test_a_parameter_that_nothing_mentions_is_doubted(project, study):
-    assert case_of(study).warnings == []
-    project.edit("study.toml", "[constraints]", "MOED = [0, 1]\n[constraints]")
-    project.edit("study.toml", "[problem]", "MOED = 0\n[problem]")
-    assert "MOED" in case_of(study).warnings[0]

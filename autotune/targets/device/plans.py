@@ -157,6 +157,7 @@ def _compilation(
         raise StudyError(f"no source has a kernel `{kernel}`; {suggestion(kernel, known)}")
     defining = [text for text in holding if kernel in table.kernel_names(text)]
     source = [*defining, *holding, *sources.values()][0]
-    elsewhere = re.findall(r"\w+", " ".join([*options, *macros.values()]))
-    used = [(n, value) for n, value in macros.items() if n in elsewhere or may_use(source, n)]
+    outside = " ".join([*options, *macros.values()])
+    given = frozenset(re.findall(r"\b[^\W\d]\w*", outside))
+    used = [(name, value) for name, value in macros.items() if may_use(source, name, given)]
     return Compilation(source, tuple(used), options)

@@ -6,6 +6,7 @@ text also means that a file that is edited during a run cannot change what is me
 
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from autotune.errors import StudyError
@@ -18,14 +19,30 @@ _ONCE = re.compile(r"^[ \t]*#[ \t]*pragma[ \t]+once\b.*", re.M)
 
 
 def read_sources(names: Sequence[str], options: Sequence[Flag], folder: Path) -> Mapping[str, str]:
+    search = _search(options, folder)
+    return {name: _inline(folder / name, search, (), []) for name in names}
+
+
+def source_folders(names: Sequence[str], options: Sequence[Flag], folder: Path) -> list[Path]:
+    """The folders of the files that `read_sources` joins, as far as they can be read here."""
+    visited: list[Path] = []
+    for name in names:
+        with suppress(StudyError):
+            _inline(folder / name, _search(options, folder), (), visited)
+    return [path.parent for path in visited]
+
+
+def _search(options: Sequence[Flag], folder: Path) -> list[Path]:
     words = " ".join(word.text.replace(" ", "\0") for flag in options for word in flag.words)
     named = [found.replace("\0", " ") for found in re.findall(r"(?:^| )-I ?(\S+)", words)]
-    search = [folder, *(folder / name for name in named)]
-    return {name: _inline(folder / name, search, ()) for name in names}
+    return [folder, *(folder / name for name in named)]
 
 
-def _inline(path: Path, search: Sequence[Path], parents: tuple[Path, ...]) -> str:
+def _inline(
+    path: Path, search: Sequence[Path], parents: tuple[Path, ...], visited: list[Path]
+) -> str:
     text = read_text(path)
+    visited.append(path)
     label = re.sub(r'["\\]', "_", path.name)
     if len(parents) > 50:
         raise StudyError(f"includes are nested more than 50 deep at {path.name}")
@@ -37,7 +54,7 @@ def _inline(path: Path, search: Sequence[Path], parents: tuple[Path, ...]) -> st
             return found[0]
         line = text.count("\n", 0, found.start()) + 1
         chain = (*parents, path.resolve())
-        body = "" if header in chain else _inline(header, search, chain)
+        body = "" if header in chain else _inline(header, search, chain, visited)
         return f'{body}\n#line {line} "{label}"\n'
 
     expanded = f'#line 1 "{label}"\n' + _INCLUDE.sub(expand, text)

@@ -80,6 +80,16 @@ class KernelTable(TargetTable):
         """The kernels that a source appears to define, which each language marks in its own way."""
         raise NotImplementedError
 
+    @staticmethod
+    def driver_may_define(name: str) -> bool:
+        """Whether a name may be one of the macros that a compiler defines by itself."""
+        return name.startswith("_")
+
+    @staticmethod
+    def outside_options() -> tuple[str, ...]:
+        """The options that a worker's builds get without the study naming them."""
+        return ()
+
     @property
     def measurements(self) -> frozenset[str]:
         return TIMES | {"wall_s", "cpu_s", "energy_j"}
@@ -134,17 +144,6 @@ class KernelTable(TargetTable):
             raise StudyError(
                 '"baseline" needs a [baseline] table; add one', f"{self.key}.reference"
             )
-
-    def warnings(self, spec: Spec, sources: Mapping[str, str]) -> list[str]:
-        if self.plan:
-            return []
-        used = {name for usage in self.usages() for name in usage.content.names}
-        used.update(re.findall(r"\w+", " ".join(sources.values())))
-        return [
-            f"Neither the kernel nor its launches mention {name}; is it misspelt?"
-            for name, values in spec.parameters.items()
-            if name not in used and len(values) > 1
-        ]
 
     def read_sources(self, folder: Path) -> Mapping[str, str]:
         with located(key=f"{self.key}.source"):

@@ -3,6 +3,8 @@
 import re
 from functools import cache
 
+from autotune.targets.device.preprocessor.lines import has_includes
+
 _NOT_CODE = re.compile(r"""'(?:\\.|[^'\\\n])'|"(?:\\.|[^"\\\n])*"|//[^\n]*|/\*.*?\*/""", re.DOTALL)
 _DIRECTIVE = re.compile(r"^[ \t]*#(?:\\\n|[^\n])*", re.MULTILINE)
 
@@ -29,10 +31,15 @@ def declares_variable(source: str, name: str) -> bool:
 
 
 @cache
-def may_use(source: str, name: str) -> bool:
-    """In doubt it says yes, since `##` can paste a name together and a header may be unread."""
-    known = words(re.sub(r"#[ \t]*pragma[ \t]+unroll\b", "#pragma", source))
-    if name in known or re.search(r"#\s*include|\w\\\n\w", code(source)):
+def may_use(source: str, name: str, given: frozenset[str] = frozenset()) -> bool:
+    """In doubt it says yes, since `##` can paste a name together and a header may be unread.
+
+    `given` holds the words that reach the source from outside, as the values of macros.
+    """
+    known = words(re.sub(r"#[ \t]*pragma[ \t]+unroll\b", "#pragma", source)) | given
+    if name in known or has_includes(source) or re.search(r"\w\\\n\w", code(source)):
+        return True
+    if "_Pragma" in known and re.search(rf'"[^"\n]*\b{name}\b[^"\n]*"', source):
         return True
     cuts = range(1, len(name))
     starts = any(name[:cut] in known for cut in cuts)

@@ -12,15 +12,19 @@ import time
 import uuid
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import pyopencl as cl
 
 from autotune.model import Status
 from autotune.targets.backend import Assignment, Rejection, Watchdog
+from autotune.targets.device.headers import Headers, HeaderSearch
+from autotune.targets.device.options import defined_macros, without_folders
 from autotune.targets.device.plans import Compilation
+from autotune.targets.device.preprocessor.lines import has_includes
 from autotune.targets.device.text import declares_variable, file_scope_names, macro_names, words
+from autotune.targets.opencl.table import take_pyopencl_options
 
 KEPT_LOADED = 128
 KEPT_ON_DISK = 256
@@ -49,8 +53,8 @@ class Programs:
         self._assignment = assignment
         self._watchdog = watchdog
         self._hand_over = hand_over
-        # These leave the environment, or an option like fast math would reach the checking kernels.
-        self._extra_options = os.environ.pop("PYOPENCL_BUILD_OPTIONS", "")
+        self._extra_options = take_pyopencl_options()
+        self._search = HeaderSearch(assignment, assignment.target.table)
         self._loaded: dict[str, Built] = {}
         self._written: list[Path] = []
         self._sharing_credit = 2
@@ -59,16 +63,19 @@ class Programs:
         """The full paths of headers that builds have read, beyond those in the sources' text."""
 
     def get(self, compilation: Compilation, *, alone: bool, from_source: bool) -> Built:
-        names = (
-            [compilation.key]
-            if alone or from_source
-            else [compilation.key, f"{compilation.key}.shared"]
-        )
+        headers = self._search.read_by(compilation)
+        if headers.paths and not self.headers:
+            # Those of the other configurations count from the start, because the trial that
+            # reads one may end in a crash, which reports nothing.
+            self.headers |= self._search.read_by(compilation, self._assignment.parameters).paths
+        self.headers |= headers.paths
+        key = compilation.key + headers.digest
+        names = [key] if alone or from_source else [key, f"{key}.shared"]
         for name in names:
             if built := self._loaded.pop(name, None) or (not from_source and self._read(name)):
                 break
         else:
-            name, built = compilation.key, Built(self._compile_alone(compilation))
+            name, built = key, Built(self._compile_alone(compilation, headers))
         self._loaded[name] = built
         if len(self._loaded) > KEPT_LOADED:
             del self._loaded[next(iter(self._loaded))]
@@ -76,9 +83,8 @@ class Programs:
 
     def build_afresh(self, compilation: Compilation) -> None:
         """Shows that the compiler still works, on a text that no cache has seen."""
-        self._compile(
-            f"{compilation.text}\ntypedef int unseen_{uuid.uuid4().hex};", compilation.options
-        )
+        text = f"{compilation.text}\ntypedef int unseen_{uuid.uuid4().hex};"
+        self._compile(text, compilation.options, self._search.read_by(compilation))
 
     def build_ahead(
         self, compilations: Sequence[Compilation], alone: bool
@@ -87,7 +93,7 @@ class Programs:
         waiting = [
             compilation
             for compilation in dict.fromkeys(compilations)
-            if not self._is_built(compilation, alone)
+            if not self._is_built(compilation.key, alone)
         ]
         if self._hand_over and not alone:
             for options in {compilation.options for compilation in waiting}:
@@ -96,10 +102,13 @@ class Programs:
                 )
         failures = {}
         for compilation in waiting:
+            headers = self._search.read_by(compilation)
+            key = compilation.key + headers.digest
             try:
-                if not self._is_built(compilation, alone):
-                    self._write(self._compile_alone(compilation), {compilation.key: ""})
+                if not self._is_built(key, alone):
+                    self._write(self._compile_alone(compilation, headers), {key: ""})
             except Rejection as rejection:
+                rejection.outcome = replace(rejection.outcome, read=headers.paths)
                 failures[compilation] = rejection
         return failures
 
@@ -110,16 +119,16 @@ class Programs:
         suffixes = {compilation: f"_at{number}" for number, compilation in enumerate(compilations)}
         text = "".join(_renamed(compilation, suffix) for compilation, suffix in suffixes.items())
         try:
-            program = self._compile(text, compilations[0].options)
+            program = self._compile(text, compilations[0].options, Headers())
         except Rejection:
             self._sharing_credit -= 1
         else:
             self._sharing_credit += 1
             self._write(program, {f"{u.key}.shared": suffix for u, suffix in suffixes.items()})
 
-    def _compile_alone(self, compilation: Compilation) -> cl.Program:
+    def _compile_alone(self, compilation: Compilation, headers: Headers) -> cl.Program:
         try:
-            return self._compile(compilation.text, compilation.options)
+            return self._compile(compilation.text, compilation.options, headers)
         except Rejection as failure:
             if clashes := [
                 name
@@ -130,28 +139,25 @@ class Programs:
                 raise Rejection(Status.BUILD_FAILED, why, failure.outcome.log) from None
             raise
 
-    def _compile(self, text: str, options: Sequence[str]) -> cl.Program:
+    def _compile(self, text: str, options: Sequence[str], headers: Headers) -> cl.Program:
         self._watchdog.expect("build", self._assignment.build_timeout_s)
         started = time.monotonic()
-        program = cl.Program(self._context, text)
+        program = cl.Program(self._context, text + headers.stamp)
         try:
-            program.build(options=self._options(options))
+            with headers.findable(self._assignment.work) as folders:
+                own = " ".join([*without_folders(options), *folders])
+                program.build(options=["-cl-kernel-arg-info", own, self._extra_options])
         except cl.Error as error:
             raise _build_failure(str(error)) from None
         self.slowest_build_s = max(self.slowest_build_s, time.monotonic() - started)
         return program
 
-    def _options(self, options: Sequence[str]) -> list[str]:
-        # Includes are already written in, and a driver would look in the wrong folder.
-        own = re.sub(r"(^| )-I ?\S+", "", " ".join(word.replace(" ", "\0") for word in options))
-        return ["-cl-kernel-arg-info", own.replace("\0", " "), self._extra_options]
-
     def _path(self, name: str) -> Path:
         return self._assignment.work / f"{name}.program"
 
-    def _is_built(self, compilation: Compilation, alone: bool) -> bool:
-        shared = not alone and self._path(f"{compilation.key}.shared").exists()
-        return shared or self._path(compilation.key).exists()
+    def _is_built(self, key: str, alone: bool) -> bool:
+        shared = not alone and self._path(f"{key}.shared").exists()
+        return shared or self._path(key).exists()
 
     def _write(self, program: cl.Program, suffixes: dict[str, str]) -> None:
         if not self._hand_over:
@@ -176,16 +182,15 @@ class Programs:
 
 def _can_share(compilation: Compilation) -> bool:
     """Whether renaming reaches every kernel, and no state can leak into the next copy."""
-    stateful = {"undef", "FP_CONTRACT", "clang", "include", "__COUNTER__"} & words(
-        compilation.source
-    )
-    return not stateful and bool(file_scope_names(compilation.source))
+    source = compilation.source
+    stateful = {"undef", "FP_CONTRACT", "clang", "__COUNTER__"} & words(source)
+    return not stateful and not has_includes(source) and bool(file_scope_names(source))
 
 
 def _renamed(compilation: Compilation, suffix: str) -> str:
     declared = file_scope_names(compilation.source) - dict(compilation.macros).keys()
     defined = {*declared, *macro_names(compilation.source), *dict(compilation.macros)}
-    given = set(re.findall(r"-D ?(\w+)", " ".join(compilation.options)))
+    given = {name.partition("(")[0] for name in defined_macros(compilation.options)}
     return "".join(
         [
             *(f"#define {name} {name}{suffix}\n" for name in sorted(declared)),

@@ -1,10 +1,32 @@
 """The `[opencl]` table."""
 
+import os
 import re
 from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
 
 from autotune.targets.device.table import KernelTable
 from autotune.targets.device.text import code
+
+_DRIVER_MACRO = re.compile(
+    r"(_|cl_|cles_|CL_|CLK_|FP_|FLT_|DBL_|HALF_|ATOMIC_|NV_|POCL_|LLVM_|CLANG_|as_|convert_).*"
+    r"|M_(E|LOG2E|LOG10E|LN2|LN10|([12]_)?PI(_[24])?|2_SQRTPI|SQRT2|SQRT1_2)(_[FH])?"
+    r"|[SU]?(CHAR|SHRT|INT|LONG)_(MIN|MAX|BIT)|MAXFLOAT|HUGE_VALF?|INFINITY|NAN|NULL"
+    r"|IMAGE_SUPPORT|kernel_exec|linux|unix"
+)
+
+
+@cache
+def take_pyopencl_options() -> str:
+    """These leave the environment, or an option like fast math would reach the checking kernels."""
+    return os.environ.pop("PYOPENCL_BUILD_OPTIONS", "")
+
+
+@cache
+def _pyopencl_headers() -> list[str]:
+    package = find_spec("pyopencl")
+    return ["-I", str(Path(package.origin).parent / "cl")] if package and package.origin else []
 
 
 @cache
@@ -24,3 +46,13 @@ class OpenCLTable(KernelTable):
     @staticmethod
     def kernel_names(source: str) -> list[str]:
         return kernel_names(source)
+
+    @staticmethod
+    def driver_may_define(name: str) -> bool:
+        return bool(_DRIVER_MACRO.fullmatch(name))
+
+    @staticmethod
+    def outside_options() -> tuple[str, ...]:
+        given = f"{take_pyopencl_options()} {os.environ.get('POCL_EXTRA_BUILD_FLAGS', '')}"
+        words = (word.replace('"', "") for word in re.findall(r'(?:"[^"]*"|\S)+', given))
+        return (*words, *_pyopencl_headers())
