@@ -48,7 +48,7 @@ def idle_parameters(
     """The parameters whose value never changes `effect`, which stands for what is built and run.
 
     A parameter that does matter usually shows it at once, next to the `working` configuration.
-    No further contexts are tried for one that has taken `budget_s` of processor time.
+    No further contexts are tried once this has taken `budget_s` of processor time.
     """
 
     def matters(name: str, context: Config) -> bool:
@@ -56,15 +56,13 @@ def idle_parameters(
         others = (value for value in spread(parameters[name]) if value != context[name])
         return any(effect(Config({**context, name: value})) != first for value in others)
 
-    return [
-        name
-        for name, values in parameters.items()
-        if len(values) > 1
-        and not any(
-            matters(name, context)
-            for context in _within(budget_s, _contexts(parameters, working, contexts))
-        )
-    ]
+    idle = [name for name, values in parameters.items() if len(values) > 1]
+    deadline = time.process_time() + budget_s
+    for tried, context in enumerate(_contexts(parameters, working, contexts), 1):
+        idle = [name for name in idle if not matters(name, context)]
+        if not idle or (tried >= MIN_CONTEXTS and time.process_time() > deadline):
+            break
+    return idle
 
 
 def _contexts(
@@ -84,14 +82,6 @@ def _contexts(
         if context not in seen:
             seen.add(context)
             yield context
-
-
-def _within(budget_s: float, contexts: Iterable[Config]) -> Iterator[Config]:
-    deadline = time.process_time() + budget_s
-    for number, context in enumerate(contexts):
-        if number >= MIN_CONTEXTS and time.process_time() > deadline:
-            return
-        yield context
 
 
 def spread(values: Sequence[Value]) -> list[Value]:

@@ -2,6 +2,7 @@
 
 import json
 import os
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -118,6 +119,19 @@ def test_the_reported_headers_are_the_ones_compiled(project, study_with):
         (after,) = ready.evaluator.measure(request)
     assert (before.status, after.status) == ("ok", "wrong")
     assert names(before.read, study) == {"a.h", "b.h", "broken.h"}
+
+
+def test_a_build_that_fails_in_a_builder_names_its_headers(project, study_with, monkeypatch):
+    """PoCL is passed off as a GPU, since only there are binaries handed between processes."""
+    choose = setup.choose_all
+    monkeypatch.setattr(setup, "choose_all", lambda *a: [replace(choose(*a)[0], type="gpu")])
+    study = study_with(f"{QUOTE}#include QUOTE(PART.h)")
+    with setup.set_up(load_study(study), Options(device="cpu", jobs=1), Silent()) as ready:
+        (first,) = ready.evaluator.measure(Request(Config({"PART": "a"})))
+        ready.evaluator.submit([Config({"PART": "broken"})], 0)
+        failure = project.wait_for(lambda: ready.evaluator.poll(1.0)).outcome
+    assert (first.status, failure.status) == ("ok", "build_failed")
+    assert names(failure.read, study) == {"broken.h"}
 
 
 def test_a_result_is_not_exported_after_its_header_was_edited(project, study_with):

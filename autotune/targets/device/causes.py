@@ -1,19 +1,19 @@
 """Says why a parameter does not reach a kernel as its user would expect."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence, Set
 from dataclasses import dataclass
 from functools import cached_property
 
-from autotune.formats.c_types import macro
 from autotune.model import Config
 from autotune.targets.backend import Assignment
 from autotune.targets.device.mentions import Mentions
 from autotune.targets.device.options import defined_macros, include_folders
-from autotune.targets.device.preprocessor.lines import INCLUDES, Line, split_lines
-from autotune.targets.device.preprocessor.macros import defined_by, given_macro
+from autotune.targets.device.plans import Launch
+from autotune.targets.device.preprocessor.lines import INCLUDES, Line, split_lines, tokenize
+from autotune.targets.device.preprocessor.macros import defined_by
 from autotune.targets.device.preprocessor.trace import Condition
 from autotune.targets.device.table import KernelTable
-from autotune.targets.device.views import View, Viewer
+from autotune.targets.device.views import View, Viewer, outline
 
 
 @dataclass
@@ -30,8 +30,9 @@ class Evidence:
         """Why the parameter has no effect at all, and what to do."""
         return (
             self._misuse()
+            or self._unused_declaration()
             or self._constant_test()
-            or self._outside_the_source()
+            or self._use_in_the_study()
             or self._mentions.whereabouts()
         )
 
@@ -43,62 +44,79 @@ class Evidence:
         """A warning about a parameter that does have some effect."""
         if clash := self._option():
             return clash
-        effects = [self.viewer.effect(config) for config in self.configs]
-        outlines = {effect.outline for effect in effects if effect.launches}
-        if len(outlines) > 1 and self._occurs_in("define", "undef") and (why := self._override()):
+        if self._occurs_in("define", "undef") and (why := self._override(self._changed_launches())):
             return f"{self.name} changes the launches, but the kernel sees another value. {why}"
-        values = {macro(config[self.name]) for config in self.configs}
-        why = None
-        if values == {"0", "1"} and self._occurs_in("ifdef", "ifndef", "if", "elif"):
-            why = self._test_for_definition()
-        elif any(map(str.isidentifier, values)) and self._occurs_in("if", "elif"):
-            why = self._test_of_words()
+        if not self._occurs_in("ifdef", "ifndef", "if", "elif"):
+            return None
+        switches = {name for name, values in self._carriers.items() if values == {"0", "1"}}
+        why = self._test_for_definition(switches) or self._test_of_words()
         return why and f"{self.name} has an effect, but not on one of its tests. {why}"
 
     @cached_property
-    def _views(self) -> list[tuple[Config, View]]:
-        launches = [(c, launch) for c in self.configs for launch in self.viewer.effect(c).launches]
-        return [(c, view) for c, launch in launches if (view := self.viewer.view(launch))]
+    def _launches(self) -> list[Launch]:
+        return [launch for config in self.configs for launch in self.viewer.effect(config).launches]
+
+    @cached_property
+    def _carriers(self) -> dict[str, set[str]]:
+        """The macros that bring the parameter to a kernel, such as its own, with their values."""
+        values: dict[tuple[int, str], set[str]] = {}
+        for config in self.configs:
+            for position, launch in enumerate(self.viewer.effect(config).launches):
+                for name, value in _given(launch).items():
+                    values.setdefault((position, name), set()).add(value)
+        return {name: own for (_, name), own in values.items() if len(own) > 1}
 
     @cached_property
     def _mentions(self) -> Mentions:
-        traces = [view.trace for _, view in self._views]
+        traces = [view.trace for _, view in self._views(self._launches)]
         return Mentions(self.name, traces, self.assignment.sources, self.assignment.parameters)
 
-    def _misuse(self) -> str | None:
-        return self._override() or self._test_for_definition() or self._test_of_words()
+    def _views(self, launches: Iterable[Launch]) -> Iterator[tuple[Launch, View]]:
+        return ((launch, view) for launch in launches if (view := self.viewer.view(launch)))
+
+    def _conditions(self) -> Iterator[tuple[Launch, View, Condition]]:
+        for launch, view in self._views(self._launches):
+            yield from ((launch, view, test) for test in view.trace.conditions)
+
+    def _changed_launches(self) -> list[Launch]:
+        """The launches whose sizes or arguments depend on the parameter."""
+        rows = (self.viewer.effect(config).launches for config in self.configs)
+        columns = zip(*filter(None, rows), strict=False)
+        return [launch for own in columns if len(set(map(outline, own))) > 1 for launch in own]
 
     def _occurs_in(self, *directives: str) -> bool:
         """Saves preprocessing a source for each value where nothing could be found."""
         lines = (line for text in self.assignment.sources.values() for line in split_lines(text))
         return any(
-            line.directive in INCLUDES or (line.directive in directives and self.name in line.words)
+            line.directive in INCLUDES
+            or (line.directive in directives and not line.words.isdisjoint(self._carriers))
             for line in lines
         )
 
-    def _conditions(self) -> Iterator[tuple[Config, View, Condition]]:
-        return ((c, view, test) for c, view in self._views for test in view.trace.conditions)
+    def _misuse(self) -> str | None:
+        return (
+            self._override(self._launches)
+            or self._test_for_definition(self._carriers.keys())
+            or self._test_of_words()
+        )
 
-    def _override(self) -> str | None:
-        for config, view in self._views:
-            line = view.trace.overrides.get(self.name)
-            _, given = given_macro(self.name, macro(config[self.name]))
-            if line and (line.directive == "undef" or defined_by(line).body != given.body):
-                return (
-                    f"{line} overrides it. Remove that line and any `#undef {self.name}`, or make "
-                    f"it a default under `#ifndef {self.name}`."
-                )
+    def _override(self, launches: Iterable[Launch]) -> str | None:
+        for launch, view in self._views(launches):
+            for name, value in _given(launch).items():
+                if name not in self._carriers or not (line := view.trace.overrides.get(name)):
+                    continue
+                if line.directive == "undef" or defined_by(line).body != tokenize(value):
+                    return (
+                        f"{line} overrides it. Remove that line and any `#undef {name}`, or make "
+                        f"it a default under `#ifndef {name}`."
+                    )
         return None
 
     def _option(self) -> str | None:
         """The parameter wins in the tuner's builds, but an option would win in the user's own."""
-        settings = {
-            defined_macros([*launch.compilation.options, *self.table.outside_options()]).get(
-                self.name
-            )
-            for config in self.configs
-            for launch in self.viewer.effect(config).launches
-        }
+        outside = self.table.outside_options()
+        options = {(*launch.compilation.options, *outside) for launch in self._launches}
+        settings = {defined_macros(own).get(self.name) for own in options}
         if len(settings) != 1 or None in settings:
             return None
         return (
@@ -107,31 +125,32 @@ class Evidence:
             "build with the exported flags. Remove the option."
         )
 
-    def _test_for_definition(self) -> str | None:
+    def _test_for_definition(self, names: Set[str]) -> str | None:
+        if not names:
+            return None
         for _, view, test in self._conditions():
-            if self.name in test.asks_for - test.uses and not any(
-                # Such a test gives a default, insists on a value, or guards a use of the value.
-                self.name in line.words or line.directive in ("error", "warning")
-                for line in view.trace.governed_by(test)
-            ):
-                return (
-                    f"{test.line} only asks whether it is defined, and a parameter is always "
-                    f"defined, even as 0 or false. Test its value, as in `#if {self.name}`."
-                )
+            for name in sorted(names & test.asks_for - test.uses):
+                # A test may rightly give a default, insist on a value, or guard a use of the value.
+                governed = view.trace.governed_by(test)
+                if not any(name in own.words or own.directive == "error" for own in governed):
+                    return (
+                        f"{test.line} only asks whether it is defined, and it always is, even as "
+                        f"0 or false. Test its value, as in `#if {name}`."
+                    )
         return None
 
     def _test_of_words(self) -> str | None:
-        words: dict[Line, set[str]] = {}
-        for config, _, test in self._conditions():
-            word = macro(config[self.name])
-            is_undefined = (
-                word.isidentifier() and word in test.expanded and word not in ("true", "false")
-            )
-            if self.name in test.uses and is_undefined and isinstance(test.holds, bool):
-                words.setdefault(test.line, set()).add(word)
-        for line, undefined in words.items():
-            if len(undefined) > 1:
-                first, second, *_ = sorted(undefined)
+        if not any(value.isidentifier() for own in self._carriers.values() for value in own):
+            return None
+        undefined: dict[Line, set[str]] = {}
+        for launch, _, test in self._conditions():
+            if isinstance(test.holds, bool):
+                words = {_given(launch).get(name, "") for name in test.uses & self._carriers.keys()}
+                left = filter(str.isidentifier, words & {*test.expanded} - {"true", "false"})
+                undefined.setdefault(test.line, set()).update(left)
+        for line, words in undefined.items():
+            if len(words) > 1:
+                first, second, *_ = sorted(words)
                 return (
                     f"{line} cannot tell `{first}` from `{second}`, because a word that is not a "
                     "macro counts as 0 there. Use numbers as values, or `#define` each word as a "
@@ -140,34 +159,44 @@ class Evidence:
         return None
 
     def _constant_test(self) -> str | None:
+        answers: dict[Line, set[bool | str]] = {}
         for _, view, test in self._conditions():
-            if self.name in test.uses and isinstance(test.holds, bool):
-                if any(line.directive == "error" for line in view.trace.governed_by(test)):
-                    continue
-                answers = {t.holds for *_, t in self._conditions() if t.line is test.line}
-                if len(answers) == 1:
-                    return (
-                        f"{test.line} is {str(test.holds).lower()} for every one of its values. "
-                        "Change the test or the values."
-                    )
-        return None
+            directives = (own.directive for own in view.trace.governed_by(test))
+            if not test.uses.isdisjoint(self._carriers) and "error" not in directives:
+                answers.setdefault(test.line, set()).add(test.holds)
+        if not answers or any(len(own) > 1 for own in answers.values()):
+            return None
+        line, (holds,) = next(iter(answers.items()))
+        answer = str(holds).lower() if isinstance(holds, bool) else "the same"
+        return f"{line} is {answer} for every one of its values. Change the test or the values."
 
-    def _outside_the_source(self) -> str | None:
-        for usage in self.table.usages():
-            if self.name not in usage.content.names or usage.key == "flags":
-                continue
-            if usage.key == "options" and self._changes_folders():
-                return (
-                    "It chooses an -I folder, but a header with a fixed name is looked for in the "
-                    "folders of all options at once. Write the folder as one option with a "
-                    "placeholder, as in `-I {NAME}`."
-                )
+    def _unused_declaration(self) -> str | None:
+        views = [view for _, view in self._views(self._launches)]
+        declared = [set(view.declared or ()) for view in views if view.kernel == views[0].kernel]
+        changed = set.union(set(), *declared) - set.intersection(*declared or [set()])
+        changed -= {own for view in views for own in view.needed}
+        if not (names := sorted({name for own in changed for name in own.names})):
+            return None
+        listed = ", ".join(f"`{name}`" for name in names[:3]) + " and more" * (len(names) > 3)
+        return (
+            f"It changes only {listed}{self._mentions.first_use()}, which no launched kernel "
+            "needs. Check which kernel is launched and what it calls, or remove the parameter."
+        )
+
+    def _use_in_the_study(self) -> str | None:
+        if len({tuple(include_folders(own.compilation.options)) for own in self._launches}) > 1:
             return (
-                f"The study uses it in {self.table.key}.{usage.key}, but what is compiled and "
-                "launched stays the same. Check that formula, and the names that the kernel uses."
+                "It chooses an -I folder, but every value gets headers with the same code. If "
+                "options with `when` name the folders, write one option instead, as in "
+                f"`-I folder_{{{self.name}}}`."
             )
-        return None
+        keys = (use.key for use in self.table.usages() if self.name in use.content.names)
+        key = next((key for key in keys if key != "flags"), None)
+        return key and (
+            f"The study uses it in {self.table.key}.{key}, but what is compiled and launched "
+            "stays the same. Check that formula, and the names that the kernel uses."
+        )
 
-    def _changes_folders(self) -> bool:
-        launches = (one for config in self.configs for one in self.viewer.effect(config).launches)
-        return len({tuple(include_folders(one.compilation.options)) for one in launches}) > 1
+
+def _given(launch: Launch) -> dict[str, str]:
+    return defined_macros(launch.compilation.options) | dict(launch.compilation.macros)

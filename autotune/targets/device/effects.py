@@ -16,26 +16,29 @@ from autotune.targets.device.table import KernelTable
 from autotune.targets.device.views import View, Viewer
 
 CONTEXTS = 512
-BUDGET_S = 0.5
-"""The processor time for a parameter that seems idle. One that matters shows it far sooner."""
+BUDGET_S = 2.0
+"""The processor time for the parameters that seem idle. One that matters shows it far sooner."""
 
 
 def idle_warnings(assignment: Assignment, table: KernelTable, working: Config) -> list[str]:
-    viewer = Viewer(assignment, table)
-    parameters = assignment.parameters
+    viewer, parameters = Viewer(assignment, table), assignment.parameters
+    if not viewer.effect(working).launches:
+        return []
     idle = idle_parameters(parameters, working, viewer.effect, CONTEXTS, budget_s=BUDGET_S)
-    warnings = []
-    for name, values in parameters.items():
-        configs = [Config({**working, name: value}) for value in _telling(values, assignment)]
+
+    def warning(name: str, values: Sequence[Value]) -> str | None:
+        # A plan may take long, so a parameter that has an effect is seen at its ends only.
+        own = _telling(values, assignment) if name in idle else [values[0], values[-1]]
+        configs = list(dict.fromkeys([working, *(Config({**working, name: v}) for v in own)]))
         evidence = Evidence(name, configs, viewer, assignment, table)
-        if name in idle and not _may_matter_rarely(name, configs, viewer, assignment):
-            # A parameter that only derives others is as it should be, unless the kernel wants it.
-            cause = evidence.sure_mistake() if name in assignment.tied else evidence.cause()
-            if cause:
-                warnings.append(f"{name} has no effect on the kernel or its launches. {cause}")
-        elif len(values) > 1 and (flaw := evidence.partial_flaw()):
-            warnings.append(flaw)
-    return warnings
+        if name not in idle or _may_matter_rarely(name, configs, viewer, assignment):
+            return evidence.partial_flaw()
+        # A parameter that only derives others is as it should be, unless the kernel wants it.
+        cause = evidence.sure_mistake() if name in assignment.tied else evidence.cause()
+        return cause and f"{name} has no effect on the kernel or its launches. {cause}"
+
+    found = (warning(name, values) for name, values in parameters.items() if len(values) > 1)
+    return list(filter(None, found))
 
 
 def _telling(values: Sequence[Value], assignment: Assignment) -> list[Value]:
@@ -66,4 +69,4 @@ def _may_matter_rarely(
             views = [View(trace, launches[0].kernel) for trace in traces if trace]
             if any(view.declared and view.code != views[0].code for view in views):
                 return True
-    return False
+    return viewer.is_out_of_time

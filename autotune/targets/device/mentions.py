@@ -24,15 +24,28 @@ class Mentions:
         files = [*(trace.lines for trace in traces), *map(split_lines, sources.values())]
         self._lines = list(dict.fromkeys(line for lines in files for line in lines))
         self._naming = [line for line in self._lines if name in line.words]
+        self._uses = [line for line in self._naming if not _is_default(line, name)]
+        self._live = [line for line in self._uses if line not in self._skipped]
+
+    def first_use(self) -> str:
+        """A file and a line in parentheses, or nothing."""
+        return f" ({self._live[0].place_of(self._name)})" if self._live else ""
 
     def whereabouts(self) -> str:
-        uses = [line for line in self._naming if not _is_default(line, self._name)]
-        if live := [line for line in uses if line not in self._skipped]:
-            return _unreached(self._name, live)
-        if uses:
+        if self._live and all(line.directive == "define" for line in self._live):
             return (
-                f"It is used only in code that {self._skipped[uses[0]]} leaves out. Enable that "
-                "code, or remove the parameter."
+                f"It is used only by the macro {self._live[0].subject}{self.first_use()}, on which "
+                "no launched kernel depends. Use that macro, or remove the parameter."
+            )
+        if self._live:
+            return (
+                f"The source uses it{self.first_use()}, but the launched code comes out the same "
+                "for every value. Check that use, or remove the parameter."
+            )
+        if self._uses:
+            return (
+                f"It is used only in code that {self._skipped[self._uses[0]]} leaves out. Enable "
+                "that code, or remove the parameter."
             )
         if self._naming:
             found = f"Nothing uses it after {self._naming[0]}."
@@ -52,7 +65,9 @@ class Mentions:
         # A macro is likelier to be meant than a variable, so directives come first.
         for line in sorted(self._lines, key=lambda line: not line.directive):
             for word in sorted(filter(str.isidentifier, line.words - self._parameters)):
-                if cutoff < 1 or (line.directive == "ifndef" and word == line.subject):
+                has_default = line.directive == "ifndef" and word == line.subject
+                may_be_macro = line.directive or word.isupper() or _bare(word) == _bare(self._name)
+                if has_default or (may_be_macro and cutoff < 1):
                     places.setdefault(_bare(word), (word, line))
         nearest = difflib.get_close_matches(_bare(self._name), places, n=1, cutoff=cutoff)
         if not nearest:
@@ -68,21 +83,6 @@ def _bare(word: str) -> str:
 def _is_default(line: Line, name: str) -> bool:
     is_about_it = line.directive in ("ifndef", "define", "undef") and line.subject == name
     return is_about_it or bool(re.fullmatch(rf"!\s*defined[\s(]+{name}[\s)]*", line.text))
-
-
-def _unreached(name: str, live: Sequence[Line]) -> str:
-    if all(line.directive == "define" for line in live):
-        return (
-            f"It is used only by the macro {live[0].subject} ({live[0].place_of(name)}), on which "
-            "no launched kernel depends. Use that macro, or remove the parameter."
-        )
-    line = min(
-        live, key=lambda line: (line.directive not in ("", "pragma"), line.directive == "define")
-    )
-    return (
-        f"It is used ({line.place_of(name)}), but only in code that no launched kernel needs, or "
-        "that comes out the same for every value. Check which kernel is launched and what it calls."
-    )
 
 
 def _place_in_text(name: str, sources: Mapping[str, str]) -> str | None:

@@ -36,12 +36,15 @@ class View:
         return None
 
     @cached_property
-    def code(self) -> list[Tokens]:
+    def needed(self) -> list[Declaration]:
         """The kernel, with the functions, types and constants that it needs."""
-        pieces = [tuple(self.trace.code)]
-        if self.declared is not None:
-            pieces = [declaration.tokens for declaration in needed(self.declared, [self.kernel])]
-        return [*map(folded, pieces), tuple(self.trace.pragmas)]
+        if self.declared is None:
+            return [Declaration(tuple(self.trace.code), frozenset())]
+        return needed(self.declared, [self.kernel])
+
+    @cached_property
+    def code(self) -> list[Tokens]:
+        return [*(folded(own.tokens) for own in self.needed), tuple(self.trace.pragmas)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,6 +75,10 @@ class Viewer:
         self._views: dict[tuple[Compilation, str], View] = {}
         self._deadline = time.process_time() + MAX_PREPROCESSING_S
 
+    @property
+    def is_out_of_time(self) -> bool:
+        return time.process_time() > self._deadline
+
     def effect(self, config: Config) -> Effect:
         if config not in self._effects:
             self._effects[config] = self._plan(config)
@@ -98,7 +105,7 @@ class Viewer:
         return self._views.setdefault((compilation, launch.kernel), View(trace, launch.kernel))
 
     def trace(self, compilation: Compilation, varying: Mapping[str, Sequence[str]]) -> Trace | None:
-        if time.process_time() > self._deadline:
+        if self.is_out_of_time:
             return None
         folders = self._search.folders(compilation)
         preprocessor = Preprocessor(folders, self._table.driver_may_define, varying)
@@ -108,20 +115,20 @@ class Viewer:
 
     def _plan(self, config: Config) -> Effect:
         launches: list[Launch] = []
-        outline: list[object] = []
+        parts: list[object] = []
         for input in range(len(self._assignment.inputs)):
             try:
                 planned = plan(self._assignment, self._table, config, input)
             except (Rejection, AutotuneError) as failure:
                 # The constraints may exclude this configuration, so a plan need not handle it.
-                outline.append(str(failure))
+                parts.append(str(failure))
                 continue
             launches += planned.launches
-            outline += [planned.scratch, *map(_outline, planned.launches)]
-        return Effect(self, launches, repr(outline))
+            parts += [planned.scratch, *map(outline, planned.launches)]
+        return Effect(self, launches, repr(parts))
 
 
-def _outline(launch: Launch) -> object:
+def outline(launch: Launch) -> str:
     args = [argument.text if value is None else value for argument, value in launch.args]
     options = for_the_compiler(launch.compilation.options)
-    return launch.kernel, launch.global_size, launch.local_size, args, options
+    return repr((launch.kernel, launch.global_size, launch.local_size, args, options))
