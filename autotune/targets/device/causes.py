@@ -26,19 +26,18 @@ class Evidence:
     assignment: Assignment
     table: KernelTable
 
-    def cause(self) -> str:
-        """Why the parameter has no effect at all, and what to do."""
+    def cause(self) -> str | None:
+        """Why the parameter has no effect at all, and what to do. None if it needs no effect."""
+        # One that shares a constraint may only derive others, unless the kernel seems to want it.
+        may_derive = self.name in self.assignment.tied
         return (
             self._misuse()
             or self._unused_declaration()
             or self._constant_test()
             or self._use_in_the_study()
-            or self._mentions.whereabouts()
+            or self._mentions.idle_use()
+            or (self._mentions.misspelling() if may_derive else self._mentions.absence())
         )
-
-    def sure_mistake(self) -> str | None:
-        """A cause which shows that the kernel was meant to depend on the parameter."""
-        return self._misuse() or self._mentions.miscased()
 
     def partial_flaw(self) -> str | None:
         """A warning about a parameter that does have some effect."""

@@ -33,8 +33,7 @@ def idle_warnings(assignment: Assignment, table: KernelTable, working: Config) -
         evidence = Evidence(name, configs, viewer, assignment, table)
         if name not in idle or _may_matter_rarely(name, configs, viewer, assignment):
             return evidence.partial_flaw()
-        # A parameter that only derives others is as it should be, unless the kernel wants it.
-        cause = evidence.sure_mistake() if name in assignment.tied else evidence.cause()
+        cause = evidence.cause()
         return cause and f"{name} has no effect on the kernel or its launches. {cause}"
 
     found = (warning(name, values) for name, values in parameters.items() if len(values) > 1)

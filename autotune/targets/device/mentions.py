@@ -31,7 +31,7 @@ class Mentions:
         """A file and a line in parentheses, or nothing."""
         return f" ({self._live[0].place_of(self._name)})" if self._live else ""
 
-    def whereabouts(self) -> str:
+    def idle_use(self) -> str | None:
         if self._live and all(line.directive == "define" for line in self._live):
             return (
                 f"It is used only by the macro {self._live[0].subject}{self.first_use()}, on which "
@@ -47,28 +47,32 @@ class Mentions:
                 f"It is used only in code that {self._skipped[self._uses[0]]} leaves out. Enable "
                 "that code, or remove the parameter."
             )
+        return None
+
+    def absence(self) -> str:
         if self._naming:
             found = f"Nothing uses it after {self._naming[0]}."
         elif place := _place_in_text(self._name, self._sources):
             found = f"It occurs only in a comment or a string ({place})."
         else:
             found = "Neither of them mentions it; is it misspelt?"
-        return f"{found} {self._lookalike(cutoff=0.75) or 'Use it, or remove the parameter.'}"
+        return f"{found} {self._lookalike(surely=False) or 'Use it, or remove the parameter.'}"
 
-    def miscased(self) -> str | None:
-        """Points to a macro whose name differs only in case and underscores."""
-        alike = not self._naming and self._lookalike(cutoff=1)
+    def misspelling(self) -> str | None:
+        """Points to a macro of nearly the same name, for which the source gives a default."""
+        alike = not self._naming and self._lookalike(surely=True)
         return f"Neither of them mentions it; is it misspelt? {alike}" if alike else None
 
-    def _lookalike(self, cutoff: float) -> str | None:
+    def _lookalike(self, surely: bool) -> str | None:
         places: dict[str, tuple[str, Line]] = {}
         # A macro is likelier to be meant than a variable, so directives come first.
         for line in sorted(self._lines, key=lambda line: not line.directive):
             for word in sorted(filter(str.isidentifier, line.words - self._parameters)):
                 has_default = line.directive == "ifndef" and word == line.subject
                 may_be_macro = line.directive or word.isupper() or _bare(word) == _bare(self._name)
-                if has_default or (may_be_macro and cutoff < 1):
+                if has_default or (may_be_macro and not surely):
                     places.setdefault(_bare(word), (word, line))
+        cutoff = 0.9 if surely else 0.75
         nearest = difflib.get_close_matches(_bare(self._name), places, n=1, cutoff=cutoff)
         if not nearest:
             return None
