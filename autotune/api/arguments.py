@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from autotune.errors import StudyError, suggestion
 from autotune.model import Value
+from autotune.targets.device.kept import save_whole
 
 Argument = NDArray[Any] | np.number[Any] | str
 Results = Mapping[str, ArrayLike]
@@ -118,7 +119,7 @@ class Call:
         """The same values give the same bytes, which is what lets a later call resume."""
         scope = {INPUT: self.number}
         for name in filled:
-            np.save(folder / fill_of(name).format_map(scope), self.arrays[name].ravel())
+            save_whole(folder / fill_of(name).format_map(scope), self.arrays[name].ravel())
         if expected is not None:
             with zipfile.ZipFile(folder / EXPECTED.format_map(scope), "w") as archive:
                 for name, values in expected.items():

@@ -19,6 +19,7 @@ from autotune.errors import StudyError, located, suggestion
 from autotune.model import Value
 from autotune.store.faults import KERNEL_LABEL
 from autotune.study.load import Study, read_text
+from autotune.targets.device.kept import saving_in
 from autotune.targets.opencl.table import kernel_names
 from autotune.targets.registry import read_spec
 
@@ -98,10 +99,11 @@ def tune_kernel(
         } | _given({"baseline": plain(baseline)})
         spec = read_spec(data)  # first, because the arguments' names become the files'
         folder = Path(work)
-        (folder / _SOURCE).write_text(text, encoding="utf-8")
         filled = [name for name, buffer in buffers.items() if "fill" in buffer]
-        for call, results in zip(calls, expected, strict=True):
-            call.write(folder, filled, results)
+        with saving_in(folder):
+            (folder / _SOURCE).write_text(text, encoding="utf-8")
+            for call, results in zip(calls, expected, strict=True):
+                call.write(folder, filled, results)
         functions = {name: rule for name, rule in rules.items() if callable(rule)}
 
         def run(database: Path) -> "Result":

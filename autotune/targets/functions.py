@@ -5,7 +5,8 @@ import inspect
 import re
 import sys
 import traceback
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Set
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from types import ModuleType
@@ -13,6 +14,44 @@ from typing import Any
 
 from autotune.errors import RunError, StudyError, located, suggestion
 from autotune.study.target_table import NamedFile
+from autotune.targets.reads import Accesses, FunctionWatch, worth_tracking
+from autotune.targets.reads.paths import prefixes
+
+
+class StudyAccesses:
+    """The files that a study's own code has used in this process.
+
+    There is one for the process, as there is one `sys.modules`: only a first import reads a file.
+    """
+
+    def __init__(self) -> None:
+        self.seen = Accesses()
+        self._tracked: tuple[Accesses, Accesses] = Accesses(), Accesses()
+
+    def add(self, accesses: Accesses) -> None:
+        if accesses.read or accesses.written:
+            self.seen |= accesses
+
+    def to_track(self, headers: Set[str], work: Path) -> tuple[frozenset[str], frozenset[str]]:
+        """What an outcome reports as read and as written. It is worked out only after a change."""
+        now = Accesses(self.seen.read | headers, self.seen.written)
+        if now != self._tracked[0]:
+            inside = prefixes([work])
+            written = frozenset(path for path in now.written if not path.startswith(inside))
+            self._tracked = now, Accesses(worth_tracking(now, [work]), written)
+        return self._tracked[1].read, self._tracked[1].written
+
+    @contextmanager
+    def watch(self) -> Iterator[None]:
+        watch = FunctionWatch()
+        try:
+            with watch:
+                yield
+        finally:
+            self.add(watch.accesses)
+
+
+ACCESSES = StudyAccesses()
 
 
 def function_name(text: str) -> tuple[str, str] | None:
@@ -48,7 +87,7 @@ def with_imports(module: Path, seen: set[Path]) -> Iterator[Path]:
 def call(name: str, folder: Path, key: str, offered: Mapping[str, Any]) -> Any:
     """Passes the function those of the offered values that it names."""
     file, attribute = function_name(name) or ("", "")
-    with located(key=key):
+    with located(key=key), ACCESSES.watch():
         module = _load(folder / file)
         function = getattr(module, attribute, None)
         if not callable(function):
@@ -58,7 +97,8 @@ def call(name: str, folder: Path, key: str, offered: Mapping[str, Any]) -> Any:
             )
         arguments = named_arguments(function, offered)
     try:
-        return function(**arguments)
+        with ACCESSES.watch():
+            return function(**arguments)
     except (Exception, SystemExit) as error:
         raise RunError(f"{key} failed: {_explain(error, folder / file)}") from None
 

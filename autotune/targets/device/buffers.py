@@ -38,6 +38,12 @@ def poison(expected: Array, name: str) -> Array:
     return marker(expected.dtype, f"poison {name}")
 
 
+def same_bits(one: Array, other: Array) -> Array:
+    """Compares element by element, and tells one NaN from another."""
+    raw = f"V{one.dtype.itemsize}"
+    return np.asarray(one.ravel().view(raw) == other.ravel().view(raw))
+
+
 class GuardedBuffer(ABC):
     """The layout of a buffer. Each device API adds the memory and the copies."""
 
@@ -53,12 +59,20 @@ class GuardedBuffer(ABC):
         """The bytes of each guard zone."""
         self.total = 2 * self.guard + -(-self.nbytes // WORD_BYTES) * WORD_BYTES
 
+    def before_launch(self) -> Array:
+        """A copy of what the buffer holds when a launch starts."""
+        return np.broadcast_to(self.start.ravel(), self.size).reshape(self.shape).copy()
+
     @abstractmethod
     def reset(self) -> None:
         """Restores the buffer and its guard zones from the image."""
 
     @abstractmethod
     def read(self) -> Array: ...
+
+    @abstractmethod
+    def write(self, values: Array) -> None:
+        """Changes the buffer as a launch would. The image stays as it is."""
 
     @abstractmethod
     def changed(self) -> Array:

@@ -4,13 +4,13 @@ They are made once for a run and kept in the work folder, so every worker sees t
 """
 
 import math
-import os
-import shutil
 import zlib
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+from zipfile import BadZipFile
 
 import numpy as np
 
@@ -18,13 +18,12 @@ from autotune.errors import StudyError, located, suggestion
 from autotune.model import Device, Value
 from autotune.targets import functions
 from autotune.targets.backend import Assignment
+from autotune.targets.device.kept import Arrays, kept
 from autotune.targets.device.launches import FILLS
 from autotune.targets.device.plans import sizes
 from autotune.targets.device.table import KernelTable
 from autotune.targets.device.tolerance import Array
 from autotune.targets.functions import function_name
-
-Arrays = Mapping[str, Array]
 
 # The device holds a pristine image beside each buffer, and the expected values beside an output.
 _COPIES = {"input": 2, "scratch": 2, "output": 3, "inout": 3}
@@ -36,6 +35,8 @@ class Data:
     inputs: Arrays
     expected: Arrays | None
     """None while the baseline has yet to produce them."""
+    folder: Path
+    """The place in the work folder for whatever else the workers share about this input."""
 
 
 def load_data(
@@ -51,19 +52,19 @@ def load_data(
     def reference() -> Arrays:
         name = table.reference(constants)
         if name == "baseline":
-            return run_baseline(Data(shapes, inputs, None))
+            return run_baseline(Data(shapes, inputs, None, folder))
         with located(key=f"{table.key}.reference"):
             if function_name(name):
                 # The inputs are mapped again, so a reference that works in place spoils nothing.
-                offered = {**constants, **_kept(folder / "inputs", fill)}
+                offered = {**constants, **kept(folder / "inputs", fill)}
                 results = functions.call(name, assignment.folder, f"{table.key}.reference", offered)
             else:
-                results = dict(_load(assignment.folder / name))
+                results = _load(assignment.folder / name)
             return _conform_results(results, table, shapes)
 
     folder = assignment.work / f"input-{input}"
-    inputs = _kept(folder / "inputs", fill)
-    return Data(shapes, inputs, _kept(folder / "expected", reference))
+    inputs = kept(folder / "inputs", fill)
+    return Data(shapes, inputs, kept(folder / "expected", reference), folder)
 
 
 def check_fits(dtype: str, shape: tuple[int, ...], device: Device) -> int:
@@ -98,20 +99,6 @@ def _shapes(
             f"{table.key}.buffers",
         )
     return shapes
-
-
-def _kept(folder: Path, make: Callable[[], Arrays]) -> Arrays:
-    if not folder.exists():
-        partial = folder.with_suffix(f".{os.getpid()}")
-        partial.mkdir(parents=True, exist_ok=True)
-        for number, (name, array) in enumerate(make().items()):
-            np.save(partial / f"{number}-{name}.npy", array)
-        try:
-            partial.rename(folder)
-        except OSError:  # The worker of another device stored them first.
-            shutil.rmtree(partial)
-    files = {path.stem.partition("-")[2]: path for path in folder.iterdir()}
-    return {name: np.asarray(np.load(path, mmap_mode="c")) for name, path in files.items()}
 
 
 def _fill(
@@ -151,10 +138,27 @@ def _generate(
 
 
 def _load(path: Path) -> Any:
+    """Gives an array, or for an archive a dict of them."""
     try:
-        return np.load(path)
-    except (OSError, ValueError, EOFError):
-        raise StudyError(f"{path} is not a file of numbers that numpy saved") from None
+        with functions.ACCESSES.watch():
+            loaded = np.load(path)
+        return loaded if isinstance(loaded, np.ndarray) else dict(loaded)
+    except (OSError, ValueError, EOFError, BadZipFile):
+        raise StudyError(f"{path} is not a whole file of numbers that numpy saved") from None
+
+
+def comparable(data: Data, table: KernelTable, name: str) -> Array | None:
+    """The expected values of an output, unless the reference gives none of its shape and type.
+
+    That can be so only beside a custom comparison, which takes them in any form.
+    """
+    if data.expected is None or name not in data.expected:
+        return None
+    try:
+        dtype = np.dtype(table.buffers[name].dtype)
+        return _conform(name, data.expected[name], dtype, data.shapes[name])
+    except StudyError:
+        return None
 
 
 def _conform_results(
@@ -164,7 +168,7 @@ def _conform_results(
         example = ", ".join(f'"{name}": …' for name in table.outputs)
         raise StudyError(f"returned {type(results).__name__}; return a dict such as {{{example}}}")
     if table.compare:
-        return {str(name): np.asarray(values) for name, values in results.items()}
+        return {str(name): _any_array(name, values) for name, values in results.items()}
     for name in results.keys() - set(table.outputs):
         raise StudyError(f"`{name}` is not an output; {suggestion(str(name), table.outputs)}")
     for name in set(table.outputs) - results.keys():
@@ -173,6 +177,13 @@ def _conform_results(
         name: _conform(name, values, np.dtype(table.buffers[name].dtype), shapes[name])
         for name, values in results.items()
     }
+
+
+def _any_array(name: str, values: object) -> Array:
+    with suppress(ValueError):
+        if not (array := np.asarray(values)).dtype.hasobject:
+            return array
+    raise StudyError(f"gives {type(values).__name__} for `{name}`; give an array or a number")
 
 
 def _conform(name: str, values: object, dtype: np.dtype[Any], shape: tuple[int, ...]) -> Array:

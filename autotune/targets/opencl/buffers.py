@@ -33,6 +33,9 @@ class OpenCLBuffer(GuardedBuffer):
         cl.enqueue_copy(self._queue, values, self.whole, src_offset=self.guard)
         return values
 
+    def write(self, values: Array) -> None:
+        cl.enqueue_copy(self._queue, self.whole, values, dst_offset=self.guard)
+
     def changed(self) -> Array:
         now, before = np.empty((2, self.total // self.dtype.itemsize), f"V{self.dtype.itemsize}")
         cl.enqueue_copy(self._queue, now.view(np.uint8), self.whole)

@@ -16,11 +16,14 @@ __kernel void changed(__global const uint4 *now, __global const uint4 *image, co
 
 #define SAME(a, b) ((a) == (b) || (isnan(a) && isnan(b)))
 #define EXACT(got, want) ((got) == (want))
-#define CLOSE(got, want) \
-    (isfinite(want) ? fabs(got - want) <= atol + rtol * fabs(want) : SAME(got, want))
-#define CLOSE_COMPLEX(got, want)                                                            \
-    (all(isfinite(want))                                                                    \
-         ? hypot(got.x - want.x, got.y - want.y) <= atol + rtol * hypot(want.x, want.y)     \
+#define CLOSE(got, want)                                                                           \
+    (isfinite(want) ? isfinite(got) && fabs(got - want) <= atol + rtol * fabs(want)                \
+                    : SAME(got, want))
+// rtol is applied to each part, since the length of the largest numbers would overflow.
+#define CLOSE_COMPLEX(got, want)                                                                   \
+    (isfinite(want.x) && isfinite(want.y)                                                          \
+         ? isfinite(got.x) && isfinite(got.y) &&                                                   \
+               hypot(got.x - want.x, got.y - want.y) <= atol + hypot(rtol * want.x, rtol * want.y) \
          : SAME(got.x, want.x) && SAME(got.y, want.y))
 #define LOAD(i, values) (values)[i]
 
@@ -31,12 +34,12 @@ typedef double real;
 typedef float real;
 #endif
 
-#define DIFFERS(name, stored, loaded, load, agree)                                          \
-    __kernel void name(__global const stored *whole, const ulong offset,                    \
-                       __global const stored *expected, const ulong count, const real rtol, \
-                       const real atol, __global int *flags, const int slot) {              \
-        const ulong i = get_global_id(0);                                                   \
-        if (i >= count) return;                                                             \
-        const loaded got = load(offset + i, whole), want = load(i, expected);               \
-        if (!agree(got, want)) flags[slot] = 1;                                             \
+#define DIFFERS(name, stored, loaded, load, agree)                                                 \
+    __kernel void name(__global const stored *whole, const ulong offset,                           \
+                       __global const stored *expected, const ulong count, const real rtol,        \
+                       const real atol, __global int *flags, const int slot) {                     \
+        const ulong i = get_global_id(0);                                                          \
+        if (i >= count) return;                                                                    \
+        const loaded got = load(offset + i, whole), want = load(i, expected);                      \
+        if (!agree(got, want)) flags[slot] = 1;                                                    \
     }

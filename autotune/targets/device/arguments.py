@@ -1,0 +1,123 @@
+"""Holds each argument to the type that its kernel declares.
+
+A driver checks a scalar's size at most, so it takes an int for a float without a word.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from autotune.errors import StudyError
+from autotune.targets.device.buffers import GuardedBuffer
+from autotune.targets.device.launches import Argument
+from autotune.targets.device.signatures import Declaration, Element
+
+
+class MisfitError(StudyError):
+    """The kernel cannot take an argument. The message says how to mend that."""
+
+
+@dataclass(frozen=True)
+class Doubt:
+    """A difference in type that may be meant."""
+
+    text: str
+    always_warns: bool = False
+    """Otherwise a result that an independent reference passes shows that it is meant."""
+
+
+_UNKNOWN = Doubt("has a type that the compiler would not describe, so it is not checked")
+
+
+def require_kind(declared: Declaration, argument: Argument) -> None:
+    given = argument.kind if argument.kind in ("buffer", "local") else "scalar"
+    if given != declared.kind:
+        fixes = {
+            "scalar": _scalar_fix(declared.element),
+            "buffer": "pass a buffer's name",
+            "local": "pass local(bytes)",
+            "image": "a study cannot pass images or samplers, so use a buffer",
+        }
+        raise MisfitError(fixes[declared.kind])
+
+
+def scalar_doubt(declared: Declaration, value: np.generic) -> Doubt | None:
+    """Raises `MisfitError` if the kernel would read the bytes as another number."""
+    element, given = declared.element, value.dtype
+    if element is None:
+        return _UNKNOWN if declared.is_alias else None
+    part = value.real.dtype
+    if element.dtype is None:
+        fits = not element.members or any(_alike(np.dtype(one), part) for one in element.members)
+        fits |= _are_packed(element, part)
+    elif element.width > 1:
+        fits = np.dtype(element.dtype) == part or _are_packed(element, part)
+    else:
+        fits = _alike(np.dtype(element.dtype), given)
+    if not fits or element.size != given.itemsize:
+        raise MisfitError(_scalar_fix(element))
+    if element.dtype and element.width == 1 and given.kind in "iu":
+        arrives = value.view(element.dtype).item()
+        if arrives != value.item():
+            return Doubt(f"cannot hold {value}, which arrives as {arrives}", always_warns=True)
+    return None
+
+
+def buffer_doubt(declared: Declaration, buffer: GuardedBuffer, is_scratch: bool) -> Doubt | None:
+    """Raises `MisfitError` if the kernel would read the elements as other numbers."""
+    element, given = declared.element, np.empty(0, buffer.dtype).real.dtype
+    if is_scratch and declared.is_alias:
+        return None
+    if element is None:
+        return _UNKNOWN if declared.is_alias else None
+    if element.dtype is None:
+        return _struct_doubt(element, buffer, given)
+    wanted = np.dtype(element.dtype)
+    other_type = Doubt(f"is given `{buffer.name}`, which holds {buffer.dtype}")
+    if wanted.kind in "iu" and wanted.itemsize == 1:
+        return None
+    if _alike(wanted, given):
+        if element.width == 3 and (buffer.shape[-1] == 3 or buffer.nbytes % element.size):
+            return Doubt(f"takes 4 numbers for each 3, but `{buffer.name}` is not padded to that")
+        return None
+    # Kernels do read bit patterns and packed values through integer pointers.
+    if wanted.kind in "iu" and wanted.itemsize >= given.itemsize:
+        return None if is_scratch else other_type
+    is_raw = given.kind == "u" and given.itemsize in (1, wanted.itemsize)
+    is_split = wanted.kind in "iu" and element.size % given.itemsize == 0
+    if declared.is_alias and (is_raw or is_split):
+        return other_type
+    raise MisfitError(f'it holds {buffer.dtype}; give it dtype = "{wanted}"')
+
+
+def _struct_doubt(element: Element, buffer: GuardedBuffer, given: np.dtype[Any]) -> Doubt | None:
+    members = sorted(element.members)
+    if given.itemsize > 1 and members and not any(_alike(np.dtype(m), given) for m in members):
+        made_of = " and ".join(members)
+        return Doubt(f"is made of {made_of}, but `{buffer.name}` holds {buffer.dtype}")
+    if buffer.nbytes % element.size:
+        return Doubt(f"does not divide the {buffer.nbytes:,} bytes of `{buffer.name}`")
+    return None
+
+
+def _alike(one: np.dtype[Any], other: np.dtype[Any]) -> bool:
+    """Whether they differ in sign at most."""
+    return one.name.lstrip("u") == other.name.lstrip("u")
+
+
+def _are_packed(element: Element, given: np.dtype[Any]) -> bool:
+    """Whether one integer may stand for several small ones, as for the colours of a pixel."""
+    parts = [element.dtype] if element.dtype else element.members
+    return given.kind in "iu" and all(np.dtype(part).kind in "iu" for part in parts)
+
+
+def _scalar_fix(element: Element | None) -> str:
+    if element is None:
+        return "pass a typed scalar such as int32(…)"
+    if element.dtype and element.width == 1:
+        return f"pass {element.dtype}(…)"
+    return (
+        f"it takes {element.size} bytes in several parts, which a study cannot pass by value; "
+        "declare a scalar for each part, or a pointer to a buffer"
+    )

@@ -1,0 +1,117 @@
+"""The arguments that a kernel declares. The compiler is asked, and its answers are remembered."""
+
+import hashlib
+import os
+import pickle
+import re
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from autotune.targets.device.plans import Compilation
+from autotune.targets.device.type_dependencies import dependencies_of
+
+
+@dataclass(frozen=True)
+class Element:
+    """The type of a scalar, or the one that a pointer points to."""
+
+    size: int
+    dtype: str | None
+    """That of the number, or of a vector's parts. It is None for a struct or an array."""
+    width: int = 1
+    spelling: str = "struct"
+    """The language's own name for it."""
+    members: frozenset[str] = frozenset()
+    """For a struct or an array, the dtypes that its definition mentions."""
+
+
+@dataclass(frozen=True)
+class Declaration:
+    kind: Literal["scalar", "buffer", "local", "image"]
+    type_name: str
+    name: str
+    element: Element | None = None
+    """None if any type will do, or if the compiler could not say."""
+    is_alias: bool = False
+    """Whether the type has a name that the source gave it."""
+
+    def __str__(self) -> str:
+        meaning = ""
+        if self.is_alias and self.element:
+            struct = f"{self.element.size} bytes"
+            meaning = f" (that is, {self.element.spelling if self.element.dtype else struct})"
+        return f"`{self.type_name} {self.name}`{meaning}"
+
+
+Signature = tuple[Declaration, ...]
+"""It is empty if the driver does not tell."""
+
+
+def all_macros(compilation: Compilation) -> dict[str, str]:
+    """Those of the parameters, of `defines` and of the options."""
+    options = " ".join(compilation.options)
+    given = re.findall(r"""(?:^| )-D ?(\w+)=?("[^"]*"|\S*)""", options)
+    return dict([*given, *compilation.macros])
+
+
+def deciding_macros(compilation: Compilation, kernel: str) -> dict[str, str]:
+    """The macros that can change the types of the kernel's arguments."""
+    macros = all_macros(compilation)
+    names = dependencies_of(compilation.source).of_kernel(kernel, macros)
+    return {name: value for name, value in macros.items() if name in names}
+
+
+class SignatureCache:
+    """It is kept in the work folder too, so that a new worker need not ask again."""
+
+    def __init__(self, work: Path) -> None:
+        self._work = work
+        self._known: dict[tuple[object, ...], Signature] = {}
+
+    def get(
+        self,
+        compilation: Compilation,
+        kernel: str,
+        ask: Callable[[], Signature],
+        is_current: Callable[[Signature], bool],
+    ) -> Signature:
+        """`is_current` compares a remembered answer with what the driver tells without a build."""
+        shared = self._key(compilation, kernel, deciding_macros(compilation, kernel))
+        own = (kernel, compilation.key)
+        for key in (own, shared):
+            if (known := self._known.get(key)) is not None and is_current(known):
+                return known
+        for key in (own, shared):
+            if (known := self._read(key)) is not None and is_current(known):
+                return known
+        signature = ask()
+        unseen = not dependencies_of(compilation.source).is_complete
+        is_own = shared in self._known or (unseen and any(one.is_alias for one in signature))
+        self._write(own if is_own else shared, signature)
+        return signature
+
+    @staticmethod
+    def _key(
+        compilation: Compilation, kernel: str, macros: Mapping[str, str]
+    ) -> tuple[object, ...]:
+        # These options define macros of the compiler's own, which an `#if` may test.
+        modes = [word for word in compilation.options if re.search("-std=|fast", word)]
+        return kernel, compilation.source, *macros.items(), *modes
+
+    def _path(self, key: tuple[object, ...]) -> Path:
+        return self._work / f"{hashlib.sha256(repr(key).encode()).hexdigest()[:32]}.signature"
+
+    def _read(self, key: tuple[object, ...]) -> Signature | None:
+        with suppress(OSError):
+            self._known[key] = pickle.loads(self._path(key).read_bytes())
+        return self._known.get(key)
+
+    def _write(self, key: tuple[object, ...], signature: Signature) -> None:
+        self._known[key] = signature
+        partial = self._work / f"partial-{os.getpid()}.signature"
+        with suppress(OSError):  # Without the file, the next worker merely asks again.
+            partial.write_bytes(pickle.dumps(signature))
+            partial.replace(self._path(key))
