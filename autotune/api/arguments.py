@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from autotune.errors import StudyError, suggestion
 from autotune.model import Value
-from autotune.targets.device.kept import save_whole
+from autotune.targets.saving import save_whole
 
 Argument = NDArray[Any] | np.number[Any] | str
 Results = Mapping[str, ArrayLike]

@@ -19,9 +19,9 @@ from autotune.errors import StudyError, located, suggestion
 from autotune.model import Value
 from autotune.store.faults import KERNEL_LABEL
 from autotune.study.load import Study, read_text
-from autotune.targets.device.kept import saving_in
 from autotune.targets.opencl.table import kernel_names
 from autotune.targets.registry import read_spec
+from autotune.targets.saving import saving_in
 
 if TYPE_CHECKING:
     import numpy as np

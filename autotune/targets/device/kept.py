@@ -3,8 +3,7 @@
 import os
 import pickle
 import shutil
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +11,7 @@ import numpy as np
 from autotune.errors import RunError
 from autotune.targets.device.tolerance import Array
 from autotune.targets.functions import ACCESSES
+from autotune.targets.saving import save_whole, saving_in
 
 Arrays = Mapping[str, Array]
 _ACCESSES = "accesses.pickle"
@@ -25,32 +25,6 @@ def kept(folder: Path, make: Callable[[], Arrays]) -> Arrays:
     ACCESSES.add(pickle.loads((folder / _ACCESSES).read_bytes()))
     files = {path.stem.partition("-")[2]: path for path in folder.glob("*.npy")}
     return {name: _map(path) for name, path in files.items()}
-
-
-def save_whole(path: Path, array: Array) -> None:
-    """Raises `OSError` if the disk is full, which numpy can miss for the end of a file."""
-    with path.open("wb") as file:
-        np.lib.format.write_array(_Checked(file.write), array, allow_pickle=False)
-
-
-@contextmanager
-def saving_in(folder: Path) -> Iterator[None]:
-    """Blames the machine for a file that cannot be written."""
-    try:
-        yield
-    except OSError as error:
-        raise RunError(
-            f"cannot save the kernel's data in the work folder {folder}: "
-            f"{error.strerror or error}. Make room there, or set TMPDIR to a folder with more, "
-            "and run again"
-        ) from None
-
-
-class _Checked:
-    """numpy writes to a real file through C's buffers, and to anything else through `write`."""
-
-    def __init__(self, write: Callable[[bytes], int]) -> None:
-        self.write = write
 
 
 def _store(folder: Path, arrays: Arrays) -> None:

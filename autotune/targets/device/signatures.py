@@ -4,14 +4,14 @@ import hashlib
 import os
 import pickle
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Set
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
 from autotune.targets.device.plans import Compilation
-from autotune.targets.device.type_dependencies import dependencies_of
+from autotune.targets.device.type_dependencies import TypeDependencies, dependencies_of
 
 
 @dataclass(frozen=True)
@@ -57,18 +57,13 @@ def all_macros(compilation: Compilation) -> dict[str, str]:
     return dict([*given, *compilation.macros])
 
 
-def deciding_macros(compilation: Compilation, kernel: str) -> dict[str, str]:
-    """The macros that can change the types of the kernel's arguments."""
-    macros = all_macros(compilation)
-    names = dependencies_of(compilation.source).of_kernel(kernel, macros)
-    return {name: value for name, value in macros.items() if name in names}
-
-
 class SignatureCache:
     """It is kept in the work folder too, so that a new worker need not ask again."""
 
-    def __init__(self, work: Path) -> None:
+    def __init__(self, work: Path, headers: Callable[[], Set[str]]) -> None:
+        """`headers` gives the paths of those that builds have read beside the sources."""
         self._work = work
+        self._headers = headers
         self._known: dict[tuple[object, ...], Signature] = {}
 
     def get(
@@ -79,27 +74,27 @@ class SignatureCache:
         is_current: Callable[[Signature], bool],
     ) -> Signature:
         """`is_current` compares a remembered answer with what the driver tells without a build."""
-        shared = self._key(compilation, kernel, deciding_macros(compilation, kernel))
-        own = (kernel, compilation.key)
-        for key in (own, shared):
-            if (known := self._known.get(key)) is not None and is_current(known):
-                return known
-        for key in (own, shared):
-            if (known := self._read(key)) is not None and is_current(known):
-                return known
-        signature = ask()
-        unseen = not dependencies_of(compilation.source).is_complete
-        is_own = shared in self._known or (unseen and any(one.is_alias for one in signature))
-        self._write(own if is_own else shared, signature)
-        return signature
-
-    @staticmethod
-    def _key(
-        compilation: Compilation, kernel: str, macros: Mapping[str, str]
-    ) -> tuple[object, ...]:
         # These options define macros of the compiler's own, which an `#if` may test.
         modes = [word for word in compilation.options if re.search("-std=|fast", word)]
-        return kernel, compilation.source, *macros.items(), *modes
+        deciding = self.deciding_macros(compilation, kernel)
+        shared = (kernel, compilation.source, *deciding.items(), *modes)
+        for key in (shared, (kernel, compilation.key)):
+            known = self._known[key] if key in self._known else self._read(key)
+            if known is None:
+                break
+            if is_current(known):
+                return known
+        self._write(key, signature := ask())
+        return signature
+
+    def deciding_macros(self, compilation: Compilation, kernel: str) -> dict[str, str]:
+        """The macros that can change the types of the kernel's arguments."""
+        macros = all_macros(compilation)
+        names = self.dependencies(compilation).of_kernel(kernel, macros)
+        return {name: value for name, value in macros.items() if name in names}
+
+    def dependencies(self, compilation: Compilation) -> TypeDependencies:
+        return dependencies_of(compilation.source, frozenset(self._headers()))
 
     def _path(self, key: tuple[object, ...]) -> Path:
         return self._work / f"{hashlib.sha256(repr(key).encode()).hexdigest()[:32]}.signature"

@@ -7,7 +7,9 @@ every `#if` branch counts, so this may give a name too many.
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from functools import cache
+from pathlib import Path
 
 from autotune.targets.device.text import code
 
@@ -18,8 +20,13 @@ _PASTING = "##"
 
 
 @cache
-def dependencies_of(source: str) -> "TypeDependencies":
-    return TypeDependencies(source)
+def dependencies_of(source: str, headers: frozenset[str] = frozenset()) -> "TypeDependencies":
+    """`headers` are the paths of those that the compiler reads itself."""
+    texts = [source]
+    for path in sorted(headers):
+        with suppress(OSError):
+            texts.append(Path(path).read_text(errors="replace"))
+    return TypeDependencies("\n".join(texts))
 
 
 class TypeDependencies:
@@ -29,8 +36,7 @@ class TypeDependencies:
         self._conditions: list[tuple[int, frozenset[str]]] = [(0, frozenset())]
         self._declaring_macros: set[str] = set()
         self._arguments: dict[str, frozenset[str]] = {}
-        self.is_complete = True
-        """False if a header is not written in, and so may declare types in ways that are unseen."""
+        self._choosing_headers: set[str] = set()
         self._read_directives()
         self._read_types()
 
@@ -59,7 +65,7 @@ class TypeDependencies:
             elif directive == "endif" and nested:
                 nested.pop()
             elif directive == "include":
-                self.is_complete = False
+                self._choosing_headers.update(words, *nested)
             elif directive in ("define", "undef") and words:
                 self._uses[words[0]].update(words[1:], *nested)
                 if _TYPE.search(found[2]) or {"kernel", "__kernel"} & set(words[1:]):
@@ -85,6 +91,7 @@ class TypeDependencies:
             lists = [found.span() for found in _FUNCTION.finditer(self._text)]
         for macro in self._declaring_macros:
             lists += self._bracketed_after(macro)
+        yield from self._choosing_headers
         for start, end in lists:
             yield from self._words_between(start, end)
 

@@ -18,7 +18,6 @@ from autotune.targets.device.effects import idle_warnings
 from autotune.targets.device.kept import Arrays
 from autotune.targets.device.plans import Launch, plan
 from autotune.targets.device.problem import Problem
-from autotune.targets.device.signatures import deciding_macros
 from autotune.targets.device.unread import unread_warnings
 from autotune.targets.functions import ACCESSES
 from autotune.targets.opencl.checker import OpenCLChecker
@@ -200,7 +199,7 @@ class OpenCLBackend(Backend):
 
     def _is_studys_fault(self, error: StudyError, launch: Launch, request: Request) -> bool:
         """Where a parameter chooses a type, the arguments may well fit another configuration."""
-        may_vary = isinstance(error, MisfitError) and request.config != self._assignment.baseline
-        return not (
-            request.proven or (may_vary and deciding_macros(launch.compilation, launch.kernel))
-        )
+        if request.proven:
+            return False
+        is_choice = isinstance(error, MisfitError) and request.config != self._assignment.baseline
+        return not (is_choice and self._signatures.may_vary(launch))

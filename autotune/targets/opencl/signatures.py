@@ -24,7 +24,6 @@ from autotune.targets.device.signatures import (
     all_macros,
 )
 from autotune.targets.device.text import macro_names
-from autotune.targets.device.type_dependencies import dependencies_of
 from autotune.targets.opencl.programs import Programs
 
 _NUMBERS = {c: dtype for dtype, c in C_TYPES.items() if np.dtype(dtype).kind != "c"}
@@ -43,7 +42,7 @@ class Signatures:
     ) -> None:
         self._programs = programs
         self._queue = queue
-        self._cache = SignatureCache(work)
+        self._cache = SignatureCache(work, lambda: programs.headers)
 
     def get(self, launch: Launch, kernel: cl.Kernel, suffix: str) -> Signature:
         """`suffix` is what a shared build has added to the names in `kernel`."""
@@ -55,6 +54,10 @@ class Signatures:
 
         ask = partial(self._ask, launch, told)
         return self._cache.get(launch.compilation, launch.kernel, ask, is_current)
+
+    def may_vary(self, launch: Launch) -> bool:
+        """Whether another configuration could declare other types."""
+        return bool(self._cache.deciding_macros(launch.compilation, launch.kernel))
 
     def _ask(self, launch: Launch, told: Signature) -> Signature:
         compilation = launch.compilation
@@ -82,10 +85,17 @@ class Signatures:
         cl.enqueue_copy(queue, answers, on_device)
         elements = list(_BUILT_IN.values())
         return {
-            alias: elements[same - 1] if same else _struct(compilation, alias, size)
+            alias: elements[same - 1] if same else self._struct(compilation, alias, size)
             for alias, (size, same) in zip(aliases, answers.tolist(), strict=True)
             if size
         }
+
+    def _struct(self, compilation: Compilation, alias: str, size: int) -> Element:
+        dependencies = self._cache.dependencies(compilation)
+        names = dependencies.of_names(alias.split(), all_macros(compilation))
+        mentioned = [_BUILT_IN.get("uint" if name == "unsigned" else name) for name in names]
+        members = frozenset(one.dtype for one in mentioned if one and one.dtype)
+        return Element(size, None, members=members)
 
     def _build(self, compilation: Compilation, added: str) -> cl.Program:
         longer = replace(compilation, source=compilation.source + added)
@@ -148,10 +158,3 @@ def _probe_text(compilation: Compilation, aliases: Sequence[str]) -> str:
         for name in ("cl_khr_fp64", "cl_khr_fp16")
     ]
     return "\n".join(["\n", *(f"#undef {name}" for name in taken), *extensions, body, ""])
-
-
-def _struct(compilation: Compilation, alias: str, size: int) -> Element:
-    names = dependencies_of(compilation.source).of_names(alias.split(), all_macros(compilation))
-    mentioned = [_BUILT_IN.get("uint" if name == "unsigned" else name) for name in names]
-    members = frozenset(one.dtype for one in mentioned if one and one.dtype)
-    return Element(size, None, members=members)
