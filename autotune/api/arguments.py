@@ -14,7 +14,7 @@ from autotune.errors import StudyError, suggestion
 from autotune.model import Value
 from autotune.targets.saving import save_whole
 
-Argument = NDArray[Any] | np.number[Any] | str
+Argument = NDArray[Any] | np.number[Any] | float | str
 Results = Mapping[str, ArrayLike]
 INPUT = "check"
 """The problem value that chooses a set of files: 0 is timed, and the checks follow."""
@@ -35,11 +35,10 @@ class Call:
 
     def __post_init__(self) -> None:
         for name, given in self.args.items():
-            scalar = isinstance(given, np.integer | np.floating)
+            scalar = isinstance(given, np.integer | np.floating | np.bool_ | int | float)
             if not (scalar or isinstance(given, str) or (np.ndim(given) and name in self.arrays)):
                 raise StudyError(
-                    "give a numpy array, or a scalar with its type, such as np.int32(n) or "
-                    f"np.float32(a), not {given!r:.60}",
+                    f"give a numpy array or a real number, not {given!r:.60}",
                     f"{self._key}.{name}",
                 )
             if isinstance(given, np.ndarray) and not given.size:
@@ -62,9 +61,9 @@ class Call:
     def scalars(self) -> dict[str, Value]:
         # Through its text, so that np.float32(0.1) is stored and looked up as 0.1.
         return {
-            name: int(given) if isinstance(given, np.integer) else float(str(given))
+            name: float(str(given)) if isinstance(given, np.floating | float) else int(given)
             for name, given in self.args.items()
-            if isinstance(given, np.number)
+            if not isinstance(given, np.ndarray | str)
         }
 
     @property
@@ -168,4 +167,6 @@ def plain(given: Any) -> Any:
 def _type_of(given: object) -> str:
     if isinstance(given, np.ndarray):
         return f"an array of {given.dtype.name}"
-    return f"an np.{given.dtype.name}" if isinstance(given, np.number) else type(given).__name__
+    if isinstance(given, np.number):
+        return f"an np.{given.dtype.name}"
+    return "a plain number" if isinstance(given, int | float | np.bool_) else type(given).__name__

@@ -63,7 +63,7 @@ def tune_kernel(
 ) -> "Result":
     """Finds the fastest configuration that gives the reference's results.
 
-    `args` are the kernel's arguments in its order: arrays, which are never changed, and numpy
+    `args` are the kernel's arguments in its order: arrays, which are never changed, and
     scalars. Sizes are expressions over the parameters, the scalars and each array's `NAME_size`.
     `reference` and each constraint are called with the values that they name; the reference
     returns the outputs by name. Each of `checks` replaces some arguments, to make another input

@@ -79,7 +79,7 @@ def test_a_second_call_resumes_and_its_check_rejects_what_the_timed_input_hid(tm
     ("changes", "message"),
     [
         ({"args": [X]}, "args: give a dict"),
-        ({"args": {"y": X, "n": 4096}}, r"args.n: .*np.int32\(n\)"),
+        ({"args": {"y": X, "n": [4096]}}, "args.n: give a numpy array or a real number"),
         ({"args": {"y": X[:0]}}, "args.y: the array is empty"),
         ({"args": {"y": X, "y_size": np.int32(1)}}, "`y_size` is taken"),
         ({"args": {"../y": X}, "reference": {"../y": X}}, "a name has only ASCII"),

@@ -3,6 +3,7 @@
 A driver checks a scalar's size at most, so it takes an int for a float without a word.
 """
 
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -40,6 +41,23 @@ def require_kind(declared: Declaration, argument: Argument) -> None:
             "image": "a study cannot pass images or samplers, so use a buffer",
         }
         raise MisfitError(fixes[declared.kind])
+
+
+def converted(declared: Declaration | None, number: np.generic) -> np.generic:
+    """Gives a scalar without a type the declared one. Raises `MisfitError` if it does not fit."""
+    element, value = declared.element if declared else None, number.item()
+    if element is None:
+        raise MisfitError("the driver does not tell its type, so give that, as in int32(…)")
+    if element.dtype is None or element.width > 1:
+        raise MisfitError(_scalar_fix(element))
+    dtype = np.dtype(element.dtype)
+    if dtype.kind in "iu" and not float(value).is_integer():
+        raise MisfitError(f"{value} is not a whole number")
+    with suppress(ArithmeticError), np.errstate(over="raise"):
+        scalar: np.generic = dtype.type(int(value) if dtype.kind in "iu" else value)
+        if scalar or not value:
+            return scalar
+    raise MisfitError(f"{dtype} cannot hold {value}")
 
 
 def scalar_doubt(declared: Declaration, value: np.generic) -> Doubt | None:
@@ -114,7 +132,7 @@ def _are_packed(element: Element, given: np.dtype[Any]) -> bool:
 
 def _scalar_fix(element: Element | None) -> str:
     if element is None:
-        return "pass a typed scalar such as int32(…)"
+        return "pass a number"
     if element.dtype and element.width == 1:
         return f"pass {element.dtype}(…)"
     return (

@@ -1,7 +1,7 @@
 """The tables of one buffer and of one launch, as a study or its plan function writes them."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Annotated, Literal, Self
 
@@ -9,7 +9,8 @@ from pydantic import Field, model_validator
 
 from autotune.errors import StudyError, suggestion
 from autotune.formats.c_types import DTYPES
-from autotune.study.expression import Expression
+from autotune.model import spell
+from autotune.study.expression import RESERVED, Expression
 from autotune.study.fields import Formula, Name, NonNegative, Sizes, Table, Text, parsed_by
 from autotune.targets.functions import function_name
 
@@ -24,7 +25,10 @@ def _dtype(raw: object) -> str:
 
 @dataclass(frozen=True)
 class Argument:
-    """A buffer's name, or a value of some `kind`: a dtype, or `local` for so many bytes."""
+    """A buffer's name, or a value of some `kind`: a dtype, or `local` for so many bytes.
+
+    The kind `number` is a scalar that takes the type which the kernel declares.
+    """
 
     text: str
     kind: str = "buffer"
@@ -32,13 +36,13 @@ class Argument:
 
 
 def _argument(raw: object) -> Argument:
-    text = str(raw).strip()
-    if call := re.fullmatch(r"(\w+)\s*\((.*)\)", text, re.DOTALL):
+    text = spell(raw) if isinstance(raw, bool) else str(raw).strip()
+    if (call := re.fullmatch(r"(\w+)\s*\((.*)\)", text, re.DOTALL)) and call[1] not in RESERVED:
         kind = "local" if call[1] == "local" else _dtype(call[1])
         return Argument(text, kind, Expression(call[2]))
-    if not text.isidentifier():
-        raise StudyError(f"a scalar needs its type, as in `int32({text})` or `float32({text})`")
-    return Argument(text)
+    if text.isidentifier() and not isinstance(raw, bool):
+        return Argument(text)
+    return Argument(text, "number", Expression(text))
 
 
 class BufferTable(Table):
@@ -70,7 +74,7 @@ class LaunchTable(Table):
     kernel: str
     global_size: Sizes = Field(alias="global")
     local: Sizes | None = None
-    args: list[Annotated[Argument, parsed_by(_argument, str)]]
+    args: list[Annotated[Argument, parsed_by(_argument, str | float | bool)]]
     defines: dict[Name, Formula] = Field(default_factory=dict)
 
     @model_validator(mode="after")
@@ -87,10 +91,19 @@ class LaunchPlan(Table):
     scratch: dict[Name, BufferTable] = Field(default_factory=dict)
 
 
-def require_buffers(launch: LaunchTable, buffers: Mapping[str, BufferTable]) -> None:
-    for name in (argument.text for argument in launch.args if argument.kind == "buffer"):
-        if name not in buffers:
-            raise StudyError(
-                f"unknown buffer `{name}`; {suggestion(name, buffers)} "
-                f"(a scalar needs its type, as in `int32({name})`)"
-            )
+def resolve_names(
+    launch: LaunchTable, buffers: Mapping[str, BufferTable], values: Collection[str]
+) -> LaunchTable:
+    """A bare name in `args` is a buffer or, failing that, a parameter or a problem value."""
+
+    def resolve(argument: Argument) -> Argument:
+        name = argument.text
+        if argument.kind != "buffer" or name in buffers:
+            return argument
+        if name not in values:
+            known = [*buffers, *(value for value in values if value.isidentifier())]
+            raise StudyError(f"unknown buffer or value `{name}`; {suggestion(name, known)}")
+        return Argument(name, "number", Expression(name))
+
+    args = [resolve(argument) for argument in launch.args]
+    return launch if args == launch.args else launch.model_copy(update={"args": args})

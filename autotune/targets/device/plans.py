@@ -16,7 +16,7 @@ from autotune.study.expression import Expression, UndefinedError
 from autotune.study.template import fill_flags
 from autotune.targets import functions
 from autotune.targets.backend import Assignment, Rejection
-from autotune.targets.device.launches import Argument, LaunchPlan, LaunchTable, require_buffers
+from autotune.targets.device.launches import Argument, LaunchPlan, LaunchTable, resolve_names
 from autotune.targets.device.table import KernelTable
 from autotune.targets.device.text import may_use, words
 
@@ -87,7 +87,7 @@ def plan(assignment: Assignment, table: KernelTable, config: Config, input: int)
         planned = []
         for number, launch in enumerate(launches, 1):
             with located(key=f"{key}[{number}]"):
-                require_buffers(launch, buffers)
+                launch = resolve_names(launch, buffers, scope)
                 own = {name: macro(value(scope)) for name, value in launch.defines.items()}
                 compilation = _compilation(
                     table, assignment.sources, launch.kernel, macros | own, options
@@ -134,6 +134,8 @@ def _value(argument: Argument, scope: Mapping[str, Value]) -> np.generic | int |
         return None
     if argument.kind == "local":
         return sizes([argument.value], scope)[0]
+    if argument.kind == "number":
+        return _untyped(argument, argument.value(scope))
     dtype = np.dtype(argument.kind)
     number = argument.value.integer(scope) if dtype.kind in "iu" else argument.value(scope)
     try:
@@ -142,6 +144,18 @@ def _value(argument: Argument, scope: Mapping[str, Value]) -> np.generic | int |
     except (ArithmeticError, ValueError):
         raise UndefinedError(f"{number!r} does not fit `{argument.text}`") from None
     return scalar
+
+
+def _untyped(argument: Argument, value: Value) -> np.generic:
+    """Holds the value exactly until the kernel's own type is known."""
+    if isinstance(value, str):
+        raise UndefinedError(f"`{argument.text}` is the text {value!r}, but a kernel takes numbers")
+    if isinstance(value, int) and -(2**63) <= value < 2**64:
+        return np.int64(value) if value < 2**63 else np.uint64(value)
+    try:
+        return np.float64(value)
+    except OverflowError:
+        raise UndefinedError(f"`{argument.text}` is too large for any type") from None
 
 
 def _compilation(

@@ -13,7 +13,7 @@ from autotune.model import Value
 from autotune.study.fields import Flags, Formula, Name, NonNegative, Text, parsed_by
 from autotune.study.schema import Spec
 from autotune.study.target_table import TIMES, NamedFile, TargetTable, Usage
-from autotune.targets.device.launches import FILLS, BufferTable, LaunchTable, require_buffers
+from autotune.targets.device.launches import FILLS, BufferTable, LaunchTable, resolve_names
 from autotune.targets.device.sources import read_sources
 from autotune.targets.functions import files_named, function_name
 
@@ -129,7 +129,7 @@ class KernelTable(TargetTable):
                     )
         for number, launch in enumerate(self.launches, 1):
             with located(key=f"{self.key}.launches[{number}].args"):
-                require_buffers(launch, self.buffers)
+                resolve_names(launch, self.buffers, [*spec.parameters, *spec.problem])
         if self.trusts_baseline and spec.baseline is None:
             raise StudyError(
                 '"baseline" needs a [baseline] table; add one', f"{self.key}.reference"

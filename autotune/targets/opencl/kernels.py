@@ -15,6 +15,7 @@ from autotune.targets.device.arguments import (
     Doubt,
     MisfitError,
     buffer_doubt,
+    converted,
     require_kind,
     scalar_doubt,
 )
@@ -78,6 +79,8 @@ class Binder:
         if declared:
             require_kind(declared, argument)
         if isinstance(value, np.generic):
+            if argument.kind == "number":
+                return converted(declared, value), None
             return value, scalar_doubt(declared, value) if declared else None
         if value is not None:
             return cl.LocalMemory(value), None
