@@ -9,6 +9,8 @@ Sizes = NDArray[np.floating[Any]]
 """The magnitudes of an array's values, in one dimension, without zeros, infinities or NaNs."""
 
 SAMPLE = 100_000
+BY_CHANCE = 3
+"""So many small values say nothing about the range of a short array."""
 SENTINEL_FACTOR = 20
 """A sentinel is at least this many times as large as the median of the values below it."""
 
@@ -43,14 +45,17 @@ def quantile(sizes: Sizes, share: float, method: Any = "lower") -> float:
 
 def smallest_scale(sizes: Sizes) -> float:
     """The median or, if the sizes span many orders of magnitude, that of the smallest group."""
+    by_chance = BY_CHANCE
     while True:
         median = quantile(sizes, 0.5)
         small = sizes[sizes < median / 100]
-        # Sums that cancel put one value in 200 down here, and ever fewer further down.
-        lie_apart = np.count_nonzero(small < median / 1e5) > len(small) / 2
-        if len(small) < len(sizes) / 10 and not lie_apart:
+        # Sums that cancel put one value in 200 down here, and a tenth as many in each lower order.
+        are_many = len(small) >= len(sizes) / 10 + by_chance
+        lie_apart = np.count_nonzero(small < median / 1000) > 0.75 * len(small) + by_chance / 2
+        lie_far_apart = np.count_nonzero(small < median / 1e5) > len(small) / 2
+        if not (are_many or lie_apart or lie_far_apart):
             return median
-        sizes = small
+        sizes, by_chance = small, 0
 
 
 def ends_in_noise(sizes: Sizes, epsilon: float) -> bool:

@@ -91,8 +91,9 @@ class Bounds:
         """A baseline that is the reference shows its rounding only where zeros are not quite 0."""
         if self.strict == self.lenient:
             return self.strict
-        noisy = ends_in_noise(ordinary_sizes(expected), float(np.finfo(expected.dtype).eps))
-        return self.lenient if noisy else self.strict
+        # Kernels that store halves mostly compute in floats.
+        epsilon = float(np.finfo(np.promote_types(expected.dtype, np.float32)).eps)
+        return self.lenient if ends_in_noise(ordinary_sizes(expected), epsilon) else self.strict
 
 
 def _same(got: Array, expected: Array) -> Array:
