@@ -67,8 +67,7 @@ def scalar_doubt(declared: Declaration, value: np.generic) -> Doubt | None:
         return _UNKNOWN if declared.is_alias else None
     part = value.real.dtype
     if element.dtype is None:
-        fits = not element.members or any(_alike(np.dtype(one), part) for one in element.members)
-        fits |= _are_packed(element, part)
+        fits = _may_be_member(element, part) or _are_packed(element, part)
     elif element.width > 1:
         fits = np.dtype(element.dtype) == part or _are_packed(element, part)
     else:
@@ -110,13 +109,20 @@ def buffer_doubt(declared: Declaration, buffer: GuardedBuffer, is_scratch: bool)
 
 
 def _struct_doubt(element: Element, buffer: GuardedBuffer, given: np.dtype[Any]) -> Doubt | None:
-    members = sorted(element.members)
-    if given.itemsize > 1 and members and not any(_alike(np.dtype(m), given) for m in members):
-        made_of = " and ".join(members)
+    if given.itemsize > 1 and not _may_be_member(element, given):
+        made_of = " and ".join(sorted(element.members))
         return Doubt(f"is made of {made_of}, but `{buffer.name}` holds {buffer.dtype}")
     if buffer.nbytes % element.size:
         return Doubt(f"does not divide the {buffer.nbytes:,} bytes of `{buffer.name}`")
     return None
+
+
+def _may_be_member(element: Element, given: np.dtype[Any]) -> bool:
+    # Integers that lie side by side look like one wider integer, so narrower ones pass.
+    return not element.members or any(
+        one == given or (one.kind == "i" and given.kind in "iu" and given.itemsize <= one.itemsize)
+        for one in map(np.dtype, element.members)
+    )
 
 
 def _alike(one: np.dtype[Any], other: np.dtype[Any]) -> bool:
@@ -135,6 +141,8 @@ def _scalar_fix(element: Element | None) -> str:
         return "pass a number"
     if element.dtype and element.width == 1:
         return f"pass {element.dtype}(…)"
+    if element.width == 2 and element.dtype in ("float32", "float64"):
+        return f"pass complex{8 * element.size}(…) if its second part is 0, or declare two scalars"
     return (
         f"it takes {element.size} bytes in several parts, which a study cannot pass by value; "
         "declare a scalar for each part, or a pointer to a buffer"

@@ -29,13 +29,17 @@ def marker(dtype: np.dtype[Any], name: str) -> Array:
     return np.full(dtype.itemsize // width, bits, dtype=f"u{width}").view(dtype)
 
 
+def output_marker(dtype: np.dtype[Any], name: str) -> Array:
+    return marker(dtype, f"poison {name}")
+
+
 def poison(expected: Array, name: str) -> Array:
     """What an output holds before a launch. Every element is wrong, so each must be written."""
     if expected.dtype.kind in "iu":
         return ~expected
     if (nans := np.isnan(expected)).any():
-        return np.where(nans, expected.dtype.type(0), marker(expected.dtype, f"poison {name}"))
-    return marker(expected.dtype, f"poison {name}")
+        return np.where(nans, expected.dtype.type(0), output_marker(expected.dtype, name))
+    return output_marker(expected.dtype, name)
 
 
 def same_bits(one: Array, other: Array) -> Array:

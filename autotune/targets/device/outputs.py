@@ -8,10 +8,11 @@ import numpy as np
 
 from autotune.targets.audit import check_warning
 from autotune.targets.device import spoiling
+from autotune.targets.device.buffers import output_marker, same_bits
 from autotune.targets.device.checks import BufferT, Checker, ProbeT
 from autotune.targets.device.data import Data
 from autotune.targets.device.kept import kept
-from autotune.targets.device.magnitudes import magnitudes, ordinary_sizes
+from autotune.targets.device.magnitudes import magnitudes, ordinary_sizes, quantile
 from autotune.targets.device.table import KernelTable
 from autotune.targets.device.tolerance import Array, Bounds, Tolerance
 
@@ -24,12 +25,15 @@ class OutputCheck(Generic[BufferT, ProbeT]):
         data: Data,
         buffer: BufferT,
         expected: Array,
+        *,
+        has_baseline: bool,
     ) -> None:
         self._checker = checker
         self._table = table
         self._data = data
         self._buffer = buffer
         self._expected = expected
+        self._has_baseline = has_baseline
         declared = table.buffers[buffer.name]
         self._given_rtol = table.rtol if declared.rtol is None else declared.rtol
         self._given_atol = table.atol if declared.atol is None else declared.atol
@@ -66,7 +70,7 @@ class OutputCheck(Generic[BufferT, ProbeT]):
             )
         cause = blank_cause(self._table, self._data, self._buffer.name) or self._loose_cause()
         errors = spoiling.small_error(expected, matters)
-        if self._given_atol is None and self._bounds.strict != self._tolerance:
+        if self._bounds.strict != self._tolerance and not self._is_baselines_rounding():
             errors = chain(errors, spoiling.small_values_lost(expected, matters))
         return check_warning(subject, blanks, self._accepts, cause) or check_warning(
             subject, errors, self._accepts, self._loose_cause()
@@ -80,6 +84,13 @@ class OutputCheck(Generic[BufferT, ProbeT]):
         self._buffer.write(result)
         return not self._checker.failures([self.probe])
 
+    def _is_baselines_rounding(self) -> bool:
+        """Whether the baseline errs by the rounding of a typical value, as `1 + erf(x)` does."""
+        typical = quantile(ordinary_sizes(self._expected), 0.5)
+        rounding, atol = typical * float(np.finfo(self._expected.dtype).eps), self._tolerance.atol
+        limit = min(1000 * rounding, self._bounds.lenient.atol)
+        return self._has_baseline and rounding / 2 <= atol < limit
+
     def _above_noise(self) -> Array | None:
         """An `atol` may be set so that rounding noise is ignored, as beside a spectrum's peaks."""
         if not self._given_atol or not len(sizes := ordinary_sizes(self._expected)):
@@ -88,7 +99,7 @@ class OutputCheck(Generic[BufferT, ProbeT]):
 
     def _loose_cause(self) -> str:
         rtol, atol = self._tolerance.rtol, self._tolerance.atol
-        if self._given_atol is None and self._bounds.strict != self._tolerance:
+        if self._bounds.strict != self._tolerance:
             return (
                 "Its values span many orders of magnitude, and the small ones were not exact in "
                 f"the first result, so the tolerance is atol = {atol:.3g}. Set `atol` to the "
@@ -111,6 +122,8 @@ def blank_cause(table: KernelTable, data: Data, name: str) -> str | None:
         what = "gives an empty result"
     elif before is not None and np.array_equal(before.ravel(), expected.ravel(), equal_nan=True):
         what = "leaves this `inout` buffer as it was"
+    elif table.trusts_baseline and same_bits(expected, output_marker(expected.dtype, name)).all():
+        what = "never writes it"
     elif not expected.any():
         what = "gives only zeros"
     elif np.isnan(expected).all():

@@ -8,7 +8,7 @@ import numpy as np
 from autotune.errors import DeviceError, RunError, StudyError
 from autotune.model import Status, spell
 from autotune.targets.backend import Assignment, Rejection
-from autotune.targets.device.buffers import marker, poison, same_bits
+from autotune.targets.device.buffers import marker, output_marker, poison, same_bits
 from autotune.targets.device.checks import BufferT, Checker, ProbeT
 from autotune.targets.device.comparison import Comparison
 from autotune.targets.device.data import Data, check_fits, comparable
@@ -179,11 +179,19 @@ class Problem(Generic[BufferT, ProbeT]):
         elif expected is not None:
             start = poison(expected, name)
         else:
-            start = marker(np.dtype(declared.dtype), f"poison {name}")
+            start = output_marker(np.dtype(declared.dtype), name)
         buffer = self._fixed[name] = self._checker.allocate(name, data.shapes[name], start)
         self._integrity.append(self._checker.unchanged(buffer, writable=declared.role != "input"))
         if expected is not None:
             self._checks[name] = self._new(name, expected)
 
     def _new(self, name: str, expected: Array) -> OutputCheck[BufferT, ProbeT]:
-        return OutputCheck(self._checker, self._table, self._data, self._fixed[name], expected)
+        has_baseline = self._assignment.baseline is not None
+        return OutputCheck(
+            self._checker,
+            self._table,
+            self._data,
+            self._fixed[name],
+            expected,
+            has_baseline=has_baseline,
+        )

@@ -10,8 +10,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+import numpy as np
+
 from autotune.targets.device.plans import Compilation
-from autotune.targets.device.type_dependencies import TypeDependencies, dependencies_of
+from autotune.targets.device.type_dependencies import dependencies_of
 
 
 @dataclass(frozen=True)
@@ -25,7 +27,7 @@ class Element:
     spelling: str = "struct"
     """The language's own name for it."""
     members: frozenset[str] = frozenset()
-    """For a struct or an array, the dtypes that its definition mentions."""
+    """For a struct or an array, the dtypes of its floats and of its widest integers, if known."""
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,19 @@ class Declaration:
 
 Signature = tuple[Declaration, ...]
 """It is empty if the driver does not tell."""
+
+
+def members_of(filled: bytes, alignment: int) -> frozenset[str]:
+    """The dtypes in a struct, told from its bytes when every member is -1."""
+
+    def holds(dtype: str) -> bool:
+        size = np.dtype(dtype).itemsize
+        values = np.frombuffer(filled, dtype, len(filled) // size)
+        with np.errstate(invalid="ignore"):
+            return size <= alignment and bool((values == -1).any())
+
+    integers = [dtype for dtype in ("int64", "int32", "int16", "int8") if holds(dtype)]
+    return frozenset([*filter(holds, ("float16", "float32", "float64")), *integers[:1]])
 
 
 def all_macros(compilation: Compilation) -> dict[str, str]:
@@ -90,11 +105,9 @@ class SignatureCache:
     def deciding_macros(self, compilation: Compilation, kernel: str) -> dict[str, str]:
         """The macros that can change the types of the kernel's arguments."""
         macros = all_macros(compilation)
-        names = self.dependencies(compilation).of_kernel(kernel, macros)
+        dependencies = dependencies_of(compilation.source, frozenset(self._headers()))
+        names = dependencies.of_kernel(kernel, macros)
         return {name: value for name, value in macros.items() if name in names}
-
-    def dependencies(self, compilation: Compilation) -> TypeDependencies:
-        return dependencies_of(compilation.source, frozenset(self._headers()))
 
     def _path(self, key: tuple[object, ...]) -> Path:
         return self._work / f"{hashlib.sha256(repr(key).encode()).hexdigest()[:32]}.signature"

@@ -6,7 +6,7 @@ every `#if` branch counts, so this may give a name too many.
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -41,14 +41,11 @@ class TypeDependencies:
         self._read_types()
 
     def of_kernel(self, kernel: str, macros: Mapping[str, str]) -> set[str]:
+        """`macros` are those that are defined outside the source."""
         if kernel not in self._arguments:
             self._arguments[kernel] = frozenset(self._words_of_arguments(kernel))
-        return self.of_names(self._arguments[kernel], macros)
-
-    def of_names(self, names: Iterable[str], macros: Mapping[str, str]) -> set[str]:
-        """The names, with all that they are defined by. `macros` are defined outside the source."""
         found: set[str] = set()
-        waiting = set(names)
+        waiting = set(self._arguments[kernel])
         while waiting:
             found.add(name := waiting.pop())
             waiting |= {*self._uses.get(name, ()), *_words(macros.get(name, ""))} - found

@@ -6,6 +6,7 @@ small kernel is appended to the source, which writes out the type's size and wha
 
 import re
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -13,7 +14,6 @@ from pathlib import Path
 import numpy as np
 import pyopencl as cl
 
-from autotune.formats.c_types import C_TYPES
 from autotune.targets.backend import Rejection
 from autotune.targets.device.plans import Compilation, Launch
 from autotune.targets.device.signatures import (
@@ -21,19 +21,11 @@ from autotune.targets.device.signatures import (
     Element,
     Signature,
     SignatureCache,
-    all_macros,
+    members_of,
 )
-from autotune.targets.device.text import macro_names
+from autotune.targets.device.tolerance import Array
 from autotune.targets.opencl.programs import Programs
-
-_NUMBERS = {c: dtype for dtype, c in C_TYPES.items() if np.dtype(dtype).kind != "c"}
-_BUILT_IN = {
-    name: Element(np.dtype(dtype).itemsize * (4 if width == 3 else width), dtype, width, name)
-    for c, dtype in _NUMBERS.items()
-    for width in (1, 2, 3, 4, 8, 16)
-    for name in [f"{c}{width}" if width > 1 else c]
-} | {"signed char": Element(1, "int8", 1, "char"), "bool": Element(1, "uint8", 1, "bool")}
-_PROBE = "autotune_probe"
+from autotune.targets.opencl.type_probes import BUILT_IN, PROBE, identity_probe, member_probe
 
 
 class Signatures:
@@ -74,28 +66,28 @@ class Signatures:
         )
 
     def _probe(self, compilation: Compilation, aliases: Sequence[str]) -> dict[str, Element]:
-        answers, queue = np.zeros((len(aliases), 2), np.int32), self._queue()
-        try:
-            kernel = cl.Kernel(self._build(compilation, _probe_text(compilation, aliases)), _PROBE)
-        except Rejection:
-            return {}
-        on_device = cl.Buffer(queue.context, cl.mem_flags.WRITE_ONLY, answers.nbytes)
-        kernel.set_arg(0, on_device)
-        cl.enqueue_nd_range_kernel(queue, kernel, (1,), (1,))
-        cl.enqueue_copy(queue, answers, on_device)
-        elements = list(_BUILT_IN.values())
+        answers = np.zeros((len(aliases), 3), np.int32)
+        self._run(compilation, identity_probe(compilation, aliases), answers)
+        elements = list(BUILT_IN.values())
         return {
-            alias: elements[same - 1] if same else self._struct(compilation, alias, size)
-            for alias, (size, same) in zip(aliases, answers.tolist(), strict=True)
+            alias: elements[place - 1] if place else self._struct(compilation, alias, size, align)
+            for alias, (size, align, place) in zip(aliases, answers.tolist(), strict=True)
             if size
         }
 
-    def _struct(self, compilation: Compilation, alias: str, size: int) -> Element:
-        dependencies = self._cache.dependencies(compilation)
-        names = dependencies.of_names(alias.split(), all_macros(compilation))
-        mentioned = [_BUILT_IN.get("uint" if name == "unsigned" else name) for name in names]
-        members = frozenset(one.dtype for one in mentioned if one and one.dtype)
-        return Element(size, None, members=members)
+    def _struct(self, compilation: Compilation, alias: str, size: int, alignment: int) -> Element:
+        filled = np.zeros(size, np.uint8)
+        self._run(compilation, member_probe(compilation, alias, size), filled)
+        return Element(size, None, members=members_of(filled.tobytes(), alignment))
+
+    def _run(self, compilation: Compilation, probe: str, answers: Array) -> None:
+        """Leaves `answers` as they are if the compiler refuses the probe."""
+        with suppress(Rejection):
+            kernel, queue = cl.Kernel(self._build(compilation, probe), PROBE), self._queue()
+            on_device = cl.Buffer(queue.context, cl.mem_flags.WRITE_ONLY, answers.nbytes)
+            kernel.set_arg(0, on_device)
+            cl.enqueue_nd_range_kernel(queue, kernel, (1,), (1,))
+            cl.enqueue_copy(queue, answers, on_device)
 
     def _build(self, compilation: Compilation, added: str) -> cl.Program:
         longer = replace(compilation, source=compilation.source + added)
@@ -123,8 +115,8 @@ def _declaration(kernel: cl.Kernel, position: int, suffix: str) -> Declaration:
     declared = Declaration("scalar" if space == spaces.PRIVATE else "buffer", type_name, name)
     element = _element_name(declared)
     is_alias = bool(re.fullmatch(r"((struct|union|enum) )?\w+", element)) and element != "void"
-    if element in _BUILT_IN or not is_alias:
-        return replace(declared, element=_BUILT_IN.get(element))
+    if element in BUILT_IN or not is_alias:
+        return replace(declared, element=BUILT_IN.get(element))
     return replace(declared, is_alias=True)
 
 
@@ -135,26 +127,3 @@ def _element_name(declared: Declaration) -> str:
     name = re.sub(r"^atomic_(?=(u?int|u?long|float|double)$)", "", name)
     name = re.sub(r"\b(short|long) int\b", r"\1", name)
     return "uint" if name == "unsigned" else name.replace("unsigned ", "u")
-
-
-def _probe_text(compilation: Compilation, aliases: Sequence[str]) -> str:
-    lines = [f"__kernel void {_PROBE}(__global int *{_PROBE}_out) {{"]
-    for number, alias in enumerate(aliases):
-        size, same = (f"{_PROBE}_out[{2 * number + offset}]" for offset in (0, 1))
-        lines += [f"{size} = sizeof({alias});", f"{same} = 0;"]
-        for code, (name, element) in enumerate(_BUILT_IN.items(), 1):
-            test = f"if (__builtin_types_compatible_p({alias}, {name})) {same} = {code};"
-            if element.dtype == "float64":
-                test = f"#ifdef cl_khr_fp64\n{test}\n#endif"
-            elif element.dtype == "float16" and element.width > 1:
-                test = f"#ifdef cl_khr_fp16\n{test}\n#endif"
-            lines.append(test)
-    body = "\n".join([*lines, "}"])
-    # The source may have given a type's name another meaning, as in `#define float double`.
-    defined = {*macro_names(compilation.source), *all_macros(compilation)}
-    taken = sorted(defined & set(re.findall(r"\w+", body)) - {"cl_khr_fp64", "cl_khr_fp16"})
-    extensions = [
-        f"#ifdef {name}\n#pragma OPENCL EXTENSION {name} : enable\n#endif"
-        for name in ("cl_khr_fp64", "cl_khr_fp16")
-    ]
-    return "\n".join(["\n", *(f"#undef {name}" for name in taken), *extensions, body, ""])

@@ -90,7 +90,7 @@ def test_right_types_and_deliberate_views_raise_no_warning(typed):
         ({"n": "float64(2)"}, "`long n`.*pass int64"),
         ({"s": "float16(3)"}, r"`small s` \(that is, ushort\).*pass uint16"),
         ({"m": "float32(1)"}, "`mode m`.*pass u?int32"),
-        ({"z": "float64(0)"}, "`float2 z`.*8 bytes in several parts"),
+        ({"z": "float64(0)"}, "`float2 z`.*pass complex64"),
         ({"v": "float64"}, r"`quad\* v` \(that is, float4\).*holds float64"),
         ({"h": "float32"}, r'`stored\* h`.*dtype = "float16"'),
         ({"bits": "int64"}, "holds int64"),

@@ -135,6 +135,11 @@ def test_a_first_result_that_lacks_the_small_values_is_pointed_out(worker_for):
     assert "span many orders of magnitude" in warning
 
 
+def test_a_baseline_that_loses_only_what_rounding_does_raises_no_warning(project, worker_for):
+    project.edit("f.py", "logspace(-20, 20", "logspace(-12, 12")
+    assert worker_for(study(x="f.py:orders", baseline=2)).first({"how": 2}).warnings == ()
+
+
 def test_an_unread_output_warns_once_and_then_for_each_finalist(worker_for):
     worker = worker_for(study(table=compare("close")))
     outcome = worker.measure({"how": 3})
