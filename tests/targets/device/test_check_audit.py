@@ -11,11 +11,11 @@ import autotune
 from autotune.errors import RunError, StudyError
 
 KERNEL = """
-kernel void k(global float *y, global float *z, global const float *x, float gain, int how) {
+kernel void k(global float *y, global float *z, global const float *x, float gain, int way) {
     const int i = get_global_id(0);
-    if (how == 1) return;
-    y[i] = how == 2 && fabs(x[i]) < 1e-6f ? 0 : gain * x[i];
-    if (how != 3) z[i] = i + 1;
+    if (way == 1) return;
+    y[i] = way == 2 && fabs(x[i]) < 1e-6f ? 0 : gain * x[i];
+    if (way != 3) z[i] = i + 1;
 }
 """
 FUNCTIONS = """
@@ -42,22 +42,23 @@ def study(reference="f.py:right", table="", x="", y='role = "output"', gain=2, b
     return f"""
         [parameters]
         how = [0, 1, 2, 3]
-        {"" if baseline is None else f"baseline.how = {baseline}"}
+        {"" if baseline is None else "[baseline]"}
+        {"" if baseline is None else f"how = {baseline}"}
         [opencl]
         source = "k.cl"
         reference = "{reference}"
         {table}
         [opencl.buffers]
-        x = {{ dtype = "float32", shape = "256"{x and f', fill = "{x}"'} }}
-        y = {{ dtype = "float32", shape = "256", {y} }}
-        z = {{ dtype = "float32", shape = "256", role = "output" }}
+        x = {{ dtype = "float32", shape = 256{x and f', fill = "{x}"'} }}
+        y = {{ dtype = "float32", shape = 256, {y} }}
+        z = {{ dtype = "float32", shape = 256, role = "output" }}
         [[opencl.launches]]
         kernel = "k"
         global = 256
         args = ["y", "z", "x", "gain", "how"]
         [problem]
         gain = {gain}
-    """.replace("baseline.how", "[baseline]\nhow")
+    """
 
 
 def compare(name):
@@ -66,7 +67,7 @@ def compare(name):
 
 @pytest.fixture(autouse=True)
 def _files(project):
-    project.write("k.cl", KERNEL.replace("how", "way"))
+    project.write("k.cl", KERNEL)
     project.write("f.py", FUNCTIONS)
 
 
@@ -201,6 +202,21 @@ def test_a_full_work_folder_stops_the_run_and_leaves_no_cut_file(worker_for):
         worker.first({"how": 0})
     assert not list(work.rglob("*.npy"))
     assert worker.first({"how": 0}).status == "ok"
+
+
+def test_saved_data_that_was_cut_short_is_never_used(worker_for):
+    worker = worker_for(study())
+    assert worker.first({"how": 0}).status == "ok"
+    (saved,) = worker.assignment.work.rglob("*-x.npy")
+    saved.write_bytes(saved.read_bytes()[:-4])
+    with pytest.raises(RunError, match="cut short"):
+        worker.replacement().measure({"how": 0})
+
+
+def test_inputs_of_zeros_are_named_even_if_the_result_has_none(project, worker_for):
+    project.edit("k.cl", "0 : gain * x[i]", "0 : gain * x[i] + 1")
+    (warning,) = worker_for(study("baseline", x="zeros")).first({"how": 0}).warnings
+    assert "every input (x) is all zeros" in warning
 
 
 def test_a_full_folder_stops_tune_kernel():
