@@ -21,6 +21,7 @@ from autotune.store.faults import KERNEL_LABEL
 from autotune.study.load import Study, read_text
 from autotune.targets.opencl.table import kernel_names
 from autotune.targets.registry import read_spec
+from autotune.targets.saving import saving_in
 
 if TYPE_CHECKING:
     import numpy as np
@@ -62,7 +63,7 @@ def tune_kernel(
 ) -> "Result":
     """Finds the fastest configuration that gives the reference's results.
 
-    `args` are the kernel's arguments in its order: arrays, which are never changed, and numpy
+    `args` are the kernel's arguments in its order: arrays, which are never changed, and
     scalars. Sizes are expressions over the parameters, the scalars and each array's `NAME_size`.
     `reference` and each constraint are called with the values that they name; the reference
     returns the outputs by name. Each of `checks` replaces some arguments, to make another input
@@ -98,10 +99,11 @@ def tune_kernel(
         } | _given({"baseline": plain(baseline)})
         spec = read_spec(data)  # first, because the arguments' names become the files'
         folder = Path(work)
-        (folder / _SOURCE).write_text(text, encoding="utf-8")
         filled = [name for name, buffer in buffers.items() if "fill" in buffer]
-        for call, results in zip(calls, expected, strict=True):
-            call.write(folder, filled, results)
+        with saving_in(folder):
+            (folder / _SOURCE).write_text(text, encoding="utf-8")
+            for call, results in zip(calls, expected, strict=True):
+                call.write(folder, filled, results)
         functions = {name: rule for name, rule in rules.items() if callable(rule)}
 
         def run(database: Path) -> "Result":

@@ -29,13 +29,23 @@ def marker(dtype: np.dtype[Any], name: str) -> Array:
     return np.full(dtype.itemsize // width, bits, dtype=f"u{width}").view(dtype)
 
 
+def output_marker(dtype: np.dtype[Any], name: str) -> Array:
+    return marker(dtype, f"poison {name}")
+
+
 def poison(expected: Array, name: str) -> Array:
     """What an output holds before a launch. Every element is wrong, so each must be written."""
     if expected.dtype.kind in "iu":
         return ~expected
     if (nans := np.isnan(expected)).any():
-        return np.where(nans, expected.dtype.type(0), marker(expected.dtype, f"poison {name}"))
-    return marker(expected.dtype, f"poison {name}")
+        return np.where(nans, expected.dtype.type(0), output_marker(expected.dtype, name))
+    return output_marker(expected.dtype, name)
+
+
+def same_bits(one: Array, other: Array) -> Array:
+    """Compares element by element, and tells one NaN from another."""
+    raw = f"V{one.dtype.itemsize}"
+    return np.asarray(one.ravel().view(raw) == other.ravel().view(raw))
 
 
 class GuardedBuffer(ABC):
@@ -53,12 +63,20 @@ class GuardedBuffer(ABC):
         """The bytes of each guard zone."""
         self.total = 2 * self.guard + -(-self.nbytes // WORD_BYTES) * WORD_BYTES
 
+    def before_launch(self) -> Array:
+        """A copy of what the buffer holds when a launch starts."""
+        return np.broadcast_to(self.start.ravel(), self.size).reshape(self.shape).copy()
+
     @abstractmethod
     def reset(self) -> None:
         """Restores the buffer and its guard zones from the image."""
 
     @abstractmethod
     def read(self) -> Array: ...
+
+    @abstractmethod
+    def write(self, values: Array) -> None:
+        """Changes the buffer as a launch would. The image stays as it is."""
 
     @abstractmethod
     def changed(self) -> Array:
