@@ -118,7 +118,7 @@ def test_the_reported_headers_are_the_ones_compiled(project, study_with):
         project.write("my study/a.h", "#define TWO 4\n")
         (after,) = ready.evaluator.measure(request)
     assert (before.status, after.status) == ("ok", "wrong")
-    assert names(before.read, study) == {"a.h", "b.h", "broken.h"}
+    assert names(before.read, study) == {"a.h", "b.h", "broken.h", "reference.py"}
 
 
 def test_a_build_that_fails_in_a_builder_names_its_headers(project, study_with, monkeypatch):

@@ -12,6 +12,7 @@ from typing import Literal
 
 import numpy as np
 
+from autotune.targets.device.options import defined_macros
 from autotune.targets.device.plans import Compilation
 from autotune.targets.device.type_dependencies import dependencies_of
 
@@ -67,9 +68,7 @@ def members_of(filled: bytes, alignment: int) -> frozenset[str]:
 
 def all_macros(compilation: Compilation) -> dict[str, str]:
     """Those of the parameters, of `defines` and of the options."""
-    options = " ".join(compilation.options)
-    given = re.findall(r"""(?:^| )-D ?(\w+)=?("[^"]*"|\S*)""", options)
-    return dict([*given, *compilation.macros])
+    return {**defined_macros(compilation.options), **dict(compilation.macros)}
 
 
 class SignatureCache:

@@ -48,6 +48,7 @@ class OpenCLBackend(Backend):
         self._warnings: list[str] = []
         self._doubts: list[Doubt] = []
         self._request: Request | None = None
+        self._has_audited_parameters = False
 
     def build(self, configs: Sequence[Config], alone: bool) -> list[Outcome | None]:
         self._watchdog.expect("build", self._assignment.build_timeout_s)
@@ -70,7 +71,8 @@ class OpenCLBackend(Backend):
         self._request, self._doubts = request, []
         problem = self._problem(request)
         problem.unread_differences.clear()
-        if request.audit and request.input == 0:
+        if request.audit and request.input == 0 and not self._has_audited_parameters:
+            self._has_audited_parameters = True
             self._warnings += idle_warnings(self._assignment, self._table, request.config)
         try:
             if not problem.is_settled and self._assignment.baseline not in (None, request.config):
@@ -127,6 +129,11 @@ class OpenCLBackend(Backend):
         try:
             yield
         except cl.Error as error:
+            if "unknown target CPU" in str(error):
+                raise DeviceError(
+                    "this PoCL cannot build for your processor, which is newer than it. Install "
+                    "your distribution's, as with `apt install pocl-opencl-icd`, and run again"
+                ) from None
             raise DeviceError(
                 f"cannot set up the buffers on {self._assignment.device.name}: {error}. If other "
                 "programs hold its memory, stop them or pass a lower --jobs; run again to resume"
