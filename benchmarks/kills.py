@@ -1,9 +1,10 @@
 """Sends kill -9 to the tuner or a worker at random moments, and counts what that costs.
 
-    python -m benchmarks.kills [--kills 200]
+    python -m benchmarks.kills [--kills 200] [--scenes NAME...]
 
-The program logs each of its runs. A trial is finished once a reader can see it in the database;
-after that it must stay there and, while the search goes on, never run again.
+It does so during the search and during the race, of a program and of a kernel. A trial or a timing
+is finished once a reader can see it in the database. After that it must stay there, a finished trial
+must not be screened again, and a race must go on and not start afresh.
 """
 
 import argparse
@@ -23,9 +24,11 @@ from pathlib import Path
 
 import psutil
 
+from benchmarks import equal_kernels
+
 RUN = [sys.executable, "-m", "autotune", "run", "study.toml", "--strategy", "exhaustive"]
-PROGRAM = '#!/bin/sh\necho "$1" >> "$RUNS"\nsleep 0.005\necho "took $1 answer 42"\n'
-STUDY = """
+PROGRAM = '#!/bin/sh\nsleep 0.005\necho "took $1 answer 42"\n'
+PROGRAM_STUDY = """
 [parameters]
 k = { min = 1, max = 100000 }
 [baseline]
@@ -37,6 +40,9 @@ time = { pattern = 'took (\\d+)' }
 [[command.expect]]
 pattern = 'answer (\\d+)'
 """
+# Equals never settle to a margin of zero, so such a race lasts for as long as it is given.
+ENDLESS_RACE = "[search]\nmargin = 0.0\ntime = '1h'\n"
+SCENES = ("program search", "program race", "kernel search", "kernel race")
 
 
 @dataclass
@@ -44,24 +50,49 @@ class Tally:
     tuner_kills: int = 0
     worker_kills: int = 0
     trials: int = 0
+    timings: int = 0
     lost: int = 0
+    """Trials and timings."""
     repeated: int = 0
+    """Finished trials that were screened again without a change in the machine's speed."""
+    restarted_races: int = 0
     strays: int = 0
     corrupt: int = 0
     blamed: int = 0
     """Trials rejected for anything but having been under way at two deaths of the tuner."""
 
 
-def query(database: Path, sql: str) -> list[tuple]:
-    if not database.exists():
+def write_scene(folder: Path, scene: str) -> None:
+    if scene.startswith("program"):
+        (folder / "app").write_text(PROGRAM)
+        (folder / "app").chmod(0o755)
+        study = PROGRAM_STUDY
+        if scene == "program race":  # Its wall time is the same for every k.
+            study = study.replace("100000", "8").replace("time = {", "# {")
+    else:
+        equal_kernels.write_study(folder)
+        study = equal_kernels.STUDY.replace(
+            "max = 7", "max = 7" if "race" in scene else "max = 9999"
+        )
+    (folder / "study.toml").write_text(study + ENDLESS_RACE * ("race" in scene))
+
+
+def query(folder: Path, sql: str) -> list[tuple]:
+    if not (folder / "study.sqlite").exists():
         return []
-    with closing(sqlite3.connect(database, timeout=60)) as connection:
-        return connection.execute(sql).fetchall()
+    with closing(sqlite3.connect(folder / "study.sqlite", timeout=60)) as connection:
+        is_made = connection.execute("SELECT count(*) FROM sqlite_master").fetchone()[0]
+        return connection.execute(sql).fetchall() if is_made else []
 
 
-def finished(database: Path) -> set[int]:
-    rows = query(database, "SELECT config FROM trials WHERE status IS NOT NULL")
-    return {json.loads(config)["k"] for (config,) in rows}
+def finished(folder: Path) -> set[tuple]:
+    trials = query(folder, "SELECT 'trial', id, config FROM trials WHERE status IS NOT NULL")
+    return {*trials, *query(folder, "SELECT 'timing', id, time_s FROM samples")}
+
+
+def timings(folder: Path, stage: str) -> int:
+    rows = query(folder, f"SELECT count(*) FROM samples WHERE stage = '{stage}'")
+    return rows[0][0] if rows else 0
 
 
 def marked(mark: str) -> list[psutil.Process]:
@@ -69,21 +100,24 @@ def marked(mark: str) -> list[psutil.Process]:
     return [p for p in everything if (p.info["environ"] or {}).get("KILLS_MARK") == mark]
 
 
-def torture(folder: Path, kills: int, seed: int) -> Tally:
+def start(folder: Path, stage: str | None, mark: str = "") -> "subprocess.Popen[bytes]":
+    """Returns once the tuner has stored a timing of this stage, if one is given."""
+    before, environment = timings(folder, stage or ""), {**os.environ, "KILLS_MARK": mark}
+    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    tuner = subprocess.Popen([*RUN, "--device", "cpu"], cwd=folder, env=environment, **quiet)
+    while stage and timings(folder, stage) == before and tuner.poll() is None:
+        time.sleep(0.05)
+    return tuner
+
+
+def torture(folder: Path, scene: str, kills: int, seed: int) -> Tally:
     rng, tally, mark = random.Random(seed), Tally(), uuid.uuid4().hex
-    database, log = folder / "study.sqlite", folder / "runs.log"
-    (folder / "study.toml").write_text(STUDY)
-    (folder / "app").write_text(PROGRAM)
-    (folder / "app").chmod(0o755)
-    environment = {**os.environ, "RUNS": str(log), "KILLS_MARK": mark}
+    write_scene(folder, scene)
+    stage = "confirm" if "race" in scene else "search"
     while tally.tuner_kills + tally.worker_kills < kills:
-        known = finished(database)
-        log.write_text("")
-        tuner = subprocess.Popen(RUN, cwd=folder, env=environment, stderr=subprocess.DEVNULL)
-        # A quarter of the kills land anywhere in the start-up, and the rest in the search.
-        if rng.random() < 0.75:
-            while not log.stat().st_size and tuner.poll() is None:
-                time.sleep(0.01)
+        known = finished(folder)
+        # A quarter of the kills land anywhere in the start-up, and the rest in the stage itself.
+        tuner = start(folder, stage if rng.random() < 0.75 else None, mark)
         time.sleep(rng.uniform(0, 1))
         while rng.random() < 0.5 and tally.tuner_kills + tally.worker_kills < kills - 1:
             for worker in psutil.Process(tuner.pid).children():
@@ -91,7 +125,7 @@ def torture(folder: Path, kills: int, seed: int) -> Tally:
                     worker.kill()
                     tally.worker_kills += 1
             time.sleep(rng.uniform(0, 1))
-        seen = finished(database) if log.stat().st_size else known
+        known |= finished(folder)
         assert tuner.poll() is None, "the tuner stopped on its own"
         tuner.kill()
         tuner.wait()
@@ -100,23 +134,31 @@ def torture(folder: Path, kills: int, seed: int) -> Tally:
         while marked(mark) and time.monotonic() < deadline:
             time.sleep(0.02)
         tally.strays += len(marked(mark))
-        tally.lost += len((known | seen) - finished(database))
-        # The baseline is the drift monitor's control, so it does run again.
-        tally.repeated += len(known.intersection(map(int, log.read_text().split())) - {1})
-        tally.corrupt += query(database, "PRAGMA integrity_check") not in ([], [("ok",)])
-    tally.trials = len(finished(database))
-    tally.blamed = len(query(database, "SELECT id FROM trials WHERE status != 'ok' AND deaths < 2"))
+        tally.lost += len(known - finished(folder))
+        tally.corrupt += query(folder, "PRAGMA integrity_check") not in ([], [("ok",)])
+    kinds = [kind for kind, *_ in finished(folder)]
+    tally.trials, tally.timings = kinds.count("trial"), kinds.count("timing")
+    tally.repeated = screened_again(folder)
+    tally.restarted_races = len(query(folder, "SELECT id FROM races")[1:])
+    tally.blamed = len(query(folder, "SELECT id FROM trials WHERE status != 'ok' AND deaths < 2"))
     return tally
 
 
-def seconds_to_stop(folder: Path, number: signal.Signals) -> float:
-    """From the signal to the exit, in the middle of the search that `torture` has left."""
-    log = folder / "runs.log"
-    log.write_text("")
-    environment = {**os.environ, "RUNS": str(log)}
-    tuner = subprocess.Popen(RUN, cwd=folder, env=environment, stderr=subprocess.DEVNULL)
-    while log.stat().st_size < 100:
-        time.sleep(0.01)
+def screened_again(folder: Path) -> int:
+    """The drift monitor rightly has trials screened again after a shift, and contenders are too."""
+    shifts = "SELECT run_id, pace != lag(pace, 1, 1.0) OVER (ORDER BY id) FROM readings"
+    shifted = [run for run, has_shifted in query(folder, shifts) if has_shifted]
+    runs = """
+        SELECT json_group_array(DISTINCT run_id) FROM samples JOIN trials ON trials.id = trial_id
+        WHERE stage = 'search' AND NOT quiet GROUP BY trial_id
+    """
+    spans = [(min(own), max(own)) for own in (json.loads(row[0]) for row in query(folder, runs))]
+    return sum(a < b and not any(a <= run <= b for run in shifted) for a, b in spans)
+
+
+def seconds_to_stop(folder: Path, scene: str, number: signal.Signals) -> float:
+    """From the signal to the exit, in the middle of what `torture` has left."""
+    tuner = start(folder, "confirm" if "race" in scene else "search")
     started = time.perf_counter()
     tuner.send_signal(number)
     assert tuner.wait() == 130
@@ -125,11 +167,15 @@ def seconds_to_stop(folder: Path, number: signal.Signals) -> float:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--kills", type=int, default=200)
-    with tempfile.TemporaryDirectory() as folder:
-        print(torture(Path(folder), parser.parse_args().kills, seed=0))
-        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-            print(f"{number.name} stops it in {seconds_to_stop(Path(folder), number):.2f} s")
+    parser.add_argument("--kills", type=int, default=200, help="in all, shared among the scenes")
+    parser.add_argument("--scenes", nargs="+", choices=SCENES, default=SCENES)
+    arguments = parser.parse_args()
+    for scene in arguments.scenes:
+        with tempfile.TemporaryDirectory() as folder:
+            print(scene, torture(Path(folder), scene, arguments.kills // len(arguments.scenes), 0))
+            for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+                seconds = seconds_to_stop(Path(folder), scene, number)
+                print(f"    {number.name} stops it in {seconds:.2f} s", flush=True)
 
 
 if __name__ == "__main__":

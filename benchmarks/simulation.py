@@ -75,7 +75,12 @@ class Machine(Unit):
         return Sample(seconds, {"wall_s": seconds, "cpu_s": seconds, "rate": 1 / seconds})
 
     def tune(
-        self, db: Path, tables: Mapping[str, Any], strategy: str = "exhaustive", **options: Any
+        self,
+        db: Path,
+        tables: Mapping[str, Any],
+        strategy: str = "exhaustive",
+        confirm: bool = True,
+        **options: Any,
     ) -> Findings:
         """`tables` is a study without its target; `options` are the flags of `autotune run`."""
         names = list(tables["parameters"])
@@ -84,7 +89,9 @@ class Machine(Unit):
         case = Case(study, Device("simulated", "gpu" if self.kernel else "cpu"), {})
         setup = Setup(case, target_of(study.spec), SingleDevice(self, PlainQueue()), local=False)
         with mock.patch("autotune.tuning.budget.time", self):
-            return tune(setup, Options(**options, started=self.now), Silent(), strategy)
+            return tune(
+                setup, Options(**options, started=self.now), Silent(), strategy, confirm=confirm
+            )
 
 
 def _program(parameters: list[str]) -> dict[str, Any]:

@@ -18,6 +18,7 @@ from autotune.targets.device.effects import idle_warnings
 from autotune.targets.device.kept import Arrays
 from autotune.targets.device.plans import Launch, plan
 from autotune.targets.device.problem import Problem
+from autotune.targets.device.timer import EventTimer
 from autotune.targets.device.unread import unread_warnings
 from autotune.targets.functions import ACCESSES
 from autotune.targets.opencl.checker import OpenCLChecker
@@ -45,6 +46,7 @@ class OpenCLBackend(Backend):
         self._programs = Programs(self._context, assignment, watchdog, hand_over)
         self._problems: dict[int, OpenCLProblem] = {}
         self._signatures = Signatures(self._programs, lambda: self._queue, assignment.work)
+        self._timer = EventTimer(assignment.work, assignment.device.timer_resolution_s)
         self._warnings: list[str] = []
         self._doubts: list[Doubt] = []
         self._request: Request | None = None
@@ -88,7 +90,7 @@ class OpenCLBackend(Backend):
             raise
 
     def annotate(self, outcome: Outcome) -> Outcome:
-        found, self._warnings = self._warnings, []
+        found, self._warnings = self._warnings + self._timer.warnings, []
         if self._request and outcome.status is Status.OK:
             found += self._warnings_after_passing(self._request)
         read, written = ACCESSES.to_track(self._programs.headers, self._assignment.work)
@@ -201,7 +203,14 @@ class OpenCLBackend(Backend):
         )
         sensors = self._sensors if request.energy else None
         return KernelRunner(
-            self._queue, problem, kernels, self._watchdog, request.timeout_s, compile_s, sensors
+            self._queue,
+            problem,
+            kernels,
+            self._timer,
+            self._watchdog,
+            request.timeout_s,
+            compile_s,
+            sensors,
         )
 
     def _is_studys_fault(self, error: StudyError, launch: Launch, request: Request) -> bool:

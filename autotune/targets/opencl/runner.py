@@ -10,6 +10,7 @@ from autotune.model import Sample, Status
 from autotune.targets.backend import Rejection, Watchdog
 from autotune.targets.device.plans import Launch
 from autotune.targets.device.problem import Problem
+from autotune.targets.device.timer import EventTimer, Timing
 from autotune.targets.opencl.buffers import OpenCLBuffer
 from autotune.targets.opencl.checker import KernelProbe
 from autotune.targets.sensors import Sensors
@@ -31,6 +32,7 @@ class KernelRunner:
         queue: cl.CommandQueue,
         problem: OpenCLProblem,
         kernels: Sequence[tuple[Launch, cl.Kernel]],
+        timer: EventTimer,
         watchdog: Watchdog,
         timeout_s: float,
         compile_s: float,
@@ -40,6 +42,7 @@ class KernelRunner:
         self._queue = queue
         self._problem = problem
         self._kernels = kernels
+        self._timer = timer
         self._watchdog = watchdog
         self._timeout_s = timeout_s
         self._compile_s = compile_s
@@ -48,16 +51,12 @@ class KernelRunner:
         self._first = True
 
     def run(self) -> Sample:
-        self._watchdog.expect("run", self._timeout_s + self._first * self._compile_s)
-        self._problem.reset()
-        self._queue.finish()
-        wall, cpu = time.perf_counter(), time.process_time()
-        events = self._enqueue()
-        events[-1].wait()
-        measured = {"wall_s": time.perf_counter() - wall, "cpu_s": time.process_time() - cpu}
-        times = [(event.profile.end - event.profile.start) * 1e-9 for event in events]
+        timing, times, cpu_s = self._launch()
         self._problem.verify()
-        if len(events) > 1:
+        is_trusted = self._timer.is_trusted(self._checked_launch)
+        time_s = max(timing.device_s if is_trusted else timing.host_s, 1e-9)
+        measured = {"wall_s": timing.host_s, "cpu_s": cpu_s}
+        if len(times) > 1 and is_trusted:
             for (launch, _), seconds in zip(self._kernels, times, strict=True):
                 name = f"kernel:{launch.kernel}"
                 measured[name] = measured.get(name, 0.0) + seconds
@@ -67,9 +66,27 @@ class KernelRunner:
             if longest.local_size:
                 measured["work_groups"] = measured["work_items"] / math.prod(longest.local_size)
         elif self._sensors and not self._energy:
-            self._energy = self._measure_energy(self._sensors, sum(times))
+            self._energy = self._measure_energy(self._sensors, time_s)
         self._first = False
-        return Sample(max(sum(times), 1e-9), measured | self._energy)
+        return Sample(time_s, measured | self._energy)
+
+    def _checked_launch(self) -> Timing:
+        timing, _, _ = self._launch()
+        self._problem.verify()
+        return timing
+
+    def _launch(self) -> tuple[Timing, list[float], float]:
+        """Also returns the device's time for each launch, and the host's processor time."""
+        self._watchdog.expect("run", self._timeout_s + self._first * self._compile_s)
+        self._problem.reset()
+        self._queue.finish()
+        started, cpu = time.perf_counter(), time.process_time()
+        events = self._enqueue()
+        events[-1].wait()
+        ended, cpu_s = time.perf_counter(), time.process_time() - cpu
+        spans = [(event.profile.start, event.profile.end) for event in events]
+        times = [(end - start) * 1e-9 for start, end in spans]
+        return Timing(sum(times), ended - started, spans[-1][1] * 1e-9, ended), times, cpu_s
 
     def _enqueue(self) -> list[cl.Event]:
         events = []

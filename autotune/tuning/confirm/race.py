@@ -20,7 +20,8 @@ from autotune.tuning.progress import Reporter
 from autotune.tuning.recorder import Recorder
 from autotune.workers.evaluator import Measurer
 
-MAX_ROUNDS_IN_A_PROCESS = 20
+FIRST_ROUNDS, MOST_ROUNDS = 4, 20
+"""The most rounds in one process, before and after the judge has had a first look."""
 USUAL_PROCESSES = 8
 """The rounds that the noise calls for are spread over about this many processes."""
 
@@ -71,7 +72,8 @@ class Racer:
             self.process_s = max(budget.spent_s - started_s - runs_s, 0.0)
         # A process is dear, so it runs more rounds while they are cheap beside it and still help.
         wanted = self.schedule.rounds_to_resolve(trials[0]) / USUAL_PROCESSES
-        for _ in range(min(math.ceil(wanted), MAX_ROUNDS_IN_A_PROCESS) - 1):
+        most = MOST_ROUNDS if rounds.judged else FIRST_ROUNDS
+        for _ in range(min(math.ceil(wanted), most) - 1):
             spare_s = (budget.left_s - keep_s) / (2 * MIN_REPLICATES)
             if budget.spent_s - started_s + round_s > min(2 * self.process_s, spare_s):
                 break

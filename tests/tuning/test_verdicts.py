@@ -1,0 +1,129 @@
+"""The real tuner's verdicts on simulated machines, whose true times are known."""
+
+import math
+import random
+import re
+import shlex
+
+import pytest
+
+from benchmarks import no_effect
+from benchmarks.scenarios import SCENARIOS
+from benchmarks.simulation import Machine
+from benchmarks.verdicts import simulate
+
+
+@pytest.fixture
+def db(tmp_path):
+    return tmp_path / "study.sqlite"
+
+
+def tables(size):
+    return {"parameters": {"k": list(range(size))}, "baseline": {"k": 0}}
+
+
+def machine_of(times, noise, **options):
+    rng = random.Random(0)
+    return Machine(lambda r: times[r.config["k"]] * math.exp(rng.gauss(0, noise)), **options)
+
+
+def raced(findings):
+    return {finalist.config["k"] for finalist in findings.verdict.finalists}
+
+
+@pytest.mark.parametrize("scenario", ["noisy baseline", "process offsets"])
+def test_equals_do_not_beat_the_baseline(scenario):
+    assert simulate(SCENARIOS[scenario], "normal", studies=12).false_gain <= 1 / 12
+
+
+@pytest.mark.parametrize(
+    ("scenario", "noise"),
+    [("2% lead, 1 s, replayed", "two modes"), ("10% lead, 25% noise, replayed", "normal")],
+)
+def test_a_real_lead_is_named(scenario, noise):
+    assert simulate(SCENARIOS[scenario], noise, studies=5).named == 1
+
+
+def test_a_best_whose_screening_was_unlucky_still_races_and_wins(db):
+    rng, seen = random.Random(0), set()
+
+    def program(request):
+        k = request.config["k"]
+        luck = 0.35 if k == 17 and k not in seen else rng.gauss(0, 0.25)
+        seen.add(k)
+        return 0.02 * (0.7 if k == 17 else 1) * math.exp(luck)
+
+    verdict = Machine(program).tune(db, tables(24), time="5m").verdict
+    assert (verdict.kind, verdict.best.config) == ("winner", {"k": 17})
+
+
+def test_on_a_quiet_machine_only_the_close_ones_race(db):
+    findings = machine_of([1.2, 1.0, 1.008, 1.06, 1.08], 0.001, kernel=True).tune(db, tables(5))
+    assert (findings.verdict.kind, raced(findings)) == ("winner", {0, 1, 2})
+
+
+def test_a_kernel_races_in_several_processes_and_not_in_the_one_that_chose_it(db):
+    findings = machine_of([1.2, 1.0, 3.0], 0.001, kernel=True).tune(db, tables(3))
+    with findings.queries() as stored:
+        workers = {(s["stage"], s["worker"]) for s in stored.samples()}
+    racing = {worker for stage, worker in workers if stage == "confirm"}
+    assert len(racing) >= 3
+    assert not racing & {worker for stage, worker in workers if stage == "search"}
+
+
+def test_no_winner_is_named_while_a_close_trial_has_not_raced(db):
+    machine = machine_of([1300, 1000, 1002], 0.0005)
+    first = machine.tune(db, tables(3), time=1300 * 4 + 1000 * 5 + 500)
+    assert (first.verdict.kind, raced(first)) == ("tie", {0, 1})
+    assert "no time to race k=2" in first.warnings[0]
+    second = machine.tune(db, tables(3), time="8h")
+    assert (raced(second), second.verdict.race) == ({0, 1, 2}, first.verdict.race)
+    assert not any("no time" in warning for warning in second.warnings)
+
+
+def test_an_undecided_race_names_its_cause_and_goes_on_with_the_time_that_it_asks_for(db):
+    machine = machine_of([2.0, 1.0, 1.0], 0.02)
+    first = machine.tune(db, tables(3))
+    assert first.verdict.kind == "tie"
+    assert "the time that a race gets without a deadline" in first.warnings[0]
+    assert machine.tune(db, tables(3)).verdict == first.verdict
+    command = shlex.split(re.search("To go on, run `(.*)`", first.warnings[0])[1])
+    assert command[:-1] == ["autotune", "run", "simulation", "--time"]
+    second = machine.tune(db, tables(3), time=command[-1])
+    assert second.verdict.race == first.verdict.race
+    assert second.verdict.best.rounds > 1.5 * first.verdict.best.rounds
+
+
+def test_a_deadline_is_used_until_the_question_is_settled_and_no_longer(db, tmp_path):
+    noisy, quiet = machine_of([0.1, 0.1], 0.3), machine_of([0.2, 0.1], 0.01)
+    assert "The time ran out." in noisy.tune(db, tables(2), time=100).warnings[0]
+    assert 99 < noisy.now <= 100
+    assert quiet.tune(tmp_path / "quiet.sqlite", tables(2), time=100).verdict.kind == "winner"
+    assert quiet.now < 10
+
+
+def test_noise_is_named_when_more_of_the_same_would_not_help(db):
+    findings = machine_of([0.001] * 4, 0.02).tune(db, tables(4))
+    assert re.search(r"Noise of [12]\.\d% stopped it", findings.warnings[0])
+
+
+@pytest.mark.parametrize("confirm", [True, False])
+def test_a_stop_at_any_moment_after_a_drift_leaves_the_leader_in_place(tmp_path, confirm):
+    times = [100, 150, 50, *range(110, 122)]
+
+    def best_when_stopped_at(stop):
+        def program(request):
+            if len(machine.calls) == stop:
+                machine.now += 10**6  # The deadline passes, as when a laptop sleeps.
+            return times[request.config["k"]] * (4 if len(machine.calls) > 3 else 1)
+
+        machine, db = Machine(program), tmp_path / f"{stop}.sqlite"
+        return machine.tune(db, tables(len(times)), time=10**5, confirm=confirm).verdict.best
+
+    assert {best_when_stopped_at(stop).config["k"] for stop in range(4, 30)} == {2}
+
+
+def test_no_effect_holds_its_error_rate_and_still_finds_an_idle_parameter():
+    listed = [[no_effect.is_listed(s, e, "normal", 0.003) for s in range(15)] for e in (0.01, 0)]
+    assert sum(listed[0]) <= 1
+    assert sum(listed[1]) >= 12
