@@ -3,8 +3,8 @@
     python -m benchmarks.kills [--kills 200] [--scenes NAME...]
 
 It does so during the search and during the race, of a program and of a kernel. A trial or a timing
-is finished once a reader can see it in the database. After that it must stay there, a finished trial
-must not be screened again, and a race must go on and not start afresh.
+is finished once a reader can see it in the database. After that it must stay there, a finished
+trial must not be screened again, and a race must go on and not start afresh.
 """
 
 import argparse

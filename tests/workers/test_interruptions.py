@@ -81,10 +81,12 @@ def test_an_abandoned_work_folder_is_removed_and_one_in_use_is_not(tmp_path, mon
     assert not list(tmp_path.iterdir())
 
 
-def test_kills_at_random_moments_lose_and_repeat_nothing(tmp_path):
-    tally = torture(tmp_path, kills=6, seed=1)
+@pytest.mark.parametrize("scene", ["program search", "kernel race"])
+def test_kills_at_random_moments_lose_and_repeat_nothing(tmp_path, scene):
+    tally = torture(tmp_path, scene, kills=5, seed=1)
     assert (tally.lost, tally.repeated, tally.strays, tally.corrupt, tally.blamed) == (0,) * 5
     assert tally.trials > 0
+    assert tally.restarted_races == 0
 
 
 def test_what_outlived_both_the_tuner_and_its_worker_is_ended_by_the_next_run(timed_program):

@@ -1,7 +1,7 @@
 """Which parameters demonstrably do not matter near the winner.
 
-This is an equivalence test: two one-sided tests at 5% for each other value of a parameter. All of
-them must pass, so a parameter that has an effect at any value is listed at most 5% of the time.
+This is an equivalence test: two one-sided tests for each other value of a parameter. All of them
+must pass, so the error rate for a parameter is no more than that of one test.
 """
 
 import math
@@ -19,8 +19,8 @@ from autotune.tuning.leaderboard import DEPTH, Leaderboard
 
 NEAR = 1.1
 """Trials within this factor of the best count as near the winner."""
-LEVEL = 0.035
-"""This is below 5% because the race may have stopped when a gap looked small."""
+LEVEL = 0.015
+"""A race tends to stop when its gaps look steady, so this nominal level errs by up to 5%."""
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,7 @@ class Equivalence:
             return False
         raced = Gap()
         if neighbour and neighbour.id in self.rounds.entrants:
-            raced = self.rounds.gap(neighbour.id, best)
+            raced = self.rounds.gap(neighbour.id, best).paired()
         screened = self._screened_gaps(winner, name, value)
         if raced.is_known and raced.replicates >= len(screened):
             return self._is_within(raced)
@@ -70,7 +70,7 @@ class Equivalence:
         if raced.is_known and abs(raced.center) - raced.radius(LEVEL) > self._tolerance:
             return False
         gap = Gap.between(dict(enumerate(screened)), dict.fromkeys(range(len(screened)), 0.0))
-        return self._is_within(gap.drawn_up(self.noise.run * math.sqrt(2)))
+        return self._is_within(gap.paired().drawn_up(self.noise.run * math.sqrt(2)))
 
     def _is_within(self, gap: Gap) -> bool:
         return abs(gap.center) + gap.radius(LEVEL) <= self._tolerance

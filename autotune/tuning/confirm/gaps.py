@@ -69,6 +69,10 @@ class Gap:
         """The standard deviation of the gap in a single replicate."""
         return self.error * math.sqrt(self.replicates or 1)
 
+    def paired(self) -> "Gap":
+        """This gap with only its paired error, for an interval that is not a sequential test's."""
+        return Gap(self.center, self.replicates, self.errors[:1])
+
     def reversed(self) -> "Gap":
         return Gap(-self.center, self.replicates, self.errors)
 

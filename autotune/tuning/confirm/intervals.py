@@ -23,7 +23,7 @@ MAX_CORRELATION = 0.9
 
 def speedup(gap: Gap, picked_from: int) -> tuple[float, float]:
     """`gap` is how far the baseline is behind an entrant that is one of `picked_from` equals."""
-    low, high = _radii(Gap(gap.center, gap.replicates, gap.errors[:1]), picked_from)
+    low, high = _radii(gap.paired(), picked_from)
     return math.exp(gap.center - low), math.exp(gap.center + high)
 
 
