@@ -100,7 +100,7 @@ class Recorder:
 
 def _one_run_s(outcome: Outcome) -> float:
     """The time of one run with the checks around it, but without a first launch's compiling."""
-    warm = [s.measurements.get("wall_s", s.time_s) for s in outcome.timed]
+    warm = [s.measurements.get("wall_s", s.time_s) for s in outcome.timed or outcome.samples]
     cold = [s.measurements.get("wall_s", s.time_s) for s in outcome.samples if s.warmup]
     around_s = max(outcome.elapsed_s - sum(warm) - sum(cold), 0.0) / len(outcome.samples)
     return sum(warm) / len(warm) + around_s

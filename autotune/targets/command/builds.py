@@ -1,19 +1,22 @@
 """The optional build step. Configurations that build alike share one folder of products."""
 
 import pickle
-import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from autotune.model import Config, Status
 from autotune.study.fingerprint import digest
 from autotune.targets.backend import Rejection
 from autotune.targets.command.folders import remove
-from autotune.targets.command.workspace import Workspace
+from autotune.targets.command.process import Finished
+from autotune.targets.command.workspace import HinderedError, Workspace
 from autotune.targets.processes import describe_exit
+from autotune.targets.reads import Accesses, is_build_tool
 
 KEPT_BUILDS = 64
 _PRODUCTS = "products"
-_FILES = "files.pickle"
+_RECORD = "finished.pickle"
 """This tells the worker that runs a build's products which files the builder saw it use."""
 
 
@@ -21,6 +24,18 @@ class Builds:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
         self._made: list[Path] = []
+        self._in_place = workspace.assignment.work / "builds-in-place"
+        """Exists once any worker has seen a run read a file that different builds write."""
+        self._first: tuple[list[str], Accesses] | None = None
+        self._writers: dict[str, str] = {}
+        self._overwritten: set[str] = set()
+        self._read_by_runs: set[str] = set()
+        self.last = Finished(0, {}, None)
+        """How the build that was last asked for ended."""
+
+    def build_ahead(self, config: Config) -> None:
+        if not self._in_place.exists():
+            self.products(config, 0)
 
     def products(self, config: Config, input: int, fresh: bool = False) -> Path | None:
         """Builds unless some worker has. Raises `Rejection`."""
@@ -28,29 +43,78 @@ class Builds:
         if not workspace.table.build:
             return None
         commands, files = workspace.commands[input], workspace.files[input]
-        argv, environment = commands.build(config), commands.environment(config)
-        home = workspace.assignment.work / f"build-{digest([argv, environment, str(files)])}"
+        key = digest([commands.build(config), commands.environment(config), str(files)])
+        home = workspace.assignment.work / f"build-{key}"
+        if self._in_place.exists():
+            remove(home)
         if home.exists() and not fresh:
-            workspace.used.add(pickle.loads((home / _FILES).read_bytes()))
-            return home / _PRODUCTS
-        draft = Path(tempfile.mkdtemp(dir=workspace.folders.root))
-        folder = draft / _PRODUCTS
-        folder.mkdir()
-        limit_s = workspace.assignment.build_timeout_s
+            self.last = pickle.loads((home / _RECORD).read_bytes())
+            workspace.used.add(self.last.files)
+        else:
+            with self.draft(config, input) as folder:
+                (folder.parent / _RECORD).write_bytes(pickle.dumps(self.last))
+                self._keep(folder.parent, home)
+        written = self.last.files.written
+        self._overwritten |= {
+            path for path in written if self._writers.setdefault(path, key) != key
+        }
+        self._warn_if_up_to_date(commands.build(config), home / _PRODUCTS)
+        return home / _PRODUCTS
+
+    @contextmanager
+    def draft(self, config: Config, input: int) -> Iterator[Path]:
+        """Builds in a folder that is removed afterwards. Raises `Rejection`."""
+        # Always the same path, since a compiler may write it into its products.
+        draft = self._workspace.folders.root / "build"
         try:
-            with workspace.folders.inputs(folder, files):
-                finished = workspace.execute("build", argv, folder, environment, limit_s)
-            if finished.stopped == "time":
-                reason = f"the build was stopped after {limit_s:.3g} s"
-                raise Rejection(Status.TIMEOUT, reason, workspace.streams.tail())
-            if finished.code:
-                reason = f"the build {describe_exit(finished.code)}{workspace.error_line()}"
-                raise Rejection(Status.BUILD_FAILED, reason, workspace.streams.tail())
-            (draft / _FILES).write_bytes(pickle.dumps(finished.files))
-            self._keep(draft, home)
+            try:
+                self._build(config, input, draft / _PRODUCTS, watched=True)
+            except HinderedError:
+                remove(draft)
+                self._build(config, input, draft / _PRODUCTS, watched=False)
+            yield draft / _PRODUCTS
         finally:
             remove(draft)
-        return home / _PRODUCTS
+
+    def were_mixed_up(self, run: Accesses) -> bool:
+        """Whether it has just come out that builds overwrite each other's products.
+
+        From then on each configuration is built right before it runs, and never ahead.
+        """
+        self._read_by_runs |= run.read
+        if self._overwritten.isdisjoint(self._read_by_runs) or self._in_place.exists():
+            return False
+        self._in_place.touch()
+        return True
+
+    def _build(self, config: Config, input: int, folder: Path, *, watched: bool) -> None:
+        workspace = self._workspace
+        commands, limit_s = workspace.commands[input], workspace.assignment.build_timeout_s
+        argv, environment = commands.build(config), commands.environment(config)
+        folder.mkdir(parents=True)
+        with workspace.folders.inputs(folder, workspace.files[input]):
+            self.last = finished = workspace.execute(
+                "build", argv, folder, environment, limit_s, watched=watched
+            )
+        if finished.stopped == "time":
+            reason = f"the build was stopped after {limit_s:.3g} s"
+            raise Rejection(Status.TIMEOUT, reason, workspace.streams.tail())
+        if finished.code:
+            workspace.blame_disk()
+            reason = f"the build {describe_exit(finished.code)}{workspace.error_line()}"
+            raise Rejection(Status.BUILD_FAILED, reason, workspace.streams.tail())
+
+    def _warn_if_up_to_date(self, words: list[str], products: Path) -> None:
+        """`make` does not rebuild for new flags if it finds the targets of an earlier build."""
+        workspace, files = self._workspace, self.last.files
+        first_words, first = self._first = self._first or (words, files)
+        if words == first_words or files.written or self._overwritten or any(products.iterdir()):
+            return
+        if any(map(is_build_tool, files.read)) and files.read <= first.read | first.written:
+            workspace.warn(
+                "The build made no file for new flags, probably because it found its targets up to "
+                "date, so those flags have no effect. Have it build each time, as `make -B` does."
+            )
 
     def _keep(self, draft: Path, home: Path) -> None:
         try:

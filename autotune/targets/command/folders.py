@@ -9,8 +9,9 @@ import shutil
 import stat
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import NamedTuple
 
 # Older than any write, so that a change shows even where timestamps are coarse.
 _LONG_AGO = 1_000_000_000
@@ -26,6 +27,26 @@ def signature(path: Path) -> Signature:
         (name, s.st_mode, *((0, 0) if stat.S_ISDIR(s.st_mode) else (s.st_size, s.st_mtime_ns)))
         for name, s in stats
     ]
+
+
+class Footprint(NamedTuple):
+    """A cheap summary of a folder that may hold thousands of files."""
+
+    entries: int
+    size: int
+    times: int
+
+    def holds_more_than(self, other: "Footprint") -> bool:
+        return self.entries > other.entries or self.size > other.size
+
+
+def _stats(folder: str) -> Iterator[os.stat_result]:
+    with suppress(PermissionError), os.scandir(folder) as entries:
+        for entry in entries:
+            if entry.is_dir(follow_symlinks=False):
+                yield from _stats(entry.path)
+            else:
+                yield entry.stat(follow_symlinks=False)
 
 
 def remove(path: Path) -> None:
@@ -72,17 +93,26 @@ class Folders:
         try:
             if built:
                 shutil.copytree(built, folder, symlinks=True, dirs_exist_ok=True)
-            with self.inputs(folder, files):
-                yield folder
-            # Not reached after a rejected run, which may have left a cache half written.
-            self._save_kept(folder, files)
+            try:
+                with self.inputs(folder, files):
+                    yield folder
+            finally:
+                self._save_kept(folder, files)
         finally:
             remove(folder)
 
     def drop_kept(self) -> None:
         remove(self._kept)
 
+    def kept_footprint(self) -> Footprint:
+        stats = list(_stats(str(self._kept))) if self._kept.exists() else []
+        return Footprint(
+            len(stats), sum(s.st_size for s in stats), sum(s.st_mtime_ns for s in stats)
+        )
+
     def _save_kept(self, folder: Path, files: Mapping[str, Path]) -> None:
+        if not self._keep:
+            return
         for name in (*self._read_back, *files):
             remove(folder / name)
         for pattern in self._keep:

@@ -30,6 +30,8 @@ class Finished:
     delay_s: float = 0.0
     """About how much longer it took because its files were watched."""
     files: Accesses = field(default_factory=Accesses)
+    hindered: bool = False
+    """Whether the watch could have made it fail."""
 
 
 @dataclass(frozen=True)
@@ -50,29 +52,34 @@ def tail(path: Path) -> str:
         return file.read(TAIL_BYTES).decode(errors="replace").replace("\0", "").strip()
 
 
+@dataclass(frozen=True)
+class Program:
+    argv: Sequence[str]
+    folder: Path
+    environment: Mapping[str, str]
+    streams: Streams
+    limit_s: float
+    limit_bytes: int
+
+
 def run_program(
-    argv: Sequence[str],
-    folder: Path,
-    environment: Mapping[str, str],
-    streams: Streams,
-    limit_s: float,
-    limit_bytes: int,
-    preexec_fn: Callable[[], None] | None = None,
+    program: Program, on_poll: Callable[[], None], preexec_fn: Callable[[], None] | None = None
 ) -> Finished:
     """Raises `OSError` if it cannot be started."""
+    streams = program.streams
     with streams.stdout.open("wb") as stdout, streams.stderr.open("wb") as stderr:
         started = time.perf_counter()
         process = subprocess.Popen(
-            argv,
-            cwd=folder,
-            env={**os.environ, "PWD": str(folder), **environment},
+            program.argv,
+            cwd=program.folder,
+            env={**os.environ, "PWD": str(program.folder), **program.environment},
             stdin=subprocess.DEVNULL,
             stdout=stdout,
             stderr=stderr,
             process_group=None if sys.platform == "win32" else 0,
             preexec_fn=preexec_fn,
         )
-    limits = _Limits(process, streams, started + limit_s, limit_bytes)
+    limits = _Limits(process, streams, started + program.limit_s, program.limit_bytes, on_poll)
     limits.start()
     try:
         usage = _wait(process) or limits.usage
@@ -119,8 +126,10 @@ class _Limits(threading.Thread):
         streams: Streams,
         deadline: float,
         limit_bytes: int,
+        on_poll: Callable[[], None],
     ) -> None:
         super().__init__(daemon=True)
+        self._on_poll = on_poll
         self._process = process
         self._streams = streams
         self._deadline = deadline
@@ -139,6 +148,8 @@ class _Limits(threading.Thread):
                 self.stopped = "time" if late else "output"
                 _kill(self._process)
                 return
+            with suppress(OSError):
+                self._on_poll()
             if sys.platform == "win32":
                 self._sample()
 

@@ -40,7 +40,7 @@ class WatchSchedule:
     def passed(self, input: int, sample: Sample) -> None:
         """If the last run was long, a watch of the next one will be lost in the noise."""
         shortest_s = min(sample.time_s, sample.measurements["wall_s"])
-        self._is_free[input] = 2 * self._delay_s.get(input, 0.0) <= NEGLIGIBLE * shortest_s
+        self._is_free[input] = 0 < 2 * self._delay_s.get(input, 0.0) <= NEGLIGIBLE * shortest_s
 
     def is_timing(self, sample: Sample, delay_s: float) -> bool:
         wall_s = sample.time_s if self._judged_by_time else sample.measurements["wall_s"]

@@ -1,24 +1,28 @@
 """Where a worker runs a study's programs: its folders, its output files and its limits."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
 
 from autotune.errors import StudyError
 from autotune.model import Status
 from autotune.targets.backend import Assignment, Rejection, Watchdog
 from autotune.targets.command.argv import Commands
+from autotune.targets.command.disk import Disk
 from autotune.targets.command.folders import Folders
-from autotune.targets.command.process import Finished, Streams, run_program, tail
+from autotune.targets.command.launcher import Launcher
+from autotune.targets.command.process import Finished, Program, Streams, tail
 from autotune.targets.command.table import CommandTable
 from autotune.targets.command.used_files import UsedFiles
-from autotune.targets.reads import Accesses, ProgramWatch
 
 # The worker enforces a program's time limit itself. Its parent waits this much longer, in case the
 # worker is stuck.
 GRACE_S = 600.0
 COMPARISON_TIMEOUT_S = 3600.0
 COMPARISON_OUTPUT_BYTES = 2**26
+
+
+class HinderedError(Exception):
+    """A program has failed, and the watch of its files may be the cause."""
 
 
 class Workspace:
@@ -33,10 +37,13 @@ class Workspace:
         ]
         self.folders = Folders(assignment.work, table.keep, table.read_back)
         self.streams = Streams(self.folders.root / "stdout", self.folders.root / "stderr")
-        self.used = UsedFiles(assignment.work)
-        self._was_watched = False
+        self.disk = Disk(assignment.work)
+        self.used = UsedFiles(assignment.work, assignment.folder)
+        self._is_watched = False
+        self._warnings: dict[str, None] = {}
         named = [*self.files, *(commands.files for commands in self.commands)]
         self._stamps = {path: _stamp(path) for files in named for path in files.values()}
+        self._launcher = Launcher(self.disk, self.used, self.files, set(self._stamps), self.warn)
 
     def execute(
         self,
@@ -46,31 +53,64 @@ class Workspace:
         environment: Mapping[str, str],
         limit_s: float,
         *,
-        watched: bool = True,
+        watched: bool,
     ) -> Finished:
-        self._was_watched = watched
+        """Raises `HinderedError` if it must be done again without the watch."""
         self.watchdog.expect(activity, limit_s + GRACE_S)
-        limit_bytes = self.table.max_output_mb * 2**20
+        self._is_watched = watched
+        self.disk.begin()
+        limits = limit_s, self.table.max_output_mb * 2**20
         try:
-            return self._start(argv, folder, environment, self.streams, limit_s, limit_bytes)
+            finished = self._launcher.start(
+                Program(argv, folder, environment, self.streams, *limits),
+                watched=watched,
+                is_timed=activity == "run",
+            )
         except (FileNotFoundError, PermissionError) as error:
             self.streams.stderr.write_bytes(b"")
             reason = f"cannot start {argv[0]}: {error.strerror}"
             raise Rejection(Status.LAUNCH_FAILED, reason) from None
         finally:
             self._refuse_changed_files()
+        if finished.stopped != "output":
+            self.disk.check(tail(self.streams.stderr), finished.code)
+        succeeded = finished.code == (0 if activity == "build" else self.table.exit_status)
+        if finished.hindered and not succeeded:
+            raise HinderedError
+        return finished
 
     def run_comparison(self, argv: Sequence[str], folder: Path, streams: Streams) -> int:
-        """Runs a user's comparison program, and returns its exit status."""
+        """Runs a user's comparison program, and returns its exit status.
+
+        It is watched if the run that it judges was.
+        """
         self.watchdog.expect("reference", None)
-        limits = COMPARISON_TIMEOUT_S, COMPARISON_OUTPUT_BYTES
-        return self._start(argv, folder, {}, streams, *limits).code
+        program = Program(argv, folder, {}, streams, COMPARISON_TIMEOUT_S, COMPARISON_OUTPUT_BYTES)
+        finished = self._launcher.start(program, watched=self._is_watched, is_timed=False)
+        if finished.hindered and finished.code:
+            finished = self._launcher.start(program, watched=False, is_timed=False)
+        self.disk.check(tail(streams.stderr), finished.code)
+        if finished.code:
+            self.disk.check_failure(streams.tail())
+        return finished.code
+
+    def blame_disk(self) -> None:
+        """Call this before a failure is held against a configuration. It may raise `RunError`."""
+        self.disk.check_failure(self.streams.tail())
+
+    def warn(self, text: str) -> None:
+        self._warnings[text] = None
+
+    def take_warnings(self) -> list[str]:
+        warnings, self._warnings = self._warnings, {}
+        return list(warnings)
 
     def path(self, origin: str, folder: Path) -> Path:
         """The file behind a `from`."""
         path: Path = vars(self.streams).get(origin, folder / origin)
         if not path.is_file():
             raise Rejection(Status.WRONG, f"the run did not write {origin}")
+        self.disk.check_size(path)
         return path
 
     def error_line(self) -> str:
@@ -84,27 +124,6 @@ class Workspace:
         logs = dict.fromkeys(table.origin for table in self.table.expect if table.pattern)
         tails = [f"--- {name}\n{tail(folder / name)}" for name in logs if (folder / name).is_file()]
         return "\n".join(filter(None, [self.streams.tail(), *tails]))
-
-    def _start(
-        self,
-        argv: Sequence[str],
-        folder: Path,
-        environment: Mapping[str, str],
-        streams: Streams,
-        limit_s: float,
-        limit_bytes: int,
-    ) -> Finished:
-        """A comparison program is watched if the run that it judges was."""
-        arguments = argv, folder, environment, streams, limit_s, limit_bytes
-        if not self._was_watched:
-            return run_program(*arguments)
-        with ProgramWatch() as watch:
-            finished = run_program(*arguments, watch.preexec_fn)
-        files = self.used.sift(watch.accesses or Accesses(), environment)
-        self.used.add(files)
-        switches = max(finished.measurements["context_switches"] - watch.calls, 0)
-        measurements = {**finished.measurements, "context_switches": switches}
-        return replace(finished, measurements=measurements, delay_s=watch.delay_s, files=files)
 
     def _refuse_changed_files(self) -> None:
         for path, stamp in self._stamps.items():

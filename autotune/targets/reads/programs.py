@@ -37,10 +37,22 @@ _START_S, _SWITCH_S = 0.008, 30e-6
 _DESCRIPTOR = struct.Struct("i")
 
 
+def _nothing() -> None:
+    pass
+
+
 class ProgramWatch:
     """Watches one program. Pass `preexec_fn` to `Popen`, and wait for the program in the block."""
 
-    def __init__(self) -> None:
+    def __init__(
+        self, *, stats: bool = False, closes: bool = False, on_call: Callable[[], None] = _nothing
+    ) -> None:
+        """With `stats`, a file also counts as read if a build tool only looks at its timestamp.
+
+        `on_call` is called while the program waits. With `closes`, that includes the moment before
+        it closes a file or exits, and so every moment at which it can free space on a disk.
+        """
+        self._options = stats, closes, on_call
         self.preexec_fn: Callable[[], None] | None = None
         self.accesses: Accesses | None = None
         """Set after the block, unless the program could not be watched."""
@@ -55,7 +67,7 @@ class ProgramWatch:
     def __enter__(self) -> Self:
         self.problem = why_unavailable()
         if self.problem is None:
-            self._listener = _Listener()
+            self._listener = _Listener(*self._options)
             self.preexec_fn = self._listener.attach
         return self
 
@@ -76,7 +88,7 @@ def why_unavailable() -> str | None:
         return "watching a program's files needs a 64-bit Python on x86_64 or aarch64"
     if tuple(map(int, re.findall(r"\d+", platform.release())[:2])) < _OLDEST_KERNEL:
         return "watching a program's files needs Linux {}.{} or later".format(*_OLDEST_KERNEL)
-    listener = _Listener()
+    listener = _Listener(stats=False, closes=False, on_call=_nothing)
     try:
         subprocess.run(
             ["/bin/sh", "-c", ":"], preexec_fn=listener.attach, env={}, timeout=_PROBE_LIMIT_S
@@ -90,11 +102,12 @@ def why_unavailable() -> str | None:
 
 
 class _Listener:
-    def __init__(self) -> None:
+    def __init__(self, stats: bool, closes: bool, on_call: Callable[[], None]) -> None:
+        self._on_call = on_call
         self.problem: str | None = None
         self.calls = 0
         self.busy_s = 0.0
-        self._operands = file_calls(platform.machine())
+        self._operands = file_calls(platform.machine(), stats, closes)
         self._seccomp = Seccomp(ARCHITECTURES[platform.machine()], self._operands)
         self._recorder = Recorder()
         self._attached = False
@@ -160,6 +173,7 @@ class _Listener:
         self.calls += 1
         started = time.perf_counter()
         try:
+            self._on_call()
             record(call, self._operands[call.number], self._recorder)
         except (FileNotFoundError, ProcessLookupError):
             pass  # the caller was killed, so its call is never made

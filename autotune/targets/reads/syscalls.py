@@ -1,7 +1,7 @@
 """Knows the system calls that name a file, and reads their arguments from the waiting caller."""
 
 # Paths stay strings, since `pathlib` is several times slower and this runs for every file.
-# ruff: noqa: PTH115, PTH118
+# ruff: noqa: PTH115, PTH118, PTH119
 
 import errno
 import os
@@ -24,13 +24,14 @@ _STREAMS = {"/dev/stdin": "/dev/fd/0", "/dev/stdout": "/dev/fd/1", "/dev/stderr"
 class Operand(NamedTuple):
     """One path of a call: what is done to it, and which arguments hold it."""
 
-    action: Literal["open", "open_how", "execute", "read", "write", "replace"]
+    action: Literal["open", "open_how", "execute", "read", "write", "replace", "stat"]
     folder: int | None
     name: int
 
 
 # Each row has the number on x86_64, the number on aarch64, and the operands.
-_CALLS: dict[str, tuple[int, int | None, list[Operand]]] = {
+_Calls = dict[str, tuple[int, int | None, list[Operand]]]
+_CALLS: _Calls = {
     "open": (2, None, [Operand("open", None, 0)]),
     "openat": (257, 56, [Operand("open", 0, 1)]),
     "openat2": (437, 437, [Operand("open_how", 0, 1)]),
@@ -49,12 +50,26 @@ _CALLS: dict[str, tuple[int, int | None, list[Operand]]] = {
     "unlink": (87, None, [Operand("replace", None, 0)]),
     "unlinkat": (263, 35, [Operand("replace", 0, 1)]),
 }
+_STATS: _Calls = {
+    "stat": (4, None, [Operand("stat", None, 0)]),
+    "lstat": (6, None, [Operand("stat", None, 0)]),
+    "newfstatat": (262, 79, [Operand("stat", 0, 1)]),
+    "statx": (332, 291, [Operand("stat", 0, 1)]),
+}
+_CLOSES: _Calls = {"close": (3, 57, []), "ftruncate": (77, 46, []), "exit_group": (231, 94, [])}
+_BUILD_TOOLS = frozenset({"make", "gmake", "bmake", "ninja", "samu", "ccache", "sccache", "cargo"})
 
 
-def file_calls(machine: str) -> dict[int, list[Operand]]:
+def is_build_tool(path: str) -> bool:
+    """Whether the program judges its inputs by their timestamps, and so may never open them."""
+    return os.path.basename(path) in _BUILD_TOOLS
+
+
+def file_calls(machine: str, stats: bool, closes: bool) -> dict[int, list[Operand]]:
+    calls = _CALLS | (_STATS if stats else {}) | (_CLOSES if closes else {})
     return {
         number: operands
-        for x86_64, aarch64, operands in _CALLS.values()
+        for x86_64, aarch64, operands in calls.values()
         if (number := x86_64 if machine == "x86_64" else aarch64) is not None
     }
 
@@ -62,6 +77,8 @@ def file_calls(machine: str) -> dict[int, list[Operand]]:
 def record(call: Notification, operands: list[Operand], recorder: Recorder) -> None:
     """Raises `OSError` if the call may concern a file that cannot be identified."""
     for operand in operands:
+        if operand.action == "stat" and not is_build_tool(os.readlink(f"/proc/{call.thread}/exe")):
+            continue
         if (place := _place(call, operand)) is None:
             continue
         match operand.action:
@@ -73,7 +90,7 @@ def record(call: Notification, operands: list[Operand], recorder: Recorder) -> N
                     recorder.open(*place, flags)
             case "execute":
                 _execute(call.thread, *place, recorder)
-            case "read":
+            case "read" | "stat":
                 recorder.read(*place)
             case "write":
                 recorder.write(*place)
@@ -93,7 +110,7 @@ def _execute(thread: int, base: str, name: str, recorder: Recorder) -> None:
 def _place(call: Notification, operand: Operand) -> tuple[str, str] | None:
     """Gives the base folder and the name, or `None` where the kernel will refuse the call too."""
     text, end, _ = _memory(call.thread, call.arguments[operand.name], _PATH_MAX).partition(b"\0")
-    if not end:
+    if not end or (operand.action == "stat" and not text):
         return None
     name = os.fsdecode(text)
     if name.startswith("/"):

@@ -1,0 +1,155 @@
+"""Turns runs into samples. A run that was watched, or that filled a cache, is not a timing."""
+
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from autotune.model import Config, Request, Sample, Status
+from autotune.targets.backend import Rejection, Run
+from autotune.targets.command.builds import Builds
+from autotune.targets.command.runs import Runs
+from autotune.targets.command.watching import WatchSchedule
+from autotune.targets.command.workspace import Workspace
+from autotune.targets.reads import Accesses
+
+LONG_S = 60.0
+"""A run that takes longer is never made again only to learn more about it."""
+
+
+class Sampler:
+    def __init__(self, workspace: Workspace, builds: Builds, runs: Runs) -> None:
+        self._workspace = workspace
+        self._folders = workspace.folders
+        self._builds = builds
+        self._runs = runs
+        self._schedule = WatchSchedule(workspace.assignment.judged_by)
+        self._watching_s = 0.0
+        self._kept = self._folders.kept_footprint()
+        self._writers: set[Config] = set()
+        """The configurations that have changed the kept files."""
+        self._has_filled = False
+        """Whether the last run added to the kept files."""
+        self._always_fills = False
+        self._filling_s: float | None = None
+        """The longest that a run which added to them has taken."""
+
+    def load(self, request: Request) -> Run:
+        products = self._builds.products(request.config, request.input, request.fresh)
+        if self._builds.were_mixed_up(Accesses()):
+            products = self._builds.products(request.config, request.input)
+        return partial(next, self._samples(request, products))
+
+    def take_watching_s(self) -> float:
+        """The time of the runs that were made only to be watched, since the last call."""
+        seconds, self._watching_s = self._watching_s, 0.0
+        return seconds
+
+    def _samples(self, request: Request, products: Path | None) -> Iterator[Sample]:
+        yield self._first(request, products)
+        while True:
+            yield self._run(request, products)
+
+    def _first(self, request: Request, products: Path | None) -> Sample:
+        workspace, started = self._workspace, time.perf_counter()
+        if request.cold:
+            self._drop_kept()
+        # On a small disk, only a watch sees a program fill it and free the space again.
+        watched = self._schedule.is_due(request) or workspace.disk.is_tight
+        sample = self._run(self._with_time_to_fill(request), products, watched)
+        last, is_cold = self._runs.last, self._has_filled and not self._always_fills
+        if watched:
+            self._schedule.watched(request, last.delay_s)
+        self._schedule.passed(request.input, sample)
+        if request.cold and workspace.table.keep:
+            return replace(sample, warmup=True)
+        if not is_cold and self._schedule.is_timing(sample, last.delay_s):
+            return sample
+        if request.input:
+            return replace(sample, warmup=True)
+        if sample.measurements["wall_s"] - last.delay_s > LONG_S:
+            return self._without_delay(sample, last.delay_s)
+        if not is_cold:
+            self._watching_s += time.perf_counter() - started
+        sample = self._run(request, products)
+        self._always_fills |= is_cold and self._has_filled  # What is kept is a log, not a cache.
+        return sample
+
+    def _with_time_to_fill(self, request: Request) -> Request:
+        """The leader was timed with its cache filled, and this run may have to fill its own."""
+        if not (self._workspace.table.keep and request.cut_off_s):
+            return request
+        if self._filling_s is None and not self._kept.entries:
+            return replace(request, cut_off_s=None)
+        return replace(request, cut_off_s=request.cut_off_s + (self._filling_s or 0.0))
+
+    def _without_delay(self, sample: Sample, delay_s: float) -> Sample:
+        wall_s = sample.measurements["wall_s"] - delay_s
+        time_s = sample.time_s if self._workspace.table.time else wall_s
+        return Sample(time_s, {**sample.measurements, "wall_s": wall_s})
+
+    def _run(self, request: Request, products: Path | None, watched: bool = False) -> Sample:
+        """A failure is the configuration's own unless another's build or cache has caused it."""
+        others = self._writers - {request.config, self._workspace.assignment.baseline}
+        inherits = bool(others)
+        try:
+            return self._with_own_build(request, products, watched)
+        except Rejection as rejection:
+            is_fault = rejection.outcome.status in (Status.WRONG, Status.CRASHED)
+            is_short = self._runs.last.measurements["wall_s"] <= LONG_S
+            if inherits and is_fault and is_short and (sample := self._acquit(request, products)):
+                return sample
+            self._drop_kept()  # A rejected run may have left a cache wrong, or half written.
+            raise
+
+    def _with_own_build(self, request: Request, products: Path | None, watched: bool) -> Sample:
+        """Runs again if it turns out that the run may have used another configuration's build."""
+        try:
+            sample = self._note_kept(request, products, watched)
+        except Rejection:
+            if not self._builds.were_mixed_up(self._runs.last.files):
+                raise
+        else:
+            if not self._builds.were_mixed_up(self._runs.last.files):
+                return sample
+        self._drop_kept()
+        products = self._builds.products(request.config, request.input)
+        return self._note_kept(request, products, watched)
+
+    def _note_kept(self, request: Request, products: Path | None, watched: bool = False) -> Sample:
+        sample = self._runs.run(request, products, watched=watched)
+        before, self._kept = self._kept, self._folders.kept_footprint()
+        if self._kept != before:
+            self._writers.add(request.config)
+        self._has_filled = self._kept.holds_more_than(before)
+        if self._has_filled and not self._always_fills:
+            self._filling_s = max(self._filling_s or 0.0, sample.measurements["wall_s"])
+        return sample
+
+    def _acquit(self, request: Request, products: Path | None) -> Sample | None:
+        """It must fail again with the others' files, then pass without them and with its own.
+
+        A configuration that passes with the same files the second time is unreliable.
+        """
+        with suppress(Rejection):
+            self._runs.run(request, products)
+            return None
+        self._drop_kept()
+        try:
+            self._note_kept(replace(request, cut_off_s=None), products)
+            sample = self._note_kept(request, products)
+        except Rejection:
+            return None
+        self._workspace.warn(
+            "Some configurations fail with the files that others have kept, and pass without them. "
+            "They are not blamed, but the program's cache does not tell configurations apart, so "
+            "the timings may mislead. Remove it from command.keep."
+        )
+        return sample
+
+    def _drop_kept(self) -> None:
+        self._folders.drop_kept()
+        self._kept = self._folders.kept_footprint()
+        self._writers.clear()
