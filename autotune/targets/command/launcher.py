@@ -39,7 +39,8 @@ class Launcher:
     def start(self, program: Program, *, watched: bool, is_timed: bool) -> Finished:
         """Raises `OSError` if it cannot be started."""
         if not watched:
-            return run_program(program, self._disk.look)
+            with self._used.unwatched():
+                return run_program(program, self._disk.look)
         stats = not is_timed or self._runs_use_build_tool or is_build_tool(program.argv[0])
         closes = self._disk.is_tight
         with ProgramWatch(stats=stats, closes=closes, on_call=self._disk.look) as watch:

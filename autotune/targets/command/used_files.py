@@ -1,14 +1,22 @@
 """Gathers the files that a worker's programs were seen to use, until its parent is told of them."""
 
+import os
+import re
 import time
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
+
+import psutil
 
 from autotune.model import Outcome
 from autotune.targets.reads import Accesses, lasting_writes, mentions, worth_tracking
 
 _SYSTEM = ("/usr/", "/bin/", "/sbin/", "/lib/", "/etc/", "/opt/")
+_CACHE = re.compile(r"cache|wisdom|(^|/)\.\w", re.IGNORECASE)
+_SETTINGS = re.compile(r"(^|/)\.config/|(rc|\.(env|conf|cfg|ini|toml|ya?ml))$")
 
 
 class UsedFiles:
@@ -18,6 +26,8 @@ class UsedFiles:
         self._started = time.time()
         self._pending = Accesses()
         self._inputs: set[str] = set()
+        self._caches: set[str] = set()
+        """The inputs that, to judge by their names, may be a cache of the program's own."""
 
     def add(self, accesses: Accesses) -> None:
         self._pending |= accesses
@@ -25,9 +35,24 @@ class UsedFiles:
     def sift(self, seen: Accesses, environment: Mapping[str, str]) -> Accesses:
         """Keeps, of all that a watch has seen, what the engine needs to know."""
         read = worth_tracking(seen, [self._work], environment)
+        seen |= Accesses(written=read & _tuners_own_output())
         written = lasting_writes(seen, self._inputs, [self._work], environment)
+        read -= written
+        self._caches = self._caches.union(filter(self._may_be_cache, read - self._inputs)) - written
         self._inputs = (self._inputs | read) - written
         return Accesses(read, written)
+
+    @contextmanager
+    def unwatched(self) -> Iterator[None]:
+        """A cache that changes during a run is taken to have been written by that run.
+
+        The watched runs may only have read it, because it held their entries already.
+        """
+        before = {path: stamp(Path(path)) for path in self._caches}
+        yield
+        written = frozenset(path for path in before if stamp(Path(path)) != before[path])
+        self._caches -= written
+        self.add(Accesses(written=written))
 
     def guess(self, words: Sequence[str], inputs: Iterable[Path]) -> tuple[Accesses, set[Path]]:
         """Stands in for a watch. Gives the sources that the words lead to, and the other files.
@@ -46,3 +71,25 @@ class UsedFiles:
     def annotate(self, outcome: Outcome) -> Outcome:
         files, self._pending = self._pending, Accesses()
         return replace(outcome, read=files.read - files.written, written=files.written)
+
+    def _may_be_cache(self, path: str) -> bool:
+        # What the path shares with the study's folder says nothing about the file.
+        name = os.path.relpath(path, self._folder)
+        is_named_so = _CACHE.search(name) and not _SETTINGS.search(name)
+        return bool(is_named_so) and not mentions.is_source(Path(path))
+
+
+def stamp(path: Path) -> tuple[int, int] | None:
+    with suppress(OSError):
+        status = path.stat()
+        return status.st_size, status.st_mtime_ns
+    return None
+
+
+@cache
+def _tuners_own_output() -> frozenset[str]:
+    """The database and a log may lie in the study's folder, where a `cp -r` reads them too."""
+    with suppress(psutil.Error):
+        files = psutil.Process(os.getppid()).open_files()
+        return frozenset(file.path for file in files if getattr(file, "mode", "r") != "r")
+    return frozenset()

@@ -12,7 +12,7 @@ from autotune.targets.command.folders import Folders
 from autotune.targets.command.launcher import Launcher
 from autotune.targets.command.process import Finished, Program, Streams, tail
 from autotune.targets.command.table import CommandTable
-from autotune.targets.command.used_files import UsedFiles
+from autotune.targets.command.used_files import UsedFiles, stamp
 
 # The worker enforces a program's time limit itself. Its parent waits this much longer, in case the
 # worker is stuck.
@@ -42,7 +42,7 @@ class Workspace:
         self._is_watched = False
         self._warnings: dict[str, None] = {}
         named = [*self.files, *(commands.files for commands in self.commands)]
-        self._stamps = {path: _stamp(path) for files in named for path in files.values()}
+        self._stamps = {path: stamp(path) for files in named for path in files.values()}
         self._launcher = Launcher(self.disk, self.used, self.files, set(self._stamps), self.warn)
 
     def execute(
@@ -126,13 +126,9 @@ class Workspace:
         return "\n".join(filter(None, [self.streams.tail(), *tails]))
 
     def _refuse_changed_files(self) -> None:
-        for path, stamp in self._stamps.items():
-            if _stamp(path) != stamp:
+        for path, before in self._stamps.items():
+            if stamp(path) != before:
                 raise StudyError(
                     f"{path} changed during the run, so timings would not compare; run again. "
                     "If the program writes it, remove it from the study's folder"
                 )
-
-
-def _stamp(path: Path) -> tuple[int, int] | None:
-    return (path.stat().st_size, path.stat().st_mtime_ns) if path.exists() else None
