@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 
 from autotune.model import Config, Outcome, Request
 from autotune.targets.backend import Assignment, Backend, Rejection, Run, Watchdog
@@ -57,9 +58,13 @@ class CommandBackend(Backend):
                 self._expectations.restore(request.input, request.expected)
             if self._table.reference and not self._expectations.knows(request.input):
                 self._runs.reference(request.input)
-            run = self._sampler.load(request)
+            self._sampler.load(request)
             if request.audit and not request.input and not self._has_audited:
                 self._has_audited = True
                 for warning in idle_warnings(self._workspace, self._builds, request):
                     self._workspace.warn(warning)
-            yield run
+            try:
+                yield partial(self._sampler.sample, request, request.config)
+            except Rejection:
+                self._sampler.drop_kept()  # The run may have left a cache wrong, or half written.
+                raise

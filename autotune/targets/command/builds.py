@@ -32,6 +32,7 @@ class Builds:
         self._read_by_runs: set[str] = set()
         self.last = Finished(0, {}, None)
         """How the build that was last asked for ended."""
+        self.last_products: Path | None = None
 
     def build_ahead(self, config: Config) -> None:
         if not self._in_place.exists():
@@ -59,7 +60,8 @@ class Builds:
             path for path in written if self._writers.setdefault(path, key) != key
         }
         self._warn_if_up_to_date(commands.build(config), home / _PRODUCTS)
-        return home / _PRODUCTS
+        self.last_products = home / _PRODUCTS
+        return self.last_products
 
     @contextmanager
     def draft(self, config: Config, input: int) -> Iterator[Path]:

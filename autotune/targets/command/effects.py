@@ -41,12 +41,11 @@ def idle_warnings(workspace: Workspace, builds: Builds, request: Request) -> Ite
             f"{name} has no effect: the build, the program's words and its environment are the "
             "same for all of its values. Correct the placeholder or the `when` that uses it."
         )
-    if not workspace.table.build:
+    if not (products := builds.last_products):
         return
-    products = builds.products(request.config, 0)
     # Further builds would overwrite any products that lie outside the build's own folder.
-    can_rebuild = bool(products and _files(products)) and not builds.last.files.written
-    folders = [*workspace.files[0].values(), *filter(None, [products])]
+    can_rebuild = bool(_files(products)) and not builds.last.files.written
+    folders = [*workspace.files[0].values(), products]
     sources = [*map(Path, builds.last.files.read), *(f for top in folders for f in _files(top))]
     varied = _varied_macros(commands, workspace, request.config)
     flaws = macros.flaws({macro for found in varied.values() for macro in found}, sources)

@@ -1,14 +1,12 @@
 """Turns runs into samples. A run that was watched, or that filled a cache, is not a timing."""
 
 import time
-from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
 from autotune.model import Config, Request, Sample, Status
-from autotune.targets.backend import Rejection, Run
+from autotune.targets.backend import Rejection
 from autotune.targets.command.builds import Builds
 from autotune.targets.command.runs import Runs
 from autotune.targets.command.watching import WatchSchedule
@@ -26,6 +24,9 @@ class Sampler:
         self._builds = builds
         self._runs = runs
         self._schedule = WatchSchedule(workspace.assignment.judged_by)
+        self._built: Config | None = None
+        self._products: Path | None = None
+        self._is_first = False
         self._watching_s = 0.0
         self._kept = self._folders.kept_footprint()
         self._writers: set[Config] = set()
@@ -36,29 +37,42 @@ class Sampler:
         self._filling_s: float | None = None
         """The longest that a run which added to them has taken."""
 
-    def load(self, request: Request) -> Run:
-        products = self._builds.products(request.config, request.input, request.fresh)
+    def load(self, request: Request) -> None:
+        self._is_first = True
+        self._build(request)
         if self._builds.were_mixed_up(Accesses()):
-            products = self._builds.products(request.config, request.input)
-        return partial(next, self._samples(request, products))
+            self._build(request)
+
+    def sample(self, request: Request, config: Config) -> Sample:
+        """Any configuration but the request's own is run as a control, and is not cut off."""
+        if config != request.config:
+            request = replace(request, config=config, cut_off_s=None)
+        if config != self._built:
+            self._build(request)
+        is_first, self._is_first = self._is_first, False
+        return self._first(request) if is_first else self._run(request)
+
+    def drop_kept(self) -> None:
+        self._folders.drop_kept()
+        self._kept = self._folders.kept_footprint()
+        self._writers.clear()
 
     def take_watching_s(self) -> float:
         """The time of the runs that were made only to be watched, since the last call."""
         seconds, self._watching_s = self._watching_s, 0.0
         return seconds
 
-    def _samples(self, request: Request, products: Path | None) -> Iterator[Sample]:
-        yield self._first(request, products)
-        while True:
-            yield self._run(request, products)
+    def _build(self, request: Request) -> None:
+        self._products = self._builds.products(request.config, request.input, request.fresh)
+        self._built = request.config
 
-    def _first(self, request: Request, products: Path | None) -> Sample:
+    def _first(self, request: Request) -> Sample:
         workspace, started = self._workspace, time.perf_counter()
         if request.cold:
-            self._drop_kept()
+            self.drop_kept()
         # On a small disk, only a watch sees a program fill it and free the space again.
         watched = self._schedule.is_due(request) or workspace.disk.is_tight
-        sample = self._run(self._with_time_to_fill(request), products, watched)
+        sample = self._run(self._with_time_to_fill(request), watched)
         last, is_cold = self._runs.last, self._has_filled and not self._always_fills
         if watched:
             self._schedule.watched(request, last.delay_s)
@@ -73,7 +87,7 @@ class Sampler:
             return self._without_delay(sample, last.delay_s)
         if not is_cold:
             self._watching_s += time.perf_counter() - started
-        sample = self._run(request, products)
+        sample = self._run(request)
         self._always_fills |= is_cold and self._has_filled  # What is kept is a log, not a cache.
         return sample
 
@@ -90,36 +104,35 @@ class Sampler:
         time_s = sample.time_s if self._workspace.table.time else wall_s
         return Sample(time_s, {**sample.measurements, "wall_s": wall_s})
 
-    def _run(self, request: Request, products: Path | None, watched: bool = False) -> Sample:
+    def _run(self, request: Request, watched: bool = False) -> Sample:
         """A failure is the configuration's own unless another's build or cache has caused it."""
         others = self._writers - {request.config, self._workspace.assignment.baseline}
         inherits = bool(others)
         try:
-            return self._with_own_build(request, products, watched)
+            return self._with_own_build(request, watched)
         except Rejection as rejection:
             is_fault = rejection.outcome.status in (Status.WRONG, Status.CRASHED)
             is_short = self._runs.last.measurements["wall_s"] <= LONG_S
-            if inherits and is_fault and is_short and (sample := self._acquit(request, products)):
+            if inherits and is_fault and is_short and (sample := self._acquit(request)):
                 return sample
-            self._drop_kept()  # A rejected run may have left a cache wrong, or half written.
             raise
 
-    def _with_own_build(self, request: Request, products: Path | None, watched: bool) -> Sample:
+    def _with_own_build(self, request: Request, watched: bool) -> Sample:
         """Runs again if it turns out that the run may have used another configuration's build."""
         try:
-            sample = self._note_kept(request, products, watched)
+            sample = self._note_kept(request, watched)
         except Rejection:
             if not self._builds.were_mixed_up(self._runs.last.files):
                 raise
         else:
             if not self._builds.were_mixed_up(self._runs.last.files):
                 return sample
-        self._drop_kept()
-        products = self._builds.products(request.config, request.input)
-        return self._note_kept(request, products, watched)
+        self.drop_kept()
+        self._build(request)
+        return self._note_kept(request, watched)
 
-    def _note_kept(self, request: Request, products: Path | None, watched: bool = False) -> Sample:
-        sample = self._runs.run(request, products, watched=watched)
+    def _note_kept(self, request: Request, watched: bool = False) -> Sample:
+        sample = self._runs.run(request, self._products, watched=watched)
         before, self._kept = self._kept, self._folders.kept_footprint()
         if self._kept != before:
             self._writers.add(request.config)
@@ -128,18 +141,18 @@ class Sampler:
             self._filling_s = max(self._filling_s or 0.0, sample.measurements["wall_s"])
         return sample
 
-    def _acquit(self, request: Request, products: Path | None) -> Sample | None:
+    def _acquit(self, request: Request) -> Sample | None:
         """It must fail again with the others' files, then pass without them and with its own.
 
         A configuration that passes with the same files the second time is unreliable.
         """
         with suppress(Rejection):
-            self._runs.run(request, products)
+            self._runs.run(request, self._products)
             return None
-        self._drop_kept()
+        self.drop_kept()
         try:
-            self._note_kept(replace(request, cut_off_s=None), products)
-            sample = self._note_kept(request, products)
+            self._note_kept(replace(request, cut_off_s=None))
+            sample = self._note_kept(request)
         except Rejection:
             return None
         self._workspace.warn(
@@ -148,8 +161,3 @@ class Sampler:
             "the timings may mislead. Remove it from command.keep."
         )
         return sample
-
-    def _drop_kept(self) -> None:
-        self._folders.drop_kept()
-        self._kept = self._folders.kept_footprint()
-        self._writers.clear()
