@@ -92,9 +92,7 @@ def test_a_winner_that_is_wrong_once_in_forty_runs_loses(app, confirm):
     assert result.config == {"k": 2}
     validation = result.to_dict()["validation"]
     assert validation["checked_runs"] >= 60
-    assert (1 - validation["failure_rate_below"]) ** validation["checked_runs"] == pytest.approx(
-        0.05
-    )
+    assert (1 - validation["failure_rate_below"]) ** validation["checked_runs"] == pytest.approx(0.05)
     said = project.autotune("status", "study.toml").stdout
     assert f"right in {validation['checked_runs']} runs, so it fails in under" in said
 
