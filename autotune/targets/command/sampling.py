@@ -107,13 +107,12 @@ class Sampler:
     def _run(self, request: Request, watched: bool = False) -> Sample:
         """A failure is the configuration's own unless another's build or cache has caused it."""
         others = self._writers - {request.config, self._workspace.assignment.baseline}
-        inherits = bool(others)
         try:
             return self._with_own_build(request, watched)
         except Rejection as rejection:
             is_fault = rejection.outcome.status in (Status.WRONG, Status.CRASHED)
             is_short = self._runs.last.measurements["wall_s"] <= LONG_S
-            if inherits and is_fault and is_short and (sample := self._acquit(request)):
+            if others and is_fault and is_short and (sample := self._acquit(request)):
                 return sample
             raise
 

@@ -6,6 +6,7 @@
 import os
 from collections.abc import Iterable, Mapping, Set
 from contextlib import suppress
+from functools import lru_cache
 
 from .accesses import Accesses
 from .installation import OWN_PACKAGE
@@ -25,7 +26,7 @@ def worth_tracking(
     """
     variables = {**os.environ, **(environment or {})}
     moved = prefixes(filter(None, [variables.get("PYTHONPYCACHEPREFIX")]))
-    excluded = prefixes([*leave_out, OWN_PACKAGE, *cache_folders(variables)])
+    excluded = _excluded((*leave_out, OWN_PACKAGE, *cache_folders(variables)))
     written = accesses.written | _databases_with_commits(accesses.written)
 
     def is_input(path: str) -> bool:
@@ -47,7 +48,7 @@ def lasting_writes(
 
     `inputs` were worth tracking so far. Those of them that have now been written are included.
     """
-    excluded = prefixes([*leave_out, *cache_folders({**os.environ, **(environment or {})})])
+    excluded = _excluded((*leave_out, *cache_folders({**os.environ, **(environment or {})})))
     written = {
         path
         for path in accesses.written | _databases_with_commits(accesses.written)
@@ -63,6 +64,12 @@ def lasting_writes(
         if _is_within(path, written) or _is_within(resolved(path), written)
     )
     return frozenset([*filter(os.path.isfile, written), *others])
+
+
+@lru_cache(maxsize=16)
+def _excluded(folders: tuple[str | os.PathLike[str], ...]) -> tuple[str, ...]:
+    """Every build asks about the same few dozen folders, and resolving them takes milliseconds."""
+    return prefixes(folders)
 
 
 def _is_within(path: str, written: Set[str]) -> bool:
