@@ -153,3 +153,19 @@ def test_without_a_watch_a_data_file_is_named_once_and_a_log_is_not(project, no_
     assert warning.startswith("A change to table.csv would go unnoticed")
     assert not bench.measure(1).warnings
     assert project.lines("runs.log") == ["0", "1"]
+
+
+@needs_watch
+def test_a_setuid_program_that_fails_under_the_watch_is_run_without(project, monkeypatch):
+    monkeypatch.setattr(os, "geteuid", lambda: 1000)
+    project.script('"$HERE/sudo"')
+    project.script('! mkdir "$HERE/once"', name="sudo").chmod(0o4755)
+    assert Bench(project, APP).measure().status == "ok"
+
+
+@needs_watch
+def test_a_baseline_that_disagrees_with_its_watched_run_gets_advice(project):
+    project.script("echo $$")
+    outcome = Bench(project, APP + "expect = [{}]").measure()
+    assert outcome.status == "wrong"
+    assert "differs from run to run" in outcome.reason

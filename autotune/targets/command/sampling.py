@@ -87,9 +87,26 @@ class Sampler:
             return self._without_delay(sample, last.delay_s)
         if not is_cold:
             self._watching_s += time.perf_counter() - started
-        sample = self._run(request)
+        sample = self._run_again(request)
         self._always_fills |= is_cold and self._has_filled  # What is kept is a log, not a cache.
         return sample
+
+    def _run_again(self, request: Request) -> Sample:
+        """If the baseline disagrees with its own first run, the output probably holds a time."""
+        assignment = self._workspace.assignment
+        try:
+            return self._run(request)
+        except Rejection as rejection:
+            outcome, advice = rejection.outcome, assignment.target.messages.varying_result
+            is_trusted = self._workspace.table.trusts_baseline
+            if (
+                is_trusted
+                and request.config == assignment.baseline
+                and outcome.status is Status.WRONG
+            ):
+                reason = f"{outcome.reason}, in its second run. {advice}"
+                rejection.outcome = replace(outcome, reason=reason)
+            raise
 
     def _with_time_to_fill(self, request: Request) -> Request:
         """The leader was timed with its cache filled, and this run may have to fill its own."""

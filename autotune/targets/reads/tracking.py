@@ -26,7 +26,7 @@ def worth_tracking(
     """
     variables = {**os.environ, **(environment or {})}
     moved = prefixes(filter(None, [variables.get("PYTHONPYCACHEPREFIX")]))
-    excluded = _excluded((*leave_out, OWN_PACKAGE, *cache_folders(variables)))
+    excluded = _excluded(*map(os.fspath, [*leave_out, OWN_PACKAGE, *cache_folders(variables)]))
     written = accesses.written | _databases_with_commits(accesses.written)
 
     def is_input(path: str) -> bool:
@@ -48,7 +48,8 @@ def lasting_writes(
 
     `inputs` were worth tracking so far. Those of them that have now been written are included.
     """
-    excluded = _excluded((*leave_out, *cache_folders({**os.environ, **(environment or {})})))
+    caches = cache_folders({**os.environ, **(environment or {})})
+    excluded = _excluded(*map(os.fspath, [*leave_out, *caches]))
     written = {
         path
         for path in accesses.written | _databases_with_commits(accesses.written)
@@ -67,7 +68,7 @@ def lasting_writes(
 
 
 @lru_cache(maxsize=16)
-def _excluded(folders: tuple[str | os.PathLike[str], ...]) -> tuple[str, ...]:
+def _excluded(*folders: str) -> tuple[str, ...]:
     """Every build asks about the same few dozen folders, and resolving them takes milliseconds."""
     return prefixes(folders)
 
