@@ -7,6 +7,7 @@ import os
 from collections.abc import Iterable, Mapping, Set
 from contextlib import suppress
 from functools import lru_cache
+from pathlib import Path
 
 from .accesses import Accesses
 from .installation import OWN_PACKAGE
@@ -16,7 +17,7 @@ from .volatile import cache_folders, is_volatile
 
 def worth_tracking(
     accesses: Accesses,
-    leave_out: Iterable[str | os.PathLike[str]] = (),
+    leave_out: Iterable[str | Path] = (),
     environment: Mapping[str, str] | None = None,
 ) -> frozenset[str]:
     """Gives the existing regular files that were read, and that only the user would change.
@@ -26,7 +27,7 @@ def worth_tracking(
     """
     variables = {**os.environ, **(environment or {})}
     moved = prefixes(filter(None, [variables.get("PYTHONPYCACHEPREFIX")]))
-    excluded = _excluded(*map(os.fspath, [*leave_out, OWN_PACKAGE, *cache_folders(variables)]))
+    excluded = _excluded(*map(str, [*leave_out, OWN_PACKAGE, *cache_folders(variables)]))
     written = accesses.written | _databases_with_commits(accesses.written)
 
     def is_input(path: str) -> bool:
@@ -41,7 +42,7 @@ def worth_tracking(
 def lasting_writes(
     accesses: Accesses,
     inputs: Set[str],
-    leave_out: Iterable[str | os.PathLike[str]] = (),
+    leave_out: Iterable[str | Path] = (),
     environment: Mapping[str, str] | None = None,
 ) -> frozenset[str]:
     """Gives the written files that another run could read, under each name that is known for them.
@@ -49,7 +50,7 @@ def lasting_writes(
     `inputs` were worth tracking so far. Those of them that have now been written are included.
     """
     caches = cache_folders({**os.environ, **(environment or {})})
-    excluded = _excluded(*map(os.fspath, [*leave_out, *caches]))
+    excluded = _excluded(*map(str, [*leave_out, *caches]))
     written = {
         path
         for path in accesses.written | _databases_with_commits(accesses.written)
