@@ -28,4 +28,5 @@ def load_study(name: str | Path, db: str | Path | None = None) -> Study:
         )
     with located(file=str(name)):
         data = read_toml(path)
-        return Study(str(name), path.parent.absolute(), Path(db or database), data, read_spec(data))
+        folder, spec = path.parent.absolute(), read_spec(data)
+        return Study(str(name), folder, Path(db or database), data, spec, file=path)

@@ -120,6 +120,7 @@ class Case:
         """Whether a change to this file would outdate the study's trials."""
         used = not file.input or any(file.input == check.key for check in self.inputs)
         excluded = file.matches(self.spec.search.untracked, self.study.folder)
+        excluded |= file.locate(self.study.folder) in self.study.own_files
         return file.digest is not None and used and not excluded
 
     def changed_among(self, files: Iterable[TrackedFile]) -> list[TrackedFile]:

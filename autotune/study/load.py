@@ -5,6 +5,7 @@ import tomllib
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +27,15 @@ class Study:
     spec: Spec
     rules: Mapping[str, Callable[..., object]] = field(default_factory=dict)
     """Constraints given as Python functions."""
+    file: Path | None = None
+    """The study file, if it came from one."""
+
+    @cached_property
+    def own_files(self) -> frozenset[str]:
+        """The tuner's own files, which a build that copies the whole folder reads for no reason."""
+        database = [f"{self.database}{end}" for end in ("", "-wal", "-shm", "-journal", ".lock")]
+        paths = [Path(path) for path in (*database, *filter(None, [self.file]))]
+        return frozenset(str(way) for path in paths for way in (path.absolute(), path.resolve()))
 
     @property
     def written_table(self) -> Mapping[str, Any]:

@@ -52,7 +52,7 @@ def test_a_fault_on_one_problem_counts_for_the_others(app, fault):
     for name in ("study.toml", "study.sqlite"):
         stored = autotune.open_result(name, problem={"n": 10})
         assert stored.config is None
-        with pytest.raises(AutotuneError, match="k=1, (was wrong|crashed) .in the run for n=7"):
+        with pytest.raises(AutotuneError, match=r"k=1, (was wrong|crashed) .in the run for n=7"):
             stored.export()
     assert stored.trials().set_index("k").status[1] in ("wrong", "crashed")
     stored.report("page.html")

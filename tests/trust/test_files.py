@@ -95,6 +95,16 @@ def test_a_cache_that_the_program_writes_does_not_keep_it_from_resuming(project)
     assert project.lines("runs.log").count("2") == 1
 
 
+def test_a_build_that_copies_the_whole_folder_does_not_make_the_study_file_count(project):
+    project.script('echo "$1" >> "$HERE/runs.log"; echo "took $1 answer 42"', "work/app")
+    project.script('cp -r "$HERE/work/." .', "build")
+    project.write("work/study.toml", STUDY.replace("[command]", '[command]\nbuild = ["../build"]'))
+    tune()
+    project.edit("work/study.toml", "[3, 2, 1]", "[4, 3, 2, 1]")
+    assert tune().warnings == []
+    assert project.lines("runs.log").count("2") == 1
+
+
 def test_an_edit_during_a_run_stops_it_before_a_trial_is_blamed(sourced):
     pause = 'while [ $1 = 2 ] && [ -e "$HERE/hold" ]; do sleep 0.02; done\n. "'
     sourced.edit("work/app", '. "', pause)
