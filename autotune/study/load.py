@@ -34,7 +34,7 @@ class Study:
     def own_files(self) -> frozenset[str]:
         """The tuner's own files, which a build that copies the whole folder reads for no reason."""
         database = [f"{self.database}{end}" for end in ("", "-wal", "-shm", "-journal", ".lock")]
-        paths = [Path(path) for path in (*database, *filter(None, [self.file]))]
+        paths = [*map(Path, database), *filter(None, [self.file])]
         return frozenset(str(way) for path in paths for way in (path.absolute(), path.resolve()))
 
     @property
