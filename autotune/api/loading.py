@@ -29,4 +29,6 @@ def load_study(name: str | Path, db: str | Path | None = None) -> Study:
     with located(file=str(name)):
         data = read_toml(path)
         folder, spec = path.parent.absolute(), read_spec(data)
-        return Study(str(name), folder, Path(db or database), data, spec, names_db=bool(db))
+        return Study(
+            str(name), folder, Path(db or database), data, spec, names_db=bool(db), file=path
+        )

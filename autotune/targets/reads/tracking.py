@@ -6,6 +6,8 @@
 import os
 from collections.abc import Iterable, Mapping, Set
 from contextlib import suppress
+from functools import lru_cache
+from pathlib import Path
 
 from .accesses import Accesses
 from .installation import OWN_PACKAGE
@@ -15,7 +17,7 @@ from .volatile import cache_folders, is_volatile
 
 def worth_tracking(
     accesses: Accesses,
-    leave_out: Iterable[str | os.PathLike[str]] = (),
+    leave_out: Iterable[str | Path] = (),
     environment: Mapping[str, str] | None = None,
 ) -> frozenset[str]:
     """Gives the existing regular files that were read, and that only the user would change.
@@ -25,7 +27,7 @@ def worth_tracking(
     """
     variables = {**os.environ, **(environment or {})}
     moved = prefixes(filter(None, [variables.get("PYTHONPYCACHEPREFIX")]))
-    excluded = prefixes([*leave_out, OWN_PACKAGE, *cache_folders(variables)])
+    excluded = _excluded(*map(str, [*leave_out, OWN_PACKAGE, *cache_folders(variables)]))
     written = accesses.written | _databases_with_commits(accesses.written)
 
     def is_input(path: str) -> bool:
@@ -40,14 +42,15 @@ def worth_tracking(
 def lasting_writes(
     accesses: Accesses,
     inputs: Set[str],
-    leave_out: Iterable[str | os.PathLike[str]] = (),
+    leave_out: Iterable[str | Path] = (),
     environment: Mapping[str, str] | None = None,
 ) -> frozenset[str]:
     """Gives the written files that another run could read, under each name that is known for them.
 
     `inputs` were worth tracking so far. Those of them that have now been written are included.
     """
-    excluded = prefixes([*leave_out, *cache_folders({**os.environ, **(environment or {})})])
+    caches = cache_folders({**os.environ, **(environment or {})})
+    excluded = _excluded(*map(str, [*leave_out, *caches]))
     written = {
         path
         for path in accesses.written | _databases_with_commits(accesses.written)
@@ -63,6 +66,12 @@ def lasting_writes(
         if _is_within(path, written) or _is_within(resolved(path), written)
     )
     return frozenset([*filter(os.path.isfile, written), *others])
+
+
+@lru_cache(maxsize=16)
+def _excluded(*folders: str) -> tuple[str, ...]:
+    """Every build asks about the same few dozen folders, and resolving them takes milliseconds."""
+    return prefixes(folders)
 
 
 def _is_within(path: str, written: Set[str]) -> bool:
