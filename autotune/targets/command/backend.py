@@ -72,7 +72,15 @@ class CommandBackend(Backend):
             self._run_reference(request.input)
         products = self._builds.products(request.config, request.input, request.fresh)
         self._is_first = True
-        yield partial(self._run, request, products)
+
+        def run(config: Config) -> Sample:
+            """Any other configuration is run as a control, and is not cut off."""
+            if config == request.config:
+                return self._run(request, products)
+            control = replace(request, config=config, cut_off_s=None)
+            return self._run(control, self._builds.products(config, request.input))
+
+        yield partial(self._expectations.checked, request, run)
 
     @cached_property
     def _sensors(self) -> Sensors:

@@ -1,107 +1,180 @@
 """Holds a run's output to the `[[command.expect]]` tables."""
 
-import tempfile
+import time
+from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 from autotune.errors import RunError
-from autotune.model import Request, Sample, Status, spell
+from autotune.model import Config, Request, Sample, Status, spell
 from autotune.study.template import Template
-from autotune.study.values import UNITS_S
 from autotune.targets.backend import Rejection
-from autotune.targets.command import comparison, output
-from autotune.targets.command.folders import remove
-from autotune.targets.command.process import Streams, tail
-from autotune.targets.command.table import ExpectTable
+from autotune.targets.command import results
+from autotune.targets.command.auditing import Auditor
+from autotune.targets.command.compare_program import CompareProgram
+from autotune.targets.command.judging import Judge
+from autotune.targets.command.measuring import Meter
+from autotune.targets.command.results import Result, Standard
 from autotune.targets.command.workspace import Workspace
-from autotune.targets.processes import describe_exit
+
+CONTROL_RUNS = 8
+"""The first doubt on an input gets this many control runs if they are quick, and later ones one."""
+CONTROL_S = 2.0
+TICK_S = 1.05
+"""A clock that is printed in whole seconds is sure to have changed after this long."""
 
 
 class Expectations:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
-        self._expected: dict[int, dict[int, bytes]] = {}
+        self._table = workspace.table
+        self._baseline = workspace.assignment.baseline
+        self._standards = [Standard() for _ in workspace.assignment.inputs]
+        self._judges: dict[tuple[int, int], Judge] = {}
+        self._stored: set[int] = set()
+        """The hashes of the packed standards that have been sent or received."""
+        self._notes: dict[int, str] = {}
+        self._audited: set[int] = set()
+        self._controlled: set[int] = set()
+        self._doubts: list[tuple[Judge, Result]] = []
+        self._is_control = False
         self.recorded: bytes | None = None
         """Expected results that the parent has not yet been given."""
         self.warnings: list[str] = []
         """Warnings about the study that the parent has not yet been given."""
 
     def knows(self, input: int) -> bool:
-        return not self._workspace.table.needs_reference or input in self._expected
+        return not self._table.needs_reference or bool(self._standards[input].results)
 
     def restore(self, input: int, packed: bytes) -> None:
-        if not self.knows(input):
-            self._expected[input] = comparison.unpack(packed)
+        if hash(packed) not in self._stored:
+            self._stored.add(hash(packed))
+            self._standards[input] = Standard.unpack(packed)
+            self._notes[input] = self._standards[input].notes()
+            self._judges = {key: judge for key, judge in self._judges.items() if key[0] != input}
 
     def record(self, input: int, folder: Path) -> None:
         """Takes the run that has just ended as the right one."""
-        self._expected[input] = {
-            index: self._extract(table, self._workspace.path(table.origin, folder))
-            for index, table in enumerate(self._workspace.table.expect)
+        self._standards[input].results = {
+            index: self._extract(index, self._workspace.path(table.origin, folder))
+            for index, table in enumerate(self._table.expect)
             if table.needs_reference
         }
-        self.recorded = comparison.pack(self._expected[input])
-
-    def validate(self, request: Request, folder: Path) -> None:
-        known = self.knows(request.input)
-        if not known and request.config != self._workspace.assignment.baseline:
-            raise RunError("the baseline has not yet shown what the right output is")
-        for index, table in enumerate(self._workspace.table.expect):
-            if known or not table.needs_reference:
-                judge = self._ask_program if table.compare else self._difference
-                if reason := judge(index, request.input, folder):
-                    raise Rejection(Status.WRONG, reason)
-        if not known:
-            self.record(request.input, folder)
+        for index in self._standards[input].results:
+            if not self._table.reference:
+                self._judge(input, index).made_by_baseline()
+        self._store(input)
 
     def measure(self, measurements: dict[str, float], folder: Path) -> Sample:
-        for name, table in self._workspace.table.measure.items():
-            measurements[name] = output.measure(table, self._workspace.path(table.origin, folder))
-        printed = self._workspace.table.time
-        if printed is None:
-            return Sample(measurements["wall_s"], measurements)
-        time_s = output.measure(printed, self._workspace.path(printed.origin, folder))
-        if time_s <= 0:
-            raise Rejection(Status.WRONG, f"printed a time of {time_s:g}; any run takes some time")
-        return Sample(time_s * UNITS_S[printed.unit], measurements)
+        meter, path = Meter(self._standards[0].usual, self._warn), self._workspace.path
+        for name, table in self._table.measure.items():
+            measurements[name] = meter.measure(name, table, path(table.origin, folder))
+        if printed := self._table.time:
+            return Sample(meter.seconds(printed, path(printed.origin, folder)), measurements)
+        return Sample(measurements["wall_s"], measurements)
 
-    def _extract(self, table: ExpectTable, path: Path) -> bytes:
-        return comparison.extract(table, path, self._workspace.table.time)
+    def validate(self, request: Request, folder: Path) -> None:
+        """Raises `Rejection`, unless only a control run can decide. `checked` then does."""
+        input, known = request.input, self.knows(request.input)
+        if not known and request.config != self._baseline:
+            raise RunError("the baseline has not yet shown what the right output is")
+        for index, table in enumerate(self._table.expect):
+            if known or not table.needs_reference:
+                self._check(request, index, folder)
+        if not known:
+            self.record(input, folder)
+        if request.audit and input not in self._audited:
+            self._audited.add(input)
+            judges = [self._judge(input, index) for index in range(len(self._table.expect))]
+            for warning in Auditor(self._workspace, input, folder).warnings(judges):
+                self._warn(warning)
 
-    def _given_file(self, index: int, input: int) -> Path | None:
-        assignment, same_as = (
-            self._workspace.assignment,
-            self._workspace.table.expect[index].same_as,
-        )
-        return assignment.folder / same_as(assignment.inputs[input]) if same_as else None
+    def checked(self, request: Request, run: Callable[[Config], Sample]) -> Sample:
+        """Runs the request's configuration, and then the control runs that its result calls for."""
+        self._doubts = []
+        sample = run(request.config)
+        if self._doubts:
+            self._run_controls(request, run)
+        self._store(request.input)
+        if reason := self._objection(request.config):
+            raise Rejection(Status.WRONG, reason)
+        return sample
 
-    def _difference(self, index: int, input: int, folder: Path) -> str | None:
-        table = self._workspace.table.expect[index]
-        got = self._extract(table, self._workspace.path(table.origin, folder))
-        if (equals := table.equals) is not None:
-            constants = self._workspace.assignment.inputs[input]
-            text = equals(constants) if isinstance(equals, Template) else spell(equals)
-            got, expected = got.replace(b"\r\n", b"\n").strip(), text.strip().encode()
-            if table.pattern:  # Every match must equal the value.
-                expected = b"\n".join([expected] * (got.count(b"\n") + 1))
-        elif given := self._given_file(index, input):
-            expected = self._extract(table, given)
+    def _check(self, request: Request, index: int, folder: Path) -> None:
+        table = self._table.expect[index]
+        path, judge = self._workspace.path(table.origin, folder), self._judge(request.input, index)
+        if table.compare:
+            reason = CompareProgram(self._workspace, request.input, judge).objection(path, folder)
         else:
-            expected = self._expected[input][index]
-        as_numbers = table.numeric or type(equals) in (int, float)
-        return comparison.difference(table, got, expected, as_numbers=as_numbers)
+            got = self._extract(index, path)
+            if self._is_control:
+                return judge.learn(got)
+            if self._baseline is None and request.audit and table.equals is not None:
+                judge.loosen(got, "leading")  # No baseline can show that the pattern means this.
+            if judge.needs_control(got, request.config):
+                return self._doubts.append((judge, got))
+            reason = judge.difference(got, request.config)
+        if reason:
+            raise Rejection(Status.WRONG, reason)
+        return None
 
-    def _ask_program(self, index: int, input: int, folder: Path) -> str | None:
-        workspace, table = self._workspace, self._workspace.table.expect[index]
-        actual = workspace.path(table.origin, folder)
-        own = Path(tempfile.mkdtemp(dir=workspace.folders.root))
+    def _run_controls(self, request: Request, run: Callable[[Config], Sample]) -> None:
+        """Without a baseline, the configuration's own runs show what varies."""
+        control, started = self._baseline or request.config, time.monotonic()
+        is_first = request.input not in self._controlled
+        runs = CONTROL_RUNS if is_first else 1
+        self._is_control = True
         try:
-            expected = self._given_file(index, input) or own / f"expected-{actual.name}"
-            if table.needs_reference:
-                expected.write_bytes(self._expected[input][index])
-            argv = workspace.commands[input].compare(index, actual, expected)
-            streams = Streams(own / "stdout", own / "stderr")
-            code = workspace.run_comparison(argv, folder, streams)
-            said = " ".join(f"{tail(streams.stdout)} {tail(streams.stderr)}".split())[-300:]
+            if control == request.config:
+                for judge, got in self._doubts:
+                    judge.learn(got)
+            for number in range(runs):
+                is_blind = any(judge.expected.fields is None for judge, _ in self._doubts)
+                is_late = number and time.monotonic() - started > CONTROL_S
+                if is_late or not (is_blind or self._objection(request.config)):
+                    break
+                self._controlled.add(request.input)
+                if number and number == runs - 1:
+                    time.sleep(max(0.0, started + TICK_S - time.monotonic()))
+                with suppress(Rejection):  # The engine finds out by itself if the baseline fails.
+                    run(control)
         finally:
-            remove(own)
-        return f"the comparison of {table.origin} {describe_exit(code)}: {said}" if code else None
+            self._is_control = False
+        for judge, _ in self._doubts:
+            judge.excuse_baseline()
+
+    def _objection(self, config: Config) -> str | None:
+        reasons = (judge.difference(got, config) for judge, got in self._doubts)
+        return next(filter(None, reasons), None)
+
+    def _judge(self, input: int, index: int) -> Judge:
+        if (input, index) not in self._judges:
+            standard, expected = self._standards[input], self._expected(input, index)
+            judge = Judge(self._table, index, standard, expected, self._baseline, self._warn)
+            judge.allow_leading_digits()
+            self._judges[input, index] = judge
+        return self._judges[input, index]
+
+    def _expected(self, input: int, index: int) -> Result:
+        table, assignment = self._table.expect[index], self._workspace.assignment
+        constants, clock = assignment.inputs[input], self._table.time
+        if (equals := table.equals) is not None:
+            text = (equals(constants) if isinstance(equals, Template) else spell(equals)).strip()
+            return Result.of(text.encode())
+        if table.same_as and not table.compare:
+            return results.extract(table, assignment.folder / table.same_as(constants), clock)
+        return self._standards[input].results.get(index, Result.of(b""))
+
+    def _extract(self, index: int, path: Path) -> Result:
+        return results.extract(self._table.expect[index], path, self._table.time)
+
+    def _store(self, input: int) -> None:
+        """Hands the standard to the parent whenever something has been added to it."""
+        notes = self._standards[input].notes()
+        if self.knows(input) and notes != self._notes.get(input, Standard().notes()):
+            self._notes[input], self.recorded = notes, self._standards[input].pack()
+            self._stored.add(hash(self.recorded))
+
+    def _warn(self, warning: str) -> None:
+        if warning not in self.warnings:
+            self.warnings.append(warning)

@@ -60,10 +60,12 @@ class Workspace:
         finally:
             self._refuse_changed_files()
 
-    def run_comparison(self, argv: Sequence[str], folder: Path, streams: Streams) -> int:
+    def run_comparison(
+        self, argv: Sequence[str], folder: Path, streams: Streams, limit_s: float
+    ) -> int:
         """Runs a user's comparison program, and returns its exit status."""
         self.watchdog.expect("reference", None)
-        limits = COMPARISON_TIMEOUT_S, COMPARISON_OUTPUT_BYTES
+        limits = limit_s, COMPARISON_OUTPUT_BYTES
         return self._start(argv, folder, {}, streams, *limits).code
 
     def path(self, origin: str, folder: Path) -> Path:

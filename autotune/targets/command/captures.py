@@ -1,0 +1,107 @@
+"""Finds the whole number where a pattern's group has taken only a part of it."""
+
+import re
+from dataclasses import dataclass
+from functools import cache
+
+from autotune.formats.numbers import LISTED_NUMBER, NUMBER, is_number
+
+REACH = 400
+"""A number is sought this many characters to either side of a group."""
+_HEX_WORD = re.compile(r"[\da-f]{6,}\b", re.I)
+
+
+@dataclass(frozen=True)
+class Located:
+    start: int
+    end: int
+    unclear: str = ""
+    """The text around it, if its commas may just as well be read the other way."""
+
+
+def spells(pattern: re.Pattern[str], mark: str) -> bool:
+    """Whether the pattern itself names this mark, which shows that its author has seen it."""
+    return mark in _literals(pattern.pattern)
+
+
+@cache
+def _literals(pattern: str) -> str:
+    return re.sub(r"(?<!\\)\[(?!\^)[^\]]*\]|\{[\d,]*\}|\(\?\w*:", "", pattern)
+
+
+def number_in(match: re.Match[str], start: int, end: int) -> Located | None:
+    """The first number that has a character between `start` and `end`, in its full length."""
+    text = match.string
+    found = _overlapping(NUMBER, text, start, end)
+    unclear = ""
+    if found and "," in found[0] and (found.start() < start or found.end() > end):
+        is_list, unclear = _is_list(match, found)
+        found = _overlapping(LISTED_NUMBER, text, start, end) if is_list else found
+    if not found:
+        return None
+    first, before = found.start(), text[max(0, found.start() - 1) : found.start()]
+    if first < start and not found[0][0].isalnum():
+        # These are a dash or a full stop, and no part of the number: "run-5", "wait...5".
+        is_joined = before.isalnum() or before in (found[0][0], "_")
+        is_left_out = re.search(r"-\]?\??\((?!\?)", match.re.pattern) and found[0][0] != "."
+        first += bool(is_joined or is_left_out)
+    last = found.end() - (found.end() > end and found[0].endswith("."))
+    return Located(first, last, unclear)
+
+
+def _overlapping(number: re.Pattern[str], text: str, start: int, end: int) -> re.Match[str] | None:
+    floor = max(0, start - REACH)
+    word = max(floor, *(text.rfind(gap, floor, start) + 1 for gap in " \t\n"))
+    for found in number.finditer(text, word, end + REACH):
+        if found.end() > start:
+            return found if found.start() < end else None
+    return None
+
+
+def _is_list(match: re.Match[str], found: re.Match[str]) -> tuple[bool, str]:
+    """Whether the commas in what was `found` separate numbers, and that text if it is unclear."""
+    text, (start, end) = match.string, found.span()
+    before, after = text[max(0, start - 2) : start], text[end : end + 2]
+    in_a_row = re.fullmatch(r"\S,", before) or re.fullmatch(r",\S", after)
+    in_brackets = before[-1:] + after[:1] in ("()", "[]", "{}")
+    is_named = spells(match.re, ",") and "," in text[max(start, match.start()) : match.end()]
+    if in_a_row or in_brackets or is_named or not is_number(found[0]):
+        return True, ""
+    if before[-1:] not in ("", "\n") or after[:1] not in ("", "\n") or ",0" in found[0]:
+        return False, ""
+    lines_before = text[max(0, start - REACH) : start].splitlines()
+    return "," in "".join(lines_before[-1:]), found[0]
+
+
+def widen(match: re.Match[str], start: int, end: int) -> tuple[str, str]:
+    """A group's text with the numbers at its two ends made whole, in two ways.
+
+    The second leaves out the last digits of a number, as the group does, but keeps its sign and
+    its size. So does the first if the pattern plainly means to leave them out.
+    """
+    text = match.string
+    if not (text[max(0, start - 1) : start].strip(" \t\n=:") or text[end : end + 1].strip(" \t\n")):
+        return text[start:end], text[start:end]
+    if text[start:end].isdigit() and text[end : end + 1].isalpha():
+        checksum = _HEX_WORD.match(text, start)
+        if checksum and not NUMBER.fullmatch(checksum[0]) and "." not in text[start - 1 : start]:
+            return checksum[0], checksum[0]
+    head, tail = number_in(match, start, start + 1), number_in(match, end - 1, end)
+    first = min(start, head.start) if head and is_number(text[head.start : head.end]) else start
+    kept = text[first:end]
+    if not tail or tail.end <= end or not is_number(text[tail.start : tail.end]):
+        return kept, kept
+    if tail.start > start and text[tail.start - 1].isalpha():  # It ends a name, such as v1.2.
+        return kept, kept
+    taken, rest = text[tail.start : end], text[end : tail.end]
+    parts = re.fullmatch(r"(\d*)((?:\.|,(?!\d{3}\b))\d*)?([^\d.,x'_\s].*)?", rest)
+    if not parts or re.search(r"[^-+\d.,]", taken.lstrip("\N{MINUS SIGN}")):
+        return kept + rest, kept + rest
+    digits, fraction, exponent = parts.groups("")
+    in_fraction = "." in taken or "," in taken
+    leading = kept + ("" if in_fraction else "0" * len(digits)) + exponent
+    counts_digits = digits and (in_fraction or "{" in match.re.pattern)
+    names_the_point = not digits and re.search(r"\)(?:\(\?[:=]|\[)?\\?\.(?![*+])", match.re.pattern)
+    if counts_digits or names_the_point or not (digits + fraction).strip(".,0"):
+        return leading, leading
+    return kept + rest, leading

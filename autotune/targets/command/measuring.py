@@ -1,0 +1,187 @@
+"""Reads the time and the other figures that a program prints."""
+
+import math
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from decimal import Decimal
+from functools import cache
+from pathlib import Path
+
+from autotune.formats.numbers import AmbiguousError, NumberError, read_number
+from autotune.formats.units import (
+    TIME_UNIT,
+    TIME_UNITS_S,
+    read_time,
+    time_around,
+    unit_after,
+    unit_ratio,
+)
+from autotune.model import Status
+from autotune.targets.backend import Rejection
+from autotune.targets.command import output
+from autotune.targets.command.captures import Located, number_in, spells
+from autotune.targets.command.table import MeasureTable, TimeTable
+
+_PUNCTUATION = " \t\r\n,;:.=~()[]\"'%"
+_PLAIN_LOCALE = 'Make the program print plain numbers, for instance with env = { LC_ALL = "C" }.'
+_TIME = "the time"
+_NAMED_UNIT = re.compile(rf"(\)(?: |\\s)?[*+?]?){TIME_UNIT}\??")
+
+
+def time_span(match: re.Match[str]) -> Located | None:
+    """Where the whole time stands, with its unit, if the pattern's groups hold a part of one."""
+    number = _whole_number(match)
+    if not number:
+        return None
+    text = match.string
+    start, end = time_around(text, number.start, number.end)
+    # A match that begins within "3 min 5 s" or "7:12.5" may show that these are two things.
+    lead = text[start : number.start]
+    if start < match.start() < number.start and re.search(r"[^\W\d]", match[0][:1]) and " " in lead:
+        return Located(number.start, end)
+    if lead.count(":") == 1 and spells(match.re, ":(") and text[number.start] != "0":
+        return Located(number.start, end, text[start:end] if lead.strip("0:") else "")
+    return Located(start, end, number.unclear)
+
+
+def _whole_number(match: re.Match[str]) -> Located | None:
+    spans = output.spans(match)
+    number = number_in(match, spans[0][0], spans[-1][1]) if spans else None
+    if not number or len(spans) > 1:
+        return number
+    # Thousands may be set off by spaces, but so may two numbers. Only clear cases are joined.
+    floor = max(0, number.start - 20)
+    window = match.string[floor : number.end + 30]
+    for found in re.finditer(r"(?<![\w.,])[1-9]\d{0,2}(?: \d{3})+(?:[.,]\d+)?(?!\d)", window):
+        start, end = floor + found.start(), floor + found.end()
+        if start <= number.start < end:
+            is_captured = spans[0][0] <= start and end <= spans[0][1]
+            is_padded = start < number.start and re.search(r" 0\d\d", found[0])
+            after_label = re.search(r"(?i)(took|time|elapsed)[:= ]+$", window[: found.start()])
+            has_unit = time_around(match.string, start, end)[1] > end
+            if is_captured or is_padded or (after_label and has_unit):
+                return Located(start, end)
+    return number
+
+
+@cache
+def _with_any_unit(pattern: re.Pattern[str]) -> re.Pattern[str] | None:
+    """The pattern with every unit of time in place of the only one that it allows, if any."""
+    text, count = _NAMED_UNIT.subn(lambda found: f"{found[1]} ?{TIME_UNIT}", pattern.pattern)
+    return re.compile(text, pattern.flags) if count == 1 and "|" not in pattern.pattern else None
+
+
+def _label(match: re.Match[str]) -> str:
+    """The last word on the line before the number."""
+    start = (output.spans(match) or [match.span()])[0][0]
+    line = match.string[max(0, start - 200) : start].rpartition("\n")[2]
+    return "".join(re.findall(r"[^\W\d]{2,}", line)[-1:])
+
+
+@dataclass
+class Meter:
+    usual: dict[str, str]
+    """How the first run printed each figure: a measure's unit, and the word before the time."""
+    warn: Callable[[str], None]
+
+    def seconds(self, table: TimeTable, path: Path) -> float:
+        match = output.last_match(table.pattern, path)
+        if not match or self.usual.get(_TIME, _label(match)) != _label(match):
+            self._refuse_other_unit(table, path, match)
+        if not match:
+            raise output.unmatched(table.pattern, table.origin)
+        self.usual.setdefault(_TIME, _label(match))
+        place = time_span(match)
+        number, printed_s = self._read(table, match, place, read_time)
+        unit_s = TIME_UNITS_S[table.unit]
+        is_plain = place and len(re.findall(r"[\d.,]+", match.string[place.start : place.end])) == 1
+        if printed_s not in (None, unit_s) and is_plain and _with_any_unit(table.pattern):
+            # Every run is off by the same factor, and so are the trials that are already stored.
+            self.warn(
+                f"The time's pattern '{table.pattern.pattern}' names another unit than "
+                f'command.time.unit, so every time is read in "{table.unit}". Correct `unit`.'
+            )
+            printed_s = None
+        if number <= 0:
+            raise Rejection(Status.WRONG, f"printed a time of {number:g}; any run takes some time")
+        return float(number) * float(printed_s or unit_s)
+
+    def measure(self, name: str, table: MeasureTable, path: Path) -> float:
+        """The number in the last match or, without a pattern, the file's size."""
+        if table.pattern is None:
+            return path.stat().st_size
+        match = output.last_match(table.pattern, path)
+        if not match:
+            raise output.unmatched(table.pattern, table.origin)
+        place, time = _whole_number(match), time_span(match)
+        if place and time and _has_several_parts(match.string, place, time):
+            number, unit = self._read(table, match, time, read_time)[0], "s"
+        else:
+            unit = unit_after(match.string, place.end) if place else ""
+            number, _ = self._read(table, match, place, lambda t: (read_number(t), None), unit)
+        usual = self.usual.setdefault(name, unit)
+        ratio = unit_ratio(unit, usual)
+        if ratio != 1:
+            self.warn(
+                f"The unit of command.measure.{name} changes from run to run. Every value is "
+                f"converted to that of the first run ({usual.strip() or 'no prefix'})."
+            )
+        return float(number * ratio)
+
+    def _read(
+        self,
+        table: MeasureTable,
+        match: re.Match[str],
+        place: Located | None,
+        reader: Callable[[str], tuple[Decimal, Decimal | None]],
+        unit: str = "",
+    ) -> tuple[Decimal, Decimal | None]:
+        text, spans = match.string, output.spans(match)
+        start, end = (spans[0][0], spans[-1][1]) if spans else (0, 0)
+        shown = text[min(start, place.start) : max(end, place.end)] if place else text[start:end]
+        pattern = f"pattern '{match.re.pattern}'"
+        try:
+            if not place:
+                raise NumberError("is not a number")
+            rest = text[start : place.start] + text[place.end + len(unit) : end]
+            if re.sub(r"^/\w+", "", rest).strip(_PUNCTUATION):
+                raise NumberError("is not a number" if re.search(r"\w", rest) else "is not exact")
+            number, unit_s = reader(text[place.start : place.end])
+            if not math.isfinite(number):
+                raise NumberError("is not a finite number")
+        except NumberError as error:
+            advice = _PLAIN_LOCALE if "," in shown else "Correct the pattern."
+            if isinstance(error, AmbiguousError) or re.search(r"\d", shown):
+                self.warn(
+                    f"A run was rejected, because the number that the {pattern} found in "
+                    f"{table.origin} cannot be read. `autotune trials` shows it. {advice}"
+                )
+            reason = f"the {pattern} found {shown[:80]!r} in {table.origin}, which {error}"
+            raise Rejection(Status.WRONG, reason + f". {advice}" * ("," in shown)) from None
+        if place.unclear:
+            self.warn(
+                f"The {pattern} takes a part of a text that may be one number or several, so it "
+                "may be misread. Let the pattern's group cover exactly the number."
+            )
+        return number, unit_s
+
+    def _refuse_other_unit(self, table: TimeTable, path: Path, match: re.Match[str] | None) -> None:
+        """A time in another unit does not match, and an earlier line would pass for it."""
+        relaxed = _with_any_unit(table.pattern)
+        other = output.last_match(relaxed, path) if relaxed else None
+        if other and (not match or _label(other) == self.usual[_TIME]):
+            pattern = f"pattern '{table.pattern.pattern}'"
+            self.warn(
+                f"A run was rejected, because it printed its time in a unit that the {pattern} "
+                "does not allow. Leave the unit out of the pattern, and any unit is read."
+            )
+            missed = f"the {pattern} does not match {other[0][-80:]!r} in {table.origin}"
+            raise Rejection(Status.WRONG, f"{missed}, which has another unit")
+
+
+def _has_several_parts(text: str, number: Located, time: Located) -> bool:
+    """Whether a measure is a time such as 1m2.5s. A ratio such as 3:12 is not taken for one."""
+    whole = text[time.start : time.end]
+    others = text[time.start : number.start] + text[number.end : time.end]
+    return bool(re.search(r"\d", others)) and not re.fullmatch(r"\d+:\d+", whole)
