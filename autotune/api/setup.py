@@ -43,7 +43,8 @@ def set_up(study: Study, options: Options, observer: Observer) -> Iterator[Setup
     with ExitStack() as stack:
         stack.enter_context(located(file=study.label))
         stack.enter_context(_stopping_cleanly())
-        if playback := target.play_back(study.folder, options.seed_for(study.spec.search)):
+        seed = options.seed_for(study.spec.search)
+        if playback := target.play_back(study.spec, study.folder, seed):
             yield _played_back(study, target, options, playback)
         elif options.scheduler is None:
             yield _local(study, target, options, observer, stack)

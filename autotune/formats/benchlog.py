@@ -1,25 +1,29 @@
 """Reads `flags : Elapsed N secs CPU N secs` lines, as benches print them and people post them."""
 
+import math
 import re
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import islice, product
 
 from autotune.errors import StudyError
+from autotune.formats.numbers import COLOUR, AmbiguousError, Comma, NumberError, read_number
+from autotune.formats.units import TIME_UNIT, read_time
 from autotune.model import Config, Value
 from autotune.study.expression import Expression
 from autotune.study.template import Flag, fill_flags
 from autotune.study.values import read_value
 
-_NUMBER = r"\d[\d.,]*"
+_PART = rf"\.?\d[-+\w.,:']{{0,30}}?(?: \d{{3}}(?:[.,]\d+)?){{0,3}} ?{TIME_UNIT}\b"
+_TIME = rf"{_PART}(?: {_PART}){{0,2}}"
 _RUN = re.compile(
-    rf"(?P<flags>.*?)(?P<colon>:?)\s*Elapsed\s+(?P<time>{_NUMBER})\s*secs?\b,?"
-    rf"(?:\s*CPU\s+(?P<cpu>{_NUMBER})\s*secs?\b)?(?P<remark>.*)",
+    rf"(?P<flags>.*?)(?P<colon>:?)\s*Elapsed\s+(?P<time>{_TIME}),?"
+    rf"(?:\s*CPU\s+(?P<cpu>{_TIME}))?(?P<remark>.*)",
     re.IGNORECASE,
 )
 _WRONG = re.compile(r"\b(wrong|invalid|incorrect|failed)\b", re.IGNORECASE)
-_COLOUR = re.compile(r"\x1b\[[\d;]*m")
 MAX_GUESSES = 10_000
 MAX_LINE = 4000
 
@@ -124,11 +128,16 @@ def _specificity(flag: Flag) -> int:
 def read_log(text: str, reader: FlagReader) -> Log:
     log = Log()
     runs: dict[LoggedRun, bool] = {}
-    for number, line in enumerate(text.splitlines(), 1):
-        if not line.strip():
+    lines = [" ".join(COLOUR.sub("", line).split()) for line in text.splitlines()]
+    matches = [
+        _RUN.fullmatch(line.lstrip("> ")) if len(line) <= MAX_LINE else None for line in lines
+    ]
+    comma = _comma([time for found in matches if found for time in _times(found)])
+    for number, (line, found) in enumerate(zip(lines, matches, strict=True), 1):
+        if not line:
             continue
         try:
-            run = _read_line(" ".join(_COLOUR.sub("", line).split()), reader)
+            run = _read_line(found, reader, comma)
         except StudyError as error:
             log.skipped.setdefault(error.message, []).append(number)
             continue
@@ -140,8 +149,7 @@ def read_log(text: str, reader: FlagReader) -> Log:
     return log
 
 
-def _read_line(line: str, reader: FlagReader) -> LoggedRun:
-    found = _RUN.fullmatch(line.lstrip("> ")) if len(line) <= MAX_LINE else None
+def _read_line(found: re.Match[str] | None, reader: FlagReader, comma: Comma | None) -> LoggedRun:
     if not found:
         raise StudyError("not of the form `flags : Elapsed N secs CPU N secs`")
     if not found["colon"] or re.search(r"\b(average|mean|median)\b", found["remark"], re.I):
@@ -150,16 +158,37 @@ def _read_line(line: str, reader: FlagReader) -> LoggedRun:
         words = shlex.split(found["flags"].replace("\\", "\\\\"))
     except ValueError:
         raise StudyError("a quote is not closed") from None
-    time_s, cpu_s = _seconds(found["time"]), _seconds(found["cpu"]) if found["cpu"] else None
+    time_s = _seconds(found["time"], comma)
+    cpu_s = _seconds(found["cpu"], comma) if found["cpu"] else None
     if not time_s:
         raise StudyError("the elapsed time is zero")
     return LoggedRun(reader.read(words), time_s, cpu_s, wrong=bool(_WRONG.search(found["remark"])))
 
 
-def _seconds(text: str) -> float:
-    """A lone comma or point is the decimal mark; with both, the last one is."""
-    marks = re.findall("[.,]", text)
-    if marks and marks.count(marks[-1]) > 1:
+def _times(found: re.Match[str]) -> list[str]:
+    return [time for time in found.group("time", "cpu") if time]
+
+
+def _comma(times: Sequence[str]) -> Comma | None:
+    """What the comma in a time such as 1,050 is, if the log's other times show that."""
+    shown = set()
+    for digits in (found[0] for time in times if (found := re.match(r"[\d.,]*,[\d.]+", time))):
+        with suppress(NumberError):
+            is_decimal = read_number(digits) != read_number(digits.replace(",", ""))
+            shown.add(is_decimal)
+    if len(shown) == 1:
+        return "decimal" if True in shown else "thousands"
+    # Thousands separators would be missing from the short times.
+    return "decimal" if not shown and all("," in time for time in times) else None
+
+
+def _seconds(text: str, comma: Comma | None) -> float:
+    try:
+        number, unit_s = read_time(text, comma)
+    except AmbiguousError:
+        raise StudyError("a time's comma may be a decimal mark or a thousands separator") from None
+    except NumberError:
+        raise StudyError(f"`{text}` is not a number of seconds") from None
+    if not math.isfinite(seconds := float(number * (unit_s or 1))):
         raise StudyError(f"`{text}` is not a number of seconds")
-    digits = re.split("[.,]", text)
-    return float(f"{''.join(digits[:-1])}.{digits[-1]}" if marks else text)
+    return seconds

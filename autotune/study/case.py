@@ -10,6 +10,7 @@ from autotune.model import Config, Device, Value
 from autotune.study import constraint, fingerprint
 from autotune.study.fields import for_device
 from autotune.study.goal import Goal
+from autotune.study.kinds import check_comparisons
 from autotune.study.load import Study
 from autotune.study.names import check_names
 from autotune.study.tracked import TrackedFile
@@ -64,6 +65,8 @@ class Case:
         written = self._for_device(spec.problem)
         self.problem = written | read_settings(settings, written)
         self.constants = self.problem | device.scope
+        domains = {**self.parameters, **{name: [one] for name, one in self.constants.items()}}
+        self._mismatches = check_comparisons(spec, domains)
         self.goal = Goal(spec, self.constants)
         self.sources = spec.target_table.read_sources(study.folder)
         overrides = [{}, *map(self._for_device, spec.checks)]
@@ -114,7 +117,7 @@ class Case:
     @property
     def warnings(self) -> list[str]:
         """What is allowed in the study, but is more often an oversight."""
-        return self.spec.target_table.warnings(self.spec, self.sources)
+        return [*self._mismatches, *self.spec.target_table.warnings(self.spec, self.sources)]
 
     def tracks(self, file: TrackedFile) -> bool:
         """Whether a change to this file would outdate the study's trials."""

@@ -12,6 +12,7 @@ from typing import Any
 
 from autotune.errors import StudyError, suggestion
 from autotune.model import Value
+from autotune.study.text_numbers import refuse_misleading_text
 
 MAX_CHARACTERS = 2000
 MAX_DEPTH = 100
@@ -71,6 +72,7 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
     "floor": math.floor,
     "log2": math.log2,
 }
+_TYPES_HINT = "; a number in quotes is text"
 _BOOLEANS = {"true": True, "false": False}
 RESERVED = frozenset({*_FUNCTIONS, *_BOOLEANS, "device"})
 
@@ -83,12 +85,12 @@ class Expression:
             raise StudyError(f"an expression has at most {MAX_CHARACTERS:,} characters")
         self.text = text.replace("\N{NO-BREAK SPACE}", " ").strip()
         try:
-            self._tree = ast.parse(f"({self.text}\n)", mode="eval").body
+            self.tree = ast.parse(f"({self.text}\n)", mode="eval").body
         except (SyntaxError, ValueError, RecursionError, MemoryError):
             hint = "; write `and`, `or` and `not`" if "&&" in text or "||" in text else ""
             raise StudyError(f"`{self.text}` is not an expression{hint}") from None
-        self.names = frozenset(_names_in(self._tree, 0))
-        if (self._tree.lineno, self._tree.col_offset) == (1, 0):  # it has used our own bracket
+        self.names = frozenset(_names_in(self.tree, 0))
+        if (self.tree.lineno, self.tree.col_offset) == (1, 0):  # it has used our own bracket
             raise StudyError(f"the brackets in `{self.text}` do not match")
 
     def __repr__(self) -> str:
@@ -115,11 +117,11 @@ class Expression:
     def over(self, columns: Columns, rows: int) -> Sequence[Any]:
         """The expression's value in each row."""
         try:
-            return _evaluate(self._tree, columns, rows)
+            return _evaluate(self.tree, columns, rows)
         except (ArithmeticError, ValueError) as error:
             raise UndefinedError(f"`{self.text}` has no value: {error}") from None
         except TypeError as error:
-            raise StudyError(f"`{self.text}` mixes types: {error}") from None
+            raise StudyError(f"`{self.text}` mixes types: {error}{_TYPES_HINT}") from None
 
 
 def _hint(name: str, known: set[str]) -> str:
@@ -200,7 +202,9 @@ def _evaluate(node: ast.expr, columns: Columns, rows: int) -> Sequence[Any]:
         case ast.UnaryOp(op, operand):
             return list(map(_OPERATORS[type(op)], *each(operand)))
         case ast.Compare(left, [op], [right]):
-            return list(map(_OPERATORS[type(op)], *each(left, right)))
+            operands = each(left, right)
+            refuse_misleading_text(node, operands)
+            return list(map(_OPERATORS[type(op)], *operands))
         case ast.Compare(left, ops, others):
             links = zip([left, *others], ops, others, strict=False)
             chain = ast.BoolOp(ast.And(), [ast.Compare(a, [op], [b]) for a, op, b in links])
@@ -218,5 +222,7 @@ def _evaluate(node: ast.expr, columns: Columns, rows: int) -> Sequence[Any]:
         case ast.List(items) | ast.Tuple(items):
             return list(zip(*each(*items), strict=True)) if items else [()] * rows
         case ast.Call(ast.Name(id=name), arguments):
-            return list(map(_FUNCTIONS[name], *each(*arguments)))
+            operands = each(*arguments)
+            refuse_misleading_text(node, operands)
+            return list(map(_FUNCTIONS[name], *operands))
     raise AssertionError(f"{ast.dump(node)} passed the allow-list")

@@ -88,6 +88,6 @@ class Target(Generic[TableT]):
         """Called inside a worker."""
         raise NotImplementedError
 
-    def play_back(self, folder: Path, seed: int) -> Playback | None:
+    def play_back(self, spec: Spec, folder: Path, seed: int) -> Playback | None:
         """A target that answers from stored results returns them here, and opens no backend."""
         return None

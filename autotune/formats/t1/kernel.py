@@ -13,6 +13,7 @@ from autotune.errors import StudyError, located
 from autotune.formats.c_types import DTYPES
 from autotune.model import Value
 from autotune.study.expression import Expression
+from autotune.study.text_numbers import unquoted
 
 Entry = Mapping[str, Any]
 
@@ -114,7 +115,7 @@ class KernelReader:
     def _formula(self, written: object, key: str) -> str | int:
         def problem_size(found: re.Match[str]) -> str:
             name = f"problem_size_{found[1]}"
-            self.problem[name] = self._kernel["ProblemSize"][int(found[1])]
+            self.problem[name] = unquoted(self._kernel["ProblemSize"][int(found[1])])
             return name
 
         def extreme(found: re.Match[str]) -> str:
@@ -174,7 +175,7 @@ class KernelReader:
         fill = entry.get("FillType", "Random")
         if role == "output" or fill == "Random":
             return
-        if fill == "Constant" and not entry.get("FillValue"):
+        if fill == "Constant" and not unquoted(entry.get("FillValue", 0)):
             buffer["fill"] = "zeros"
         elif array := self._array(name, entry, f"The content of `{name}`"):
             self.functions[f"fill_{name}"] = array
@@ -184,7 +185,7 @@ class KernelReader:
         """Python source, in which nothing from the file stands but numbers and a quoted path."""
         dtype, shape = self._buffers[name]["dtype"], Expression(str(self._buffers[name]["shape"]))
         if entry["FillType"] == "Constant" and shape.names <= self.problem.keys():
-            value = entry.get("FillValue", 0)
+            value = unquoted(entry.get("FillValue", 0))
             number = value if isinstance(value, int) else float(value)
             return f"np.full({shape.integer(self.problem)}, {number!r}, np.{dtype})"
         if entry["FillType"] == "BinaryRaw":
@@ -193,10 +194,11 @@ class KernelReader:
         self._notes.append(f"{what} ({entry['FillType']}) is left out.")
         return None
 
-    def _tolerance(self, name: str, reference: Entry) -> dict[str, float]:
+    def _tolerance(self, name: str, reference: Entry) -> dict[str, Value]:
         method, threshold = reference.get("ValidationMethod"), reference.get("ValidationThreshold")
         if threshold is None:
             return {}
+        threshold = unquoted(threshold)
         if method == "AbsoluteDifference":
             self._notes.append(f"The threshold for `{name}` holds for each element, not their sum.")
         relative = method == "SideBySideRelativeComparison"

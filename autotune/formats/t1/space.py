@@ -13,6 +13,7 @@ from autotune.model import Config, Value
 from autotune.study.constraint import from_expression
 from autotune.study.expression import Expression
 from autotune.study.space import Space
+from autotune.study.text_numbers import unquoted, without_quotes
 from autotune.study.values import parameter_values
 
 _C_OPERATORS = {"&&": " and ", "||": " or ", "!": " not "}
@@ -49,11 +50,15 @@ def read_space(table: Mapping[str, Any], notes: list[str]) -> T1Space:
         name, written = entry["Name"], entry["Values"]
         with located(key=f"TuningParameters.{name}"):
             values = written if isinstance(written, list) else read_values(written)
-            parameters[name] = parameter_values(values)
+            listed = parameter_values(values)
+        numbers = {} if entry.get("Type") == "string" else without_quotes(listed)
+        parameters[name] = parameter_values([numbers.get(value, value) for value in listed])
         default = entry.get("Default")
         default = default[0] if isinstance(default, list) and len(default) == 1 else default
         if isinstance(default, Value):
-            defaults[name] = next((v for v in parameters[name] if v == default), default)
+            same = (v for v in parameters[name] if v == default)
+            alike = (v for v in parameters[name] if unquoted(v) == unquoted(default))
+            defaults[name] = next(same, next(alike, default))
     if not parameters:
         raise StudyError("there is nothing to tune", "TuningParameters")
     conditions, constraints = {}, []

@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING
 
 from autotune.errors import located
 from autotune.model import Device, Outcome, Request, Sample, Status, Value
+from autotune.study.kinds import names_used_as_text
+from autotune.study.schema import Spec
 from autotune.study.target_table import NamedFile, TargetTable
 from autotune.targets.backend import repeat
 from autotune.targets.base import Target
@@ -56,8 +58,8 @@ class ReplayTarget(Target[ReplayTable]):
         # Nothing is built, but choosing and storing a trial takes about this long.
         return Building(typical_s=0.01)
 
-    def play_back(self, folder: Path, seed: int) -> Replay:
+    def play_back(self, spec: Spec, folder: Path, seed: int) -> Replay:
         from autotune.formats.recording import read_recording
 
         with located(key="replay.file"):
-            return Replay(read_recording(folder / self.table.file), seed)
+            return Replay(read_recording(folder / self.table.file, names_used_as_text(spec)), seed)

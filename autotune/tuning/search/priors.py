@@ -11,6 +11,7 @@ from autotune.store.journal import Journal
 from autotune.store.records import Hint
 from autotune.study.case import Case
 from autotune.study.target_table import TIMES
+from autotune.study.text_numbers import without_quotes
 from autotune.tuning.leaderboard import observe
 
 EARLIER_SEARCHES = 3
@@ -28,7 +29,8 @@ def stored_priors(journal: Journal, case: Case) -> list[Prior]:
 def read_prior(path: Path, case: Case) -> list[Prior]:
     """Reads another database, or a recording."""
     if path.suffix in (".json", ".gz"):
-        entries = read_recording(path).entries.items()
+        as_text = [n for n, values in case.parameters.items() if without_quotes(values)]
+        entries = read_recording(path, as_text).entries.items()
         sources = [[_timed(config, entry.status, entry.time_s) for config, entry in entries]]
     else:
         with database.reading(path) as connection:
