@@ -4,12 +4,18 @@ import math
 import re
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import islice, product
 
 from autotune.errors import StudyError
-from autotune.formats.numbers import COLOUR, AmbiguousError, Comma, NumberError, read_number
+from autotune.formats.numbers import (
+    COLOUR,
+    COMMA_BESIDE,
+    AmbiguousError,
+    Comma,
+    NumberError,
+    decimal_mark,
+)
 from autotune.formats.units import TIME_UNIT, read_time
 from autotune.model import Config, Value
 from autotune.study.expression import Expression
@@ -171,13 +177,10 @@ def _times(found: re.Match[str]) -> list[str]:
 
 def _comma(times: Sequence[str]) -> Comma | None:
     """What the comma in a time such as 1,050 is, if the log's other times show that."""
-    shown = set()
-    for digits in (found[0] for time in times if (found := re.match(r"[\d.,]*,[\d.]+", time))):
-        with suppress(NumberError):
-            is_decimal = read_number(digits) != read_number(digits.replace(",", ""))
-            shown.add(is_decimal)
+    with_comma = (re.match(r"[\d.,]*,[\d.]+", time) for time in times)
+    shown = {decimal_mark(digits[0]) for digits in with_comma if digits} - {""}
     if len(shown) == 1:
-        return "decimal" if True in shown else "thousands"
+        return COMMA_BESIDE[shown.pop()]
     # Thousands separators would be missing from the short times.
     return "decimal" if not shown and all("," in time for time in times) else None
 

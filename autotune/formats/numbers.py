@@ -5,6 +5,8 @@ from decimal import Decimal
 from typing import Literal
 
 Comma = Literal["thousands", "decimal"]
+COMMA_BESIDE: dict[str, Comma] = {",": "decimal", ".": "thousands"}
+"""What a comma is, given the decimal mark that a program uses."""
 
 COLOUR = re.compile(r"\x1b(?:\[[\d;:?]*[A-Za-z]|\(B)")
 MINUS = "\N{MINUS SIGN}"
@@ -74,6 +76,15 @@ def is_number(text: str) -> bool:
     except NumberError:
         return False
     return True
+
+
+def decimal_mark(digits: str) -> str:
+    """The decimal mark of whoever wrote these digits. It is empty if they do not show it."""
+    marks = re.findall("[.,]", digits.rstrip(".,"))
+    if not marks or re.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}", digits) or not is_number(digits):
+        return ""
+    is_separator = marks.count(marks[-1]) > 1
+    return {".": ",", ",": "."}[marks[-1]] if is_separator else marks[-1]
 
 
 def _hexadecimal(text: str) -> Decimal:

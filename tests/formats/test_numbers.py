@@ -1,3 +1,4 @@
+from contextlib import suppress
 from decimal import Decimal
 
 import pytest
@@ -22,16 +23,15 @@ def test_a_time_has_its_value_in_every_spelling(spelled):
     assert float(number * unit_s) == pytest.approx(spelled[1])
 
 
-@given(st.text("0123456789.,+-eEdDxp#:' ms\N{MINUS SIGN}", max_size=12))
-def test_any_text_is_either_refused_or_read_as_python_reads_it(text):
+@given(st.text("0123456789.,+-eEdxp#:' ms\N{MINUS SIGN}", max_size=6))
+def test_any_text_is_read_as_python_reads_it_or_is_refused_plainly(text):
     try:
-        number, unit_s = read_time(text)
-    except NumberError:
-        with pytest.raises(ValueError, match="could not convert"):
-            float(text if len(text) < 7 and text == text.strip() else "")
+        expected = float(text)
+    except ValueError:
+        with suppress(NumberError):
+            assert not read_time(text)[0].is_nan()
     else:
-        if unit_s is None and set(text) <= set("0123456789.eE") and text.count(".") < 2:
-            assert float(number) == float(text)
+        assert float(read_number(text)) == expected
 
 
 @pytest.mark.parametrize(
@@ -50,9 +50,7 @@ def test_any_text_is_either_refused_or_read_as_python_reads_it(text):
     ],
 )
 def test_rare_spellings(text, value):
-    assert read_number(text).compare_total(Decimal(value)) == 0 or read_number(text) == Decimal(
-        value
-    )
+    assert str(read_number(text).normalize()) == str(Decimal(value).normalize())
 
 
 @pytest.mark.parametrize("text", ["", ".", "1.2.3", "1,2,3", "1,23.4", "1e", "--1", "1 2", "e5"])

@@ -8,6 +8,7 @@ from tests.targets.printing import Printer
 TIME = "time = { pattern = 'took (\\d+)' }\n"
 ONES = "for i in 1 2 3 4; do printf '\\0\\0\\200\\77'; done"
 NANS = "for i in 1 2 3 4; do printf '\\0\\0\\300\\177'; done"
+FIRST_BYTES = '["cmp", "-n", "8", "{actual}", "{expected}"]'
 SAME_LENGTH = """["sh", "-c", "[ $(wc -l < $0) = $(wc -l < $1) ]", "{actual}", "{expected}"]"""
 
 
@@ -33,6 +34,7 @@ SAME_LENGTH = """["sh", "-c", "[ $(wc -l < $0) = $(wc -l < $1) ]", "{actual}", "
         ("echo 42", "[[expect]]\ncompare = ['true']", "`compare` program exits with 0"),
         ("echo 42", "[[expect]]\ncompare = ['test', '-s', '{actual}']", "zero bytes"),
         ("echo 4.5", f"[[expect]]\ncompare = {SAME_LENGTH}", "all zeros"),
+        ("seq 100", f"[[expect]]\ncompare = {FIRST_BYTES}", "later part"),
         (":", "[[expect]]\ncompare = ['cmp', '{actual}', '{expected}']", "output is empty"),
     ],
 )
@@ -51,6 +53,13 @@ def test_a_check_that_cannot_fail_is_pointed_out_with_its_cause(tmp_path, script
         ("echo PASSED 12 tests", "[[expect]]\npattern = 'PASSED'"),
         ("echo OK took 5", TIME + "[[expect]]"),
         ("echo sum=42 took 5", "time = { pattern = '.*took (\\d+)' }\n[[expect]]"),
+        ("echo pear took 5", TIME + "[[expect]]"),
+        ("echo count 532 loss 0.0", "[[expect]]"),
+        ("echo step 1 of 2: 5000", "[[expect]]\natol = 1"),
+        (
+            ":",
+            """[[expect]]\nfrom = 'stderr'\ncompare = ['sh', '-c', '! grep error $0', '{actual}']""",
+        ),
         ("echo pear; echo plum", "[[expect]]"),
         ("echo 42", "[[expect]]\n[[expect]]\nfrom = 'stderr'"),
         ("echo 42 > out.txt", "[[expect]]\n[[expect]]\nfrom = 'out.txt'"),

@@ -113,3 +113,13 @@ def test_a_measure_keeps_the_unit_of_the_first_run(path):
     sizes = [reader.measure(r"size (\d+)", f"size {text}") for text in ("900 MiB", "1.5 GiB")]
     assert sizes == [900, 1536]
     assert "(MiB)" in reader.warnings[0]
+
+
+@pytest.mark.parametrize(
+    ("first", "later", "seconds"),
+    [("0,812", "1,050", 1.05), ("812.5", "1,050", 1050), ("1.234.567", "987.654", 987654)],
+)
+def test_an_earlier_run_shows_which_mark_is_the_decimal_one(path, first, later, seconds):
+    reader = Reader(path)
+    reader.seconds(r"took (\d+)", f"took {first}")
+    assert reader.seconds(r"took (\d+)", f"took {later}") == seconds

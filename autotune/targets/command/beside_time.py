@@ -10,19 +10,19 @@ from difflib import SequenceMatcher
 
 from autotune.formats.units import TIME_UNIT
 from autotune.targets.command import output
-from autotune.targets.command.measuring import time_span
+from autotune.targets.command.captures import time_span
 
 MASK = "(time)"
 Fields = Sequence[Sequence[str]]
 """For each match of the time's pattern, its words and numbers."""
 
 _FIELD = re.compile(r"[-+\N{MINUS SIGN}]?\.?\w(?:[\w.]|(?<=\d[eEdD])[-+]|,(?=\d))*|[^\w\s]")
-_FIGURE = r"(?<![\d.])\d[\d.,]*(?:e[-+]?\d+)?"
-_RATE = r"(?:[a-z]*flops?|[a-z]+/s(?:ec)?|[kmg]?(?:b|f|o)ps|[kmg]?hz|cycles|% ?cpu)"
-_CLOCKS = r"(?:user|sys|system|real|wall|cpu|elapsed|time|took)"
+_FIGURE = r"(?<![\w.])(?:\d+[hm])*\d[\d.,]*(?:e[-+]?\d+)?"
+_RATE = r"(?:[kmgtp]?(?:fl)?ops|[kmgt]?[bf]ps|(?:[a-z]{3,}|[kmgt]?b|it|op)/s(?:ec)?|% ?cpu)"
+_CLOCKS = r"(?:user|sys|system|wall|cpu|elapsed|took)"
 _MEASUREMENT = re.compile(
     rf"\d{{4}}-\d\d-\d\d|(?<!\d)\d+:\d\d(?::\d\d|(?=\.\d))[.\d]*"
-    rf"|{_FIGURE} ?(?:(?![mhd](?![\d]))(?!min\b){TIME_UNIT}(?! ?=)|{_RATE}\b(?! ?[=:]))"
+    rf"|{_FIGURE} ?(?:(?![mhd]\b|min\b){TIME_UNIT}\b(?! ?=)|{_RATE}\b(?! ?[=:]))"
     rf"|{_FIGURE}{_CLOCKS}\b|\b(?:{_CLOCKS}|{_RATE})[:= ]+{_FIGURE}",
     re.I,
 )

@@ -5,9 +5,12 @@ from dataclasses import dataclass
 from functools import cache
 
 from autotune.formats.numbers import LISTED_NUMBER, NUMBER, is_number
+from autotune.formats.units import time_around
+from autotune.targets.command import output
 
 REACH = 400
 """A number is sought this many characters to either side of a group."""
+_TIME_LABEL = re.compile(r"(?:took|time|elapsed|real)(?: ?\(.*\))?[:=\s]+$", re.I)
 _HEX_WORD = re.compile(r"[\da-f]{6,}\b", re.I)
 
 
@@ -15,8 +18,8 @@ _HEX_WORD = re.compile(r"[\da-f]{6,}\b", re.I)
 class Located:
     start: int
     end: int
-    unclear: str = ""
-    """The text around it, if its commas may just as well be read the other way."""
+    unclear: bool = False
+    """Whether a comma or a colon there may just as well be read the other way."""
 
 
 def spells(pattern: re.Pattern[str], mark: str) -> bool:
@@ -33,7 +36,7 @@ def number_in(match: re.Match[str], start: int, end: int) -> Located | None:
     """The first number that has a character between `start` and `end`, in its full length."""
     text = match.string
     found = _overlapping(NUMBER, text, start, end)
-    unclear = ""
+    unclear = False
     if found and "," in found[0] and (found.start() < start or found.end() > end):
         is_list, unclear = _is_list(match, found)
         found = _overlapping(LISTED_NUMBER, text, start, end) if is_list else found
@@ -58,19 +61,59 @@ def _overlapping(number: re.Pattern[str], text: str, start: int, end: int) -> re
     return None
 
 
-def _is_list(match: re.Match[str], found: re.Match[str]) -> tuple[bool, str]:
-    """Whether the commas in what was `found` separate numbers, and that text if it is unclear."""
+def _is_list(match: re.Match[str], found: re.Match[str]) -> tuple[bool, bool]:
+    """Whether the commas in what was `found` separate numbers, and whether that is unclear."""
     text, (start, end) = match.string, found.span()
     before, after = text[max(0, start - 2) : start], text[end : end + 2]
     in_a_row = re.fullmatch(r"\S,", before) or re.fullmatch(r",\S", after)
     in_brackets = before[-1:] + after[:1] in ("()", "[]", "{}")
     is_named = spells(match.re, ",") and "," in text[max(start, match.start()) : match.end()]
     if in_a_row or in_brackets or is_named or not is_number(found[0]):
-        return True, ""
+        return True, False
     if before[-1:] not in ("", "\n") or after[:1] not in ("", "\n") or ",0" in found[0]:
-        return False, ""
+        return False, False
     lines_before = text[max(0, start - REACH) : start].splitlines()
-    return "," in "".join(lines_before[-1:]), found[0]
+    return "," in "".join(lines_before[-1:]), True
+
+
+def time_span(match: re.Match[str]) -> Located | None:
+    """Where the whole time stands, with its unit, if the pattern's groups hold a part of one."""
+    number = whole_number(match)
+    if not number:
+        return None
+    text = match.string
+    start, end = time_around(text, number.start, number.end)
+    lead = text[start : number.start]
+    # In "runs 10 min 3 s", a pattern that begins with "min" shows that the 10 is something else.
+    if " " in lead and start < match.start() < number.start and match[0][:1].isalpha():
+        return Located(number.start, end)
+    # "7:12.5" may be a rank and its time, if the pattern spells out that colon.
+    is_named = lead.count(":") == 1 and spells(match.re, ":") and match.start() < number.start
+    is_clock = text[number.start] == "0" or _TIME_LABEL.search(text, max(0, start - 60), start)
+    if is_named and not is_clock:
+        return Located(number.start, end, unclear=bool(lead.strip("0:")))
+    return Located(start, end, number.unclear)
+
+
+def whole_number(match: re.Match[str]) -> Located | None:
+    """Where the number stands, of which the pattern's groups hold all or a part."""
+    spans = output.spans(match)
+    number = number_in(match, spans[0][0], spans[-1][1]) if spans else None
+    if not number or len(spans) > 1:
+        return number
+    # Thousands may be set off by spaces, but so may two numbers. Only clear cases are joined.
+    floor = max(0, number.start - 20)
+    window = match.string[floor : number.end + 30]
+    for found in re.finditer(r"(?<![\w.,])[1-9]\d{0,2}(?: \d{3})+(?:[.,]\d+)?(?!\d)", window):
+        start, end = floor + found.start(), floor + found.end()
+        if start <= number.start < end:
+            is_captured = spans[0][0] <= start and end <= spans[0][1]
+            is_padded = start < number.start and re.search(r" 0\d\d", found[0])
+            after_label = _TIME_LABEL.search(window, 0, found.start())
+            has_unit = time_around(match.string, start, end)[1] > end
+            if is_captured or is_padded or (after_label and has_unit):
+                return Located(start, end)
+    return number
 
 
 def widen(match: re.Match[str], start: int, end: int) -> tuple[str, str]:

@@ -134,7 +134,7 @@ class Expectations:
                 if is_late or not (is_blind or self._objection(request.config)):
                     break
                 self._controlled.add(request.input)
-                if number and number == runs - 1:
+                if number and number == runs - 1 and control == request.config:
                     time.sleep(max(0.0, started + TICK_S - time.monotonic()))
                 with suppress(Rejection):  # The engine finds out by itself if the baseline fails.
                     run(control)

@@ -8,61 +8,24 @@ from decimal import Decimal
 from functools import cache
 from pathlib import Path
 
-from autotune.formats.numbers import AmbiguousError, NumberError, read_number
+from autotune.formats.numbers import COMMA_BESIDE, AmbiguousError, NumberError, decimal_mark
 from autotune.formats.units import (
     TIME_UNIT,
     TIME_UNITS_S,
     read_time,
-    time_around,
     unit_after,
     unit_ratio,
 )
 from autotune.model import Status
 from autotune.targets.backend import Rejection
 from autotune.targets.command import output
-from autotune.targets.command.captures import Located, number_in, spells
+from autotune.targets.command.captures import Located, time_span, whole_number
 from autotune.targets.command.table import MeasureTable, TimeTable
 
 _PUNCTUATION = " \t\r\n,;:.=~()[]\"'%"
 _PLAIN_LOCALE = 'Make the program print plain numbers, for instance with env = { LC_ALL = "C" }.'
 _TIME = "the time"
 _NAMED_UNIT = re.compile(rf"(\)(?: |\\s)?[*+?]?){TIME_UNIT}\??")
-
-
-def time_span(match: re.Match[str]) -> Located | None:
-    """Where the whole time stands, with its unit, if the pattern's groups hold a part of one."""
-    number = _whole_number(match)
-    if not number:
-        return None
-    text = match.string
-    start, end = time_around(text, number.start, number.end)
-    # A match that begins within "3 min 5 s" or "7:12.5" may show that these are two things.
-    lead = text[start : number.start]
-    if start < match.start() < number.start and re.search(r"[^\W\d]", match[0][:1]) and " " in lead:
-        return Located(number.start, end)
-    if lead.count(":") == 1 and spells(match.re, ":(") and text[number.start] != "0":
-        return Located(number.start, end, text[start:end] if lead.strip("0:") else "")
-    return Located(start, end, number.unclear)
-
-
-def _whole_number(match: re.Match[str]) -> Located | None:
-    spans = output.spans(match)
-    number = number_in(match, spans[0][0], spans[-1][1]) if spans else None
-    if not number or len(spans) > 1:
-        return number
-    # Thousands may be set off by spaces, but so may two numbers. Only clear cases are joined.
-    floor = max(0, number.start - 20)
-    window = match.string[floor : number.end + 30]
-    for found in re.finditer(r"(?<![\w.,])[1-9]\d{0,2}(?: \d{3})+(?:[.,]\d+)?(?!\d)", window):
-        start, end = floor + found.start(), floor + found.end()
-        if start <= number.start < end:
-            is_captured = spans[0][0] <= start and end <= spans[0][1]
-            is_padded = start < number.start and re.search(r" 0\d\d", found[0])
-            after_label = re.search(r"(?i)(took|time|elapsed)[:= ]+$", window[: found.start()])
-            has_unit = time_around(match.string, start, end)[1] > end
-            if is_captured or is_padded or (after_label and has_unit):
-                return Located(start, end)
-    return number
 
 
 @cache
@@ -82,7 +45,7 @@ def _label(match: re.Match[str]) -> str:
 @dataclass
 class Meter:
     usual: dict[str, str]
-    """How the first run printed each figure: a measure's unit, and the word before the time."""
+    """How the first run printed each figure: its decimal mark, its unit, the word before it."""
     warn: Callable[[str], None]
 
     def seconds(self, table: TimeTable, path: Path) -> float:
@@ -93,7 +56,7 @@ class Meter:
             raise output.unmatched(table.pattern, table.origin)
         self.usual.setdefault(_TIME, _label(match))
         place = time_span(match)
-        number, printed_s = self._read(table, match, place, read_time)
+        number, printed_s = self._read(_TIME, table, match, place)
         unit_s = TIME_UNITS_S[table.unit]
         is_plain = place and len(re.findall(r"[\d.,]+", match.string[place.start : place.end])) == 1
         if printed_s not in (None, unit_s) and is_plain and _with_any_unit(table.pattern):
@@ -114,12 +77,12 @@ class Meter:
         match = output.last_match(table.pattern, path)
         if not match:
             raise output.unmatched(table.pattern, table.origin)
-        place, time = _whole_number(match), time_span(match)
+        place, time = whole_number(match), time_span(match)
         if place and time and _has_several_parts(match.string, place, time):
-            number, unit = self._read(table, match, time, read_time)[0], "s"
+            number, unit = self._read(name, table, match, time)[0], "s"
         else:
             unit = unit_after(match.string, place.end) if place else ""
-            number, _ = self._read(table, match, place, lambda t: (read_number(t), None), unit)
+            number, _ = self._read(name, table, match, place, unit)
         usual = self.usual.setdefault(name, unit)
         ratio = unit_ratio(unit, usual)
         if ratio != 1:
@@ -131,10 +94,10 @@ class Meter:
 
     def _read(
         self,
+        name: str,
         table: MeasureTable,
         match: re.Match[str],
         place: Located | None,
-        reader: Callable[[str], tuple[Decimal, Decimal | None]],
         unit: str = "",
     ) -> tuple[Decimal, Decimal | None]:
         text, spans = match.string, output.spans(match)
@@ -147,7 +110,7 @@ class Meter:
             rest = text[start : place.start] + text[place.end + len(unit) : end]
             if re.sub(r"^/\w+", "", rest).strip(_PUNCTUATION):
                 raise NumberError("is not a number" if re.search(r"\w", rest) else "is not exact")
-            number, unit_s = reader(text[place.start : place.end])
+            number, unit_s = self._as_usual(name, text[place.start : place.end])
             if not math.isfinite(number):
                 raise NumberError("is not a finite number")
         except NumberError as error:
@@ -165,6 +128,15 @@ class Meter:
                 "may be misread. Let the pattern's group cover exactly the number."
             )
         return number, unit_s
+
+    def _as_usual(self, name: str, text: str) -> tuple[Decimal, Decimal | None]:
+        """A run that printed 0,5 or 0.5 has shown what 1,050 and 1.050 are in later ones."""
+        key, digits = f"the decimal mark of {name}", re.match(r"[\d.,]*", text)
+        if mark := decimal_mark(digits[0] if digits else ""):
+            self.usual.setdefault(key, mark)
+        if self.usual.get(key) == "," and re.match(r"[1-9]\d{0,2}\.\d{3}(?![\d.,eE])", text):
+            text = text.replace(".", "")
+        return read_time(text, COMMA_BESIDE.get(self.usual.get(key, "")))
 
     def _refuse_other_unit(self, table: TimeTable, path: Path, match: re.Match[str] | None) -> None:
         """A time in another unit does not match, and an earlier line would pass for it."""

@@ -1,8 +1,9 @@
-"""Spoiled copies of a right text, which a check that works must reject."""
+"""Spoiled copies of a program's right result, which a check that works must reject."""
 
 import math
 import re
 from collections.abc import Callable, Iterator
+from pathlib import Path
 
 from autotune.formats.numbers import LISTED_NUMBER, NUMBER, NumberError, read_number
 from autotune.targets.audit import SMALL_ERROR
@@ -10,6 +11,19 @@ from autotune.targets.command.tolerance import has_lists
 
 SAMPLE_BYTES = 2**15
 SAMPLE_PIECES = 16
+SAMPLE_ELEMENTS = 100_000
+HEAD_BYTES = 2**18
+MANY = 8
+HALF_ZEROS = "a result whose later part is all zeros"
+
+VERDICT = re.compile(
+    r"\b(pass|ok|succe|correct|valid|verif|true|yes|match|equal|same|identical|good|right|"
+    r"converged|no err)",
+    re.I,
+)
+"""A program that prints such a word has checked its own result."""
+RESIDUAL = re.compile(r"err|resid|diff|delta|deviat|mismatch|\br?mse\b|\brms\b|fail|wrong", re.I)
+"""A figure with such a name is meant to be small, so a tolerance may well exceed it."""
 
 
 def sample(content: bytes) -> str:
@@ -31,6 +45,7 @@ class Numbers:
             if not self._pieces[place - 1][-1:].isalpha():  # Otherwise it is part of a name.
                 found |= self._read(place)
         fractions = {p: n for p, n in found.items() if not re.fullmatch(r"-?\d+", self._pieces[p])}
+        self.has_fractions = bool(fractions)
         self.values = fractions or found
         self._real = {p: n for p, n in self.values.items() if n and math.isfinite(n)}
 
@@ -40,18 +55,26 @@ class Numbers:
         except NumberError:
             return {}
 
-    def spoiled(self, *, every_number: bool = False) -> Iterator[tuple[str, str]]:
+    def spoiled(self) -> Iterator[tuple[str, str]]:
         """Yields each copy with words for what was done to it, as `check_warning` takes them."""
         if not self._real:
             return
         yield "a result that is all zeros", self._with(list(self._real), lambda _: 0)
-        if every_number:
-            how = f"a result in which every number is off by {SMALL_ERROR:.0%}"
-            yield how, self._with(list(self._real), _slightly_off)
-            return
         typical = sorted(self._real, key=lambda p: abs(self._real[p]))[len(self._real) // 2]
+        if not self.has_fractions and len(self._real) < MANY:
+            typical = max(self._real)  # Among a few integers, the answer usually comes last.
         how = f"{_slightly_off(self._real[typical]):.6g} in place of {self._pieces[typical][:40]}"
         yield how, self._with([typical], _slightly_off)
+
+    def spoiled_broadly(self) -> Iterator[tuple[str, str]]:
+        """These are for a check that may rightly skip a number here and there."""
+        places = list(self._real)
+        if places:
+            yield "a result that is all zeros", self._with(places, lambda _: 0)
+            how = f"a result in which every number is off by {SMALL_ERROR:.0%}"
+            yield how, self._with(places, _slightly_off)
+        if len(places) >= 2 * MANY:
+            yield HALF_ZEROS, self._with(places[len(places) // 2 :], lambda _: 0)
 
     def _with(self, places: list[int], change: Callable[[float], float]) -> str:
         pieces = self._pieces.copy()
@@ -64,3 +87,37 @@ class Numbers:
 
 def _slightly_off(number: float) -> float:
     return number * (1 - SMALL_ERROR)
+
+
+def spoiled_array(content: bytes, dtype: str) -> tuple[bytes, list[tuple[str, bytes]]]:
+    """An even sample of the numbers, and spoiled copies of that."""
+    import numpy as np
+
+    from autotune.targets.device.spoiling import spoiled_copies
+
+    array = np.frombuffer(content, dtype, len(content) // np.dtype(dtype).itemsize)
+    sample = array[:: len(array) // SAMPLE_ELEMENTS | 1].copy()
+    return sample.tobytes(), [(how, copy.tobytes()) for how, copy in spoiled_copies(sample)]
+
+
+def spoiled_files(right: Path, *, has_expected: bool) -> Iterator[tuple[str, tuple[bytes, int]]]:
+    """Each copy is its first bytes and its size, and the rest of it is zeros.
+
+    A program that is given no expected result may mean to look at only a part of the file.
+    """
+    size = right.stat().st_size
+    with right.open("rb") as file:
+        head = file.read(HEAD_BYTES)
+        file.seek(size // 2)
+        middle = file.read(HEAD_BYTES)
+    if (head + middle).strip(b"\0"):
+        yield "a file of zero bytes", (b"", size)
+    text = head.decode(errors="surrogateescape")
+    is_binary = b"\0" in head or bool(re.search("[\udc80-\udcff]", text[:-4]))
+    is_report = size < 2000 and (VERDICT.search(text) or RESIDUAL.search(text))
+    if has_expected and is_binary and 2 * middle.count(0) < len(middle):
+        yield HALF_ZEROS, (head[: size // 16 * 8], size)
+    elif has_expected and not is_binary and size == len(head) and not is_report:
+        for how, copy in Numbers(text).spoiled_broadly():
+            content = copy.encode(errors="surrogateescape")
+            yield how, (content, len(content))
