@@ -58,7 +58,7 @@ def test_a_check_that_cannot_fail_is_pointed_out_with_its_cause(tmp_path, script
         ("echo step 1 of 2: 5000", "[[expect]]\natol = 1"),
         (
             ":",
-            """[[expect]]\nfrom = 'stderr'\ncompare = ['sh', '-c', '! grep error $0', '{actual}']""",
+            """[[expect]]\nfrom = 'stderr'\ncompare = ['sh', '-c', '! grep err $0', '{actual}']""",
         ),
         ("echo pear; echo plum", "[[expect]]"),
         ("echo 42", "[[expect]]\n[[expect]]\nfrom = 'stderr'"),
