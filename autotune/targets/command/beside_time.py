@@ -16,7 +16,7 @@ MASK = "(time)"
 Fields = Sequence[Sequence[str]]
 """For each match of the time's pattern, its words and numbers."""
 
-_FIELD = re.compile(r"[-+\N{MINUS SIGN}]?\.?\w(?:[\w.]|(?<=\d[eEdD])[-+]|,(?=\d))*|[^\w\s]")
+_FIELD = re.compile(r"[-+\N{MINUS SIGN}]?\.?\w(?:[\w.]|(?<=\d[eEdD])[-+]|,(?=\d{3}\b))*|[^\w\s]")
 _FIGURE = r"(?<![\w.])(?:\d+[hm])*\d[\d.,]*(?:e[-+]?\d+)?"
 _RATE = r"(?:[kmgtp]?(?:fl)?ops|[kmgt]?[bf]ps|(?:[a-z]{3,}|[kmgt]?b|it|op)/s(?:ec)?|% ?cpu)"
 _CLOCKS = r"(?:user|sys|system|wall|cpu|elapsed|took)"

@@ -18,7 +18,7 @@ from autotune.targets.command.results import Result, Standard
 from autotune.targets.command.workspace import Workspace
 
 CONTROL_RUNS = 8
-"""The first doubt on an input gets this many control runs if they are quick, and later ones one."""
+"""A new kind of difference gets this many control runs if they are quick. A known one gets one."""
 CONTROL_S = 2.0
 TICK_S = 1.05
 """A clock that is printed in whole seconds is sure to have changed after this long."""
@@ -35,7 +35,6 @@ class Expectations:
         """The hashes of the packed standards that have been sent or received."""
         self._notes: dict[int, str] = {}
         self._audited: set[int] = set()
-        self._controlled: set[int] = set()
         self._doubts: list[tuple[Judge, Result]] = []
         self._is_control = False
         self.recorded: bytes | None = None
@@ -121,8 +120,8 @@ class Expectations:
     def _run_controls(self, request: Request, run: Callable[[Config], Sample]) -> None:
         """Without a baseline, the configuration's own runs show what varies."""
         control, started = self._baseline or request.config, time.monotonic()
-        is_first = request.input not in self._controlled
-        runs = CONTROL_RUNS if is_first else 1
+        is_new = [judge.is_new_doubt(got) for judge, got in self._doubts]
+        runs = CONTROL_RUNS if any(is_new) else 1
         self._is_control = True
         try:
             if control == request.config:
@@ -133,7 +132,6 @@ class Expectations:
                 is_late = number and time.monotonic() - started > CONTROL_S
                 if is_late or not (is_blind or self._objection(request.config)):
                     break
-                self._controlled.add(request.input)
                 if number and number == runs - 1 and control == request.config:
                     time.sleep(max(0.0, started + TICK_S - time.monotonic()))
                 with suppress(Rejection):  # The engine finds out by itself if the baseline fails.

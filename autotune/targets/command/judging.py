@@ -28,6 +28,7 @@ class Judge:
     warn: Callable[[str], None]
     _controls: list[Mismatches] = field(default_factory=list, init=False)
     """How each control run has differed from the expected result."""
+    _doubted: set[str] = field(default_factory=set, init=False)
 
     @property
     def table(self) -> ExpectTable:
@@ -75,6 +76,13 @@ class Judge:
             return bool(self._field_difference(got, config)) and self.accepts(got, "whole")
         is_cut = got.whole != got.matched or self.right != self.expected.matched
         return is_cut and self.accepts(got, "matched") and not self.accepts(got, self.reading)
+
+    def is_new_doubt(self, got: Result) -> bool:
+        """Whether the result differs in a place that no earlier control run was made for."""
+        places = set(self._unexplained(got)) or {"a number that the pattern cuts"}
+        is_new = not places <= self._doubted
+        self._doubted |= places
+        return is_new
 
     def learn(self, control: Result) -> None:
         """Takes in what a control run gave."""
