@@ -33,6 +33,8 @@ _CLOCK = re.compile(
     r"(?<![\w.])(?<!\d:)(?:(?:(\d+)(?:-| days?, ))?(\d+):(?=\d\d:))?(\d+):([0-5]\d(?:[.,]\d+)?)"
     r"(?!\d|:\d)"
 )
+_JOINT = re.compile(r"\d(?:[-:]| ?[^\W\d]+,? {0,2})\d")
+"""Any time with several parts has this, which is quick to look for."""
 # In "avg 5 min 3 max 7" and "took 5 m=3", the word after the 5 belongs to the next number.
 _UNIT_AFTER = re.compile(
     rf"(?![ \t]+(?:[mhdMHD]\b|\w+ ?=|(?i:min):? +\d))\s?[ \t]*[(\[]?({TIME_UNIT})(?![\d/])"
@@ -46,7 +48,9 @@ def time_around(text: str, start: int, end: int) -> tuple[int, int]:
     """Widens a number to the whole time that it is a part of, with its unit."""
     unit = _UNIT_AFTER.match(text, end)
     in_seconds = not unit or TIME_UNITS_S[unit[1].lower()] == 1
-    window = max(0, start - REACH), end + REACH
+    window = max(0, start - REACH, text.rfind("\n", max(0, start - REACH), start)), end + REACH
+    if not _JOINT.search(text, max(window[0], start - 12), (unit.end() if unit else end) + 4):
+        return start, unit.end() if unit else end
     for clock in _CLOCK.finditer(text, *window) if in_seconds else ():
         if clock.start() < end <= clock.end():
             return clock.start(), unit.end() if unit else clock.end()

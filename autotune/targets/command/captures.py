@@ -11,6 +11,8 @@ from autotune.targets.command import output
 REACH = 400
 """A number is sought this many characters to either side of a group."""
 _TIME_LABEL = re.compile(r"(?:took|time|elapsed|real)(?: ?\(.*\))?[:=\s]+$", re.I)
+_GOES_ON = re.compile(r'[^ \t\n,.;:)\]"]|[,.]\S| [×x*] ?10\^')
+_SPACED = re.compile(r"(?<![\w.,])[1-9]\d{0,2}(?: \d{3})+(?:[.,]\d+)?(?!\d)")
 _HEX_WORD = re.compile(r"[\da-f]{6,}\b", re.I)
 
 
@@ -104,7 +106,7 @@ def whole_number(match: re.Match[str]) -> Located | None:
     # Thousands may be set off by spaces, but so may two numbers. Only clear cases are joined.
     floor = max(0, number.start - 20)
     window = match.string[floor : number.end + 30]
-    for found in re.finditer(r"(?<![\w.,])[1-9]\d{0,2}(?: \d{3})+(?:[.,]\d+)?(?!\d)", window):
+    for found in _SPACED.finditer(window):
         start, end = floor + found.start(), floor + found.end()
         if start <= number.start < end:
             is_captured = spans[0][0] <= start and end <= spans[0][1]
@@ -123,7 +125,7 @@ def widen(match: re.Match[str], start: int, end: int) -> tuple[str, str]:
     its size. So does the first if the pattern plainly means to leave them out.
     """
     text = match.string
-    if not (text[max(0, start - 1) : start].strip(" \t\n=:") or text[end : end + 1].strip(" \t\n")):
+    if text[max(0, start - 1) : start] in ' \t\n=:(["' and not _GOES_ON.match(text, end):
         return text[start:end], text[start:end]
     if text[start:end].isdigit() and text[end : end + 1].isalpha():
         checksum = _HEX_WORD.match(text, start)

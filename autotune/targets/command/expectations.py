@@ -65,7 +65,8 @@ class Expectations:
         self._store(input)
 
     def measure(self, measurements: dict[str, float], folder: Path) -> Sample:
-        meter, path = Meter(self._standards[0].usual, self._warn), self._workspace.path
+        standard, path = self._standards[0], self._workspace.path
+        meter = Meter(standard.usual, self._warn, standard.is_of_first_release)
         for name, table in self._table.measure.items():
             measurements[name] = meter.measure(name, table, path(table.origin, folder))
         if printed := self._table.time:
@@ -168,6 +169,8 @@ class Expectations:
 
     def _store(self, input: int) -> None:
         """Hands the standard to the parent whenever something has been added to it."""
+        if self._standards[input].is_of_first_release:
+            return
         notes = self._standards[input].notes()
         if self.knows(input) and notes != self._notes.get(input, Standard().notes()):
             self._notes[input], self.recorded = notes, self._standards[input].pack()

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import cache
@@ -47,6 +48,8 @@ class Meter:
     usual: dict[str, str]
     """How the first run printed each figure: its decimal mark, its unit, the word before it."""
     warn: Callable[[str], None]
+    has_old_trials: bool = False
+    """Whether the database holds trials of version 0.1.0, which read only the pattern's group."""
 
     def seconds(self, table: TimeTable, path: Path) -> float:
         match = output.last_match(table.pattern, path)
@@ -68,7 +71,19 @@ class Meter:
             printed_s = None
         if number <= 0:
             raise Rejection(Status.WRONG, f"printed a time of {number:g}; any run takes some time")
-        return float(number) * float(printed_s or unit_s)
+        time_s = float(number) * float(printed_s or unit_s)
+        if self.has_old_trials:
+            self._warn_of_old_reading(output.captured(match), time_s / float(unit_s))
+        return time_s
+
+    def _warn_of_old_reading(self, group: str, time: float) -> None:
+        with suppress(ValueError):
+            if not math.isclose(float(group), time, rel_tol=0.01):
+                self.warn(
+                    "An earlier version of autotune misread this program's times, because it took "
+                    "only a part of the number or ignored its unit. The stored trials cannot be "
+                    "trusted; tune afresh with another --db."
+                )
 
     def measure(self, name: str, table: MeasureTable, path: Path) -> float:
         """The number in the last match or, without a pattern, the file's size."""

@@ -105,6 +105,10 @@ class Standard:
     usual: dict[str, str] = field(default_factory=dict)
     """How the first run printed its time and its measures."""
 
+    @property
+    def is_of_first_release(self) -> bool:
+        return bool(self.results) and all(r.fields is None for r in self.results.values())
+
     def notes(self) -> str:
         """All but the results' own bytes, as JSON."""
         fields = {index: result.fields for index, result in self.results.items()}

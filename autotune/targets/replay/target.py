@@ -2,20 +2,22 @@
 
 import random
 from collections.abc import Iterator, Mapping
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from autotune.errors import located
-from autotune.model import Device, Outcome, Request, Sample, Status, Value
+from autotune.model import Config, Device, Outcome, Request, Sample, Status, Value
 from autotune.study.kinds import names_used_as_text
 from autotune.study.schema import Spec
 from autotune.study.target_table import NamedFile, TargetTable
+from autotune.study.text_numbers import unquoted
 from autotune.targets.backend import repeat
 from autotune.targets.base import Target
 from autotune.targets.capabilities import Building, Capabilities
 
 if TYPE_CHECKING:
-    from autotune.formats.recording import Recording
+    from autotune.formats.recording import Entry, Recording
 
 
 class ReplayTable(TargetTable):
@@ -38,11 +40,20 @@ class Replay:
         self._entries = recording.entries
         self._random = random.Random(seed)
 
+    @cached_property
+    def _by_number(self) -> dict[Config, "Entry"]:
+        """This finds a stored trial whose numbers were read with their quotes, or without."""
+        return {_as_numbers(config): entry for config, entry in self._entries.items()}
+
     def measure(self, request: Request) -> Outcome:
-        entry = self._entries[request.config]
+        entry = self._entries.get(request.config) or self._by_number[_as_numbers(request.config)]
         if entry.status is not Status.OK:
             return Outcome(entry.status, reason="failed when it was recorded")
         return repeat(request, lambda: Sample(self._random.choice(entry.samples_s)), warms_up=False)
+
+
+def _as_numbers(config: Config) -> Config:
+    return Config({name: unquoted(value) for name, value in config.items()})
 
 
 class ReplayTarget(Target[ReplayTable]):
