@@ -37,7 +37,8 @@ _JOINT = re.compile(r"\d(?:[-:]| ?[^\W\d]+,? {0,2})\d")
 """Any time with several parts has this, which is quick to look for."""
 # In "avg 5 min 3 max 7" and "took 5 m=3", the word after the 5 belongs to the next number.
 _UNIT_AFTER = re.compile(
-    rf"(?![ \t]+(?:[mhdMHD]\b|\w+ ?=|(?i:min):? +\d))\s?[ \t]*[(\[]?({TIME_UNIT})(?![\d/])"
+    rf"(?![ \t]+(?:\w+ ?=|(?i:min|[mhd])[ :]+\d|m/))(?! ?[MHD]\b)"
+    rf"[^\S\n]*[(\[]?({TIME_UNIT})(?!\d)"
 )
 _PREFIXES = {"k": 1, "K": 1, "M": 2, "G": 3, "T": 4, "m": -1, "n": -3} | dict.fromkeys(_MICRO, -2)
 REACH = 60

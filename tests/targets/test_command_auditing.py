@@ -21,6 +21,8 @@ SAME_LENGTH = """["sh", "-c", "[ $(wc -l < $0) = $(wc -l < $1) ]", "{actual}", "
         ("echo 42 > out.txt; echo Done.", "[[expect]]", 'from = "out.txt"'),
         ("echo 42; : > out.bin", "[[expect]]\n[[expect]]\nfrom = 'out.bin'", "out.bin cannot"),
         ("echo it took 5 ms", TIME + "[[expect]]", "nothing but the time"),
+        ("echo lag 42 s took 5 s", "time = { pattern = '(\\d+) s' }\n[[expect]]", "every number"),
+        ("echo nan took 5", "time = { pattern = '.*took (\\d+)' }\n[[expect]]", "all NaN"),
         ("echo sum -5", "[[expect]]\npattern = 'sum (\\d*)'", "only empty text"),
         ("echo checksum: 42", "[[expect]]\npattern = 'checksum'", "any number in place of 42"),
         ("echo n 100 sum nan", "[[expect]]", "all NaN"),

@@ -44,6 +44,7 @@ def test_a_tolerance_applies_to_the_value_and_not_to_the_spelling(got, expected)
         ("x \N{MINUS SIGN}1", "x 1", "expected 1"),
         ("x 0x12345679", "x 0x12345678", "0x12345679"),
         ("x nan", "x 1", "nan"),
+        ("100,200,900", "100,200,300", "commas, which are ambiguous"),
         ("100,200.9\n101,300.5", "100,200.5\n101,300.5", "commas, which are ambiguous"),
     ],
 )
@@ -62,6 +63,8 @@ def test_numbers_within_a_tolerance(got, expected, cause):
         (expect(r"sum (\d+)"), "0x1f", "0x1f", "0x2f"),
         (expect(r"sum (\d+)"), "12ab34cd", "12ab34cd", "12ff00aa"),
         (expect(r"([\d.]+)$"), "2.5", "2.5", "-2.5"),
+        (expect(r"sum (\d+)"), "1 234 567", "1 234 567", "1 999 999"),
+        (expect(r"sum ([\d.]+)", "rtol = 1e-3"), "1.5M", "1.5001M", "1.5G"),
         (expect(r".*(\d+)"), "142", "142", "992"),
         (expect(r"sum (\d+)", "equals = 1500"), "1.5e3", "1,500", "1500.5"),
         (expect(r"sum (\d\.\d\d)"), "1.2345e+03", "1.2399e+03", "1.2345e+09"),
@@ -147,3 +150,16 @@ def test_an_expected_result_of_the_first_release_is_completed(
     program = printer(tmp_path, table, right, right, wrong, stored=released(stored))
     assert [program.run(k).status for k in (2, 1, 0)] == ["wrong", "ok", "ok"]
     assert not program.warnings
+
+
+def test_a_pass_that_rests_on_the_reading_of_a_comma_is_pointed_out(tmp_path):
+    program = printer(tmp_path, "[[expect]]\nrtol = 1e-3", "v 100,200,300", "v 100,200,900")
+    assert program.passing() == [0, 1]
+    assert "If they separate several numbers" in program.warnings[0]
+
+
+def test_times_that_the_first_release_misread_are_pointed_out(tmp_path):
+    table = "time = { pattern = '([\\d.]+) s' }\n" + expect(r"sum (\d+)")
+    program = printer(tmp_path, table, "sum 42 took 1.05e+03 s", stored=released("42"))
+    assert program.run(0).samples[0].time_s == 1050
+    assert "tune afresh" in program.warnings[0]

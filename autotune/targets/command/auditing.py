@@ -68,7 +68,7 @@ class Auditor:
         )
 
     def _wide_tolerance(self, judge: Judge) -> str | None:
-        table, right = judge.table, judge.right
+        table, right = judge.table, judge.right_with_fields
         if not (table.rtol or table.atol):
             return None
         if table.dtype:

@@ -13,6 +13,9 @@ REACH = 400
 _TIME_LABEL = re.compile(r"(?:took|time|elapsed|real)(?: ?\(.*\))?[:=\s]+$", re.I)
 _GOES_ON = re.compile(r'[^ \t\n,.;:)\]"]|[,.]\S| [×x*] ?10\^')
 _SPACED = re.compile(r"(?<![\w.,])[1-9]\d{0,2}(?: \d{3})+(?:[.,]\d+)?(?!\d)")
+_COUNTER = re.compile(r"\b(?:run|iter|step|pass|round|trial|rank|thread|size|n)\w*[ :=#]+$", re.I)
+_SPACED_REST = re.compile(r"(?:(?: \d{3}){2,}| 0\d\d)(?:\.\d+)?(?![\d.,]?\d)")
+_SCALED = re.compile(r"(?:\.?\d+)?( ?(?:[kKMGT](?:i?B)?|[mu\N{MICRO SIGN}n]?s))(?![\w=:])")
 _HEX_WORD = re.compile(r"[\da-f]{6,}\b", re.I)
 
 
@@ -21,7 +24,7 @@ class Located:
     start: int
     end: int
     unclear: bool = False
-    """Whether a comma or a colon there may just as well be read the other way."""
+    """Whether a comma, a colon or a space there may just as well be read the other way."""
 
 
 def spells(pattern: re.Pattern[str], mark: str) -> bool:
@@ -115,6 +118,10 @@ def whole_number(match: re.Match[str]) -> Located | None:
             has_unit = time_around(match.string, start, end)[1] > end
             if is_captured or is_padded or (after_label and has_unit):
                 return Located(start, end)
+            is_seen = match.start() <= start and end <= match.end()
+            is_counter = _COUNTER.search(window, 0, found.start())
+            if not (is_seen or is_counter) and (has_unit or found[0].count(" ") > 1):
+                return Located(number.start, number.end, unclear=True)
     return number
 
 
@@ -125,6 +132,8 @@ def widen(match: re.Match[str], start: int, end: int) -> tuple[str, str]:
     its size. So does the first if the pattern plainly means to leave them out.
     """
     text = match.string
+    if (more := _SPACED_REST.match(text, end)) and re.fullmatch(r"[1-9]\d{0,2}", text[start:end]):
+        return text[start : more.end()], text[start : more.end()]
     if text[max(0, start - 1) : start] in ' \t\n=:(["' and not _GOES_ON.match(text, end):
         return text[start:end], text[start:end]
     if text[start:end].isdigit() and text[end : end + 1].isalpha():
@@ -150,3 +159,10 @@ def widen(match: re.Match[str], start: int, end: int) -> tuple[str, str]:
     if counts_digits or names_the_point or not (digits + fraction).strip(".,0"):
         return leading, leading
     return kept + rest, leading
+
+
+def scale_after(match: re.Match[str], end: int) -> str:
+    """The M of 1.5M or the ms of 3 ms, if a group ends in a number that has such a word."""
+    text = match.string
+    found = _SCALED.match(text, end) if text[end - 1 : end].isdigit() else None
+    return found[1] if found and found.end() > match.end() else ""

@@ -23,8 +23,7 @@ def difference(table: ExpectTable, got: bytes, expected: bytes) -> str | None:
     if table.dtype:
         return _numeric_difference(table, where, got, expected)
     if table.numeric or type(table.equals) in (int, float):
-        texts = (content.decode("utf-8-sig", "replace") for content in (got, expected))
-        how = TextTolerance(table.rtol or 0.0, table.atol or 0.0).difference(*texts)
+        how = _tolerance(table).difference(_text(got), _text(expected))
         return how and where + how
     if not (got.startswith(DIGEST) or expected.startswith(DIGEST)):
         pairs = zip_longest(got.split(b"\n"), expected.split(b"\n"))
@@ -34,6 +33,21 @@ def difference(table: ExpectTable, got: bytes, expected: bytes) -> str | None:
         )
         return f"{where}{place} is {_quote(ours)}, expected {_quote(theirs)}"
     return f"{where} differs from the expected content"
+
+
+def rests_on_commas(table: ExpectTable, got: bytes, expected: bytes) -> bool:
+    """Whether a result has passed only because its commas were read as parts of numbers."""
+    if got == expected or table.dtype or not table.numeric or b"," not in expected:
+        return False
+    return _tolerance(table).differs_as_list(_text(got), _text(expected))
+
+
+def _tolerance(table: ExpectTable) -> TextTolerance:
+    return TextTolerance(table.rtol or 0.0, table.atol or 0.0, is_captured=bool(table.pattern))
+
+
+def _text(content: bytes) -> str:
+    return content.decode("utf-8-sig", "replace")
 
 
 def _quote(line: bytes | None) -> str:

@@ -4,6 +4,7 @@ A difference beside the time, or in the part of a number that a pattern leaves o
 answer or noise that the pattern was meant to hide. Control runs of the baseline tell them apart.
 """
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
@@ -13,6 +14,7 @@ from autotune.targets.command.results import READINGS, Reading, Result, Standard
 from autotune.targets.command.table import CommandTable, ExpectTable
 
 Mismatches = dict[str, tuple[str, str]]
+_ANSWER = re.compile(r"(check)?sum|result|answer|total|value|hash|count|out", re.I)
 _NARROW = "If that text is no part of the answer, give [[command.expect]] a `pattern`."
 
 
@@ -42,6 +44,12 @@ class Judge:
     def right(self) -> bytes:
         return self.expected.read(self.reading)
 
+    @property
+    def right_with_fields(self) -> bytes:
+        """All that is compared, with the text beside the time at its end."""
+        fields = " ".join(field for match in self.expected.fields or () for field in match)
+        return self.right + b" " + fields.encode(errors="replace") if fields else self.right
+
     def made_by_baseline(self) -> None:
         """The expected result has just come from the baseline, and so counts as a control run."""
         self._controls.append({})
@@ -53,11 +61,17 @@ class Judge:
         spells_mask = self.table.equals is not None and beside_time.MASK.encode() in self.right
         reading = "matched" if self.expected.fields is None or spells_mask else self.reading
         pair = got.read(reading), self.expected.read(reading)
-        return comparison.difference(self.table, *pair) or self._field_difference(got, config)
+        reason = comparison.difference(self.table, *pair) or self._field_difference(got, config)
+        if not reason and comparison.rests_on_commas(self.table, *pair):
+            self.warn(
+                f"The commas in {comparison.subject(self.table)} are read as parts of a number. If "
+                "they separate several numbers, a wrong result has passed; put a space after each."
+            )
+        return reason
 
     def _field_difference(self, got: Result, config: Config) -> str | None:
-        for ours, theirs in self._unexplained(got).values():
-            if not self._is_echo(ours, theirs, config):
+        for name, (ours, theirs) in self._unexplained(got).items():
+            if _ANSWER.match(name) or not self._is_echo(ours, theirs, config):
                 return (
                     f"{self.table.origin} has {ours[:80]!r} beside the time, expected "
                     f"{theirs[:80]!r}. {_NARROW}"

@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from functools import cache
 from pathlib import Path
@@ -59,6 +59,8 @@ class Meter:
             raise output.unmatched(table.pattern, table.origin)
         self.usual.setdefault(_TIME, _label(match))
         place = time_span(match)
+        if place and unit_after(match.string, place.end) in ("k", "K", "M", "G"):
+            place = replace(place, end=place.end + 1)  # This is refused, since it has no unit.
         number, printed_s = self._read(_TIME, table, match, place)
         unit_s = TIME_UNITS_S[table.unit]
         is_plain = place and len(re.findall(r"[\d.,]+", match.string[place.start : place.end])) == 1
@@ -140,7 +142,8 @@ class Meter:
         if place.unclear:
             self.warn(
                 f"The {pattern} takes a part of a text that may be one number or several, so it "
-                "may be misread. Let the pattern's group cover exactly the number."
+                "may be misread. Let the pattern match all of that text, with its group around "
+                "the number."
             )
         return number, unit_s
 

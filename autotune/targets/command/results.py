@@ -12,7 +12,7 @@ from typing import Literal, Self
 from autotune.model import Status
 from autotune.targets.backend import Rejection
 from autotune.targets.command import beside_time, output
-from autotune.targets.command.captures import widen
+from autotune.targets.command.captures import scale_after, widen
 from autotune.targets.command.table import ExpectTable, TimeTable
 
 MAX_BYTES = 128 * 2**20
@@ -46,7 +46,7 @@ class Result:
 def extract(table: ExpectTable, path: Path, clock: TimeTable | None) -> Result:
     """The time that the program prints, which `clock` finds, is never the same and is left out."""
     if table.pattern:
-        return _matches(table.pattern, table.origin, path)
+        return _matches(table, table.pattern, path)
     size = path.stat().st_size
     if not (table.numeric or table.compare) and size > MAX_QUOTED_BYTES:
         with path.open("rb") as file:
@@ -67,7 +67,7 @@ def _masked(content: bytes, clock: TimeTable) -> Result:
     return Result(matched, whole, leading, fields)
 
 
-def _matches(pattern: re.Pattern[str], origin: str, path: Path) -> Result:
+def _matches(table: ExpectTable, pattern: re.Pattern[str], path: Path) -> Result:
     matched: list[str] = []
     whole: list[str] = []
     leading: list[str] = []
@@ -76,16 +76,18 @@ def _matches(pattern: re.Pattern[str], origin: str, path: Path) -> Result:
         for match in pattern.finditer(plain):
             if len(whole) == output.MAX_MATCHES:
                 many = f"the pattern '{pattern.pattern}' matches {output.MAX_MATCHES:,} times"
-                raise Rejection(Status.WRONG, f"{many} and more in {origin}")
-            groups = [widen(match, *span) for span in output.spans(match)]
-            whole.append(" ".join(group[0] for group in groups))
-            leading.append(" ".join(group[1] for group in groups))
+                raise Rejection(Status.WRONG, f"{many} and more in {table.origin}")
+            spans = output.spans(match)
+            groups = [widen(match, *span) for span in spans]
+            scale = scale_after(match, spans[-1][1]) if spans and table.equals is None else ""
+            whole.append(" ".join(group[0] for group in groups) + scale)
+            leading.append(" ".join(group[1] for group in groups) + scale)
             if plain is block:
                 matched.append(output.captured(match))
         if plain is not block:
             matched += map(output.captured, pattern.finditer(block))
     if not whole:
-        raise output.unmatched(pattern, origin)
+        raise output.unmatched(pattern, table.origin)
     return Result(_lines(matched or whole), _lines(whole), _lines(leading))
 
 

@@ -51,7 +51,7 @@ class Numbers:
 
     def _read(self, place: int) -> dict[int, float]:
         try:
-            return {place: float(read_number(self._pieces[place], "decimal"))}
+            return {place: float(read_number(self._pieces[place], "thousands"))}
         except NumberError:
             return {}
 

@@ -17,6 +17,8 @@ from autotune.formats.numbers import (
 
 _COMMA = re.compile(r"\d,\d")
 _LIST = re.compile(r"[^\d\s],[-+]?\d|\d,[^\d\s]|[(\[{][-+\d.]+,[\d.,]+[)\]}]")
+_PADDED = re.compile(r"\d,0\d")
+"""No list has such an item."""
 _BARE_ROW = re.compile(r"^[-+\d.]+,[\d.,]+\r?$", re.M)
 
 
@@ -33,6 +35,8 @@ class TextTolerance:
 
     rtol: float
     atol: float
+    is_captured: bool = False
+    """Whether a pattern has picked the text out, so that a lone line is likely one number."""
 
     def difference(self, got: str, expected: str) -> str | None:
         """How they differ, as words that follow the name of the output."""
@@ -45,7 +49,8 @@ class TextTolerance:
             found.append(self._compare(got, expected, NUMBER, "decimal"))
         if len(with_commas) == 1 and not all(found):
             return None  # The text without a comma has shown which reading is meant.
-        if len(with_commas) == 2 and "\n" in expected.strip() and _BARE_ROW.search(expected):
+        is_row = _BARE_ROW.search(expected) and ("\n" in expected.strip() or not self.is_captured)
+        if len(with_commas) == 2 and is_row and not _PADDED.search(expected):
             found.append(self._compare(got, expected, LISTED_NUMBER, None))
         reason = next(filter(None, found), None)
         if reason and not all(found):
@@ -54,6 +59,12 @@ class TextTolerance:
                 'numbers, for instance with env = { LC_ALL = "C" }, and a space between two'
             )
         return reason
+
+    def differs_as_list(self, got: str, expected: str) -> bool:
+        """Whether the texts would differ if their commas separated numbers, as they might."""
+        if not (_COMMA.search(got) and _COMMA.search(expected)) or _PADDED.search(got + expected):
+            return False
+        return not has_lists(expected) and bool(self._compare(got, expected, LISTED_NUMBER, None))
 
     def _compare(
         self, got: str, expected: str, number: re.Pattern[str], comma: Comma | None

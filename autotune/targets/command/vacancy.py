@@ -46,14 +46,14 @@ class Inspector:
             return Vacancy("a run that writes nothing", self.emptiness())
         if table.dtype or judge.expected.fields is None:
             return None
-        fields = (field for match in judge.expected.fields for field in match)
-        return self._only_remarks(" ".join([text.replace(MASK, " "), *fields]), MASK in text)
+        rest = judge.right_with_fields.decode(errors="replace").replace(MASK, " ")
+        return self._only_remarks(rest, text.count(MASK))
 
     def emptiness(self) -> str:
         return f"The expected output is empty, so there is nothing to compare. {self._hint()}"
 
     def zeros_or_nan(self, judge: Judge) -> Vacancy | None:
-        table, right = judge.table, judge.right
+        table, right = judge.table, judge.right_with_fields
         if table.equals is not None:
             return None
         if right.startswith(DIGEST):
@@ -66,15 +66,21 @@ class Inspector:
         )
         return Vacancy(f"a result that is all {kind}", cause) if kind else None
 
-    def _only_remarks(self, text: str, has_time: bool) -> Vacancy | None:
+    def _only_remarks(self, text: str, times: int) -> Vacancy | None:
         """Finds an output that holds only the time, and remarks such as "Done"."""
         if re.search(r"\d", text) or VERDICT.search(text) or len(text) > MAX_REMARK_CHARACTERS:
             return None
         remarks = [line for line in text.splitlines() if _REMARK.search(line)]
         others = re.findall(r"\w+", " ".join(set(text.splitlines()) - set(remarks)))
+        if times > 1:
+            cause = (
+                "The time's pattern matches every number in it, so there is nothing to compare. "
+                "If one of them is the answer, let that pattern match only the time."
+            )
+            return Vacancy("a result with any numbers", cause)
         if any(re.search(r"[:=] *\w", remark) for remark in remarks):
             return None
-        if has_time and all(map(_TIMING_WORD.fullmatch, others)):
+        if times and all(map(_TIMING_WORD.fullmatch, others)):
             cause = f"It holds nothing but the time, so there is nothing to compare. {self._hint()}"
             return Vacancy("a run that prints only its time", cause)
         if remarks and not others and self._unchecked():
