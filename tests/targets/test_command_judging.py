@@ -115,6 +115,12 @@ def test_a_time_may_change_its_spelling_and_its_unit(tmp_path):
     assert printer(tmp_path, table, *outputs).passing() == [0, 1, 2]
 
 
+def test_a_time_that_the_pattern_cannot_match_is_left_out_too(tmp_path):
+    table = "time = { pattern = 'took (\\d+) s' }\n[[expect]]"
+    outputs = "42 took 900 s", "42 took 1.25e+03 s", "43 took 1.5 s"
+    assert printer(tmp_path, table, *outputs).passing() == [0, 1]
+
+
 def test_a_setting_that_is_repeated_beside_the_time_is_no_wrong_answer(tmp_path):
     program = printer(tmp_path, WIDE_TIME + "[[expect]]", *["$0 threads: 42 took 9 ms"] * 2)
     assert program.passing() == [0, 1]

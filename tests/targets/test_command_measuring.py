@@ -1,7 +1,7 @@
 import re
 
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from autotune.targets.backend import Rejection
@@ -125,3 +125,15 @@ def test_an_earlier_run_shows_which_mark_is_the_decimal_one(path, first, later, 
     reader = Reader(path)
     reader.seconds(r"took (\d+)", f"took {first}")
     assert reader.seconds(r"took (\d+)", f"took {later}") == seconds
+
+
+@given(spelled_numbers, st.sampled_from([r"(\d+)", r"([\d.]+)", r"([0-9]+\.[0-9]+)"]))
+def test_a_spelling_that_the_pattern_does_not_match_is_still_read(path, spelled, group):
+    assume(not any(map(str.isspace, spelled[0])))
+    assert Reader(path).seconds(f"took {group} s", f"took {spelled[0]} s") == spelled[1]
+
+
+def test_an_earlier_line_does_not_pass_for_a_time_in_another_spelling(path):
+    reader = Reader(path)
+    assert reader.seconds(r"(\d+\.\d+) s", "setup 0.5 s\ntotal 900.0 s") == 900
+    assert reader.seconds(r"(\d+\.\d+) s", "setup 0.5 s\ntotal 1e+03 s") == 1000

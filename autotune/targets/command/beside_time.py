@@ -11,6 +11,7 @@ from difflib import SequenceMatcher
 from autotune.formats.units import TIME_UNIT
 from autotune.targets.command import output
 from autotune.targets.command.captures import time_span
+from autotune.targets.command.patterns import with_any_number
 
 MASK = "(time)"
 Fields = Sequence[Sequence[str]]
@@ -31,6 +32,8 @@ _MEASUREMENT = re.compile(
 def split(pattern: re.Pattern[str], text: str) -> tuple[str, list[list[str]]]:
     """Returns the text with a mask for each match, and the fields that the masks hide."""
     text = output.without_colour(text, pattern)
+    if not pattern.search(text) and (wider := with_any_number(pattern)):
+        text, pattern = output.without_colour(text, wider), wider
     pieces: list[str] = []
     hidden: list[tuple[str, str, str]] = []
     done = 0

@@ -6,12 +6,10 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from decimal import Decimal
-from functools import cache
 from pathlib import Path
 
 from autotune.formats.numbers import COMMA_BESIDE, AmbiguousError, NumberError, decimal_mark
 from autotune.formats.units import (
-    TIME_UNIT,
     TIME_UNITS_S,
     read_time,
     unit_after,
@@ -21,19 +19,12 @@ from autotune.model import Status
 from autotune.targets.backend import Rejection
 from autotune.targets.command import output
 from autotune.targets.command.captures import Located, time_span, whole_number
+from autotune.targets.command.patterns import with_any_number, with_any_unit
 from autotune.targets.command.table import MeasureTable, TimeTable
 
 _PUNCTUATION = " \t\r\n,;:.=~()[]\"'%"
 _PLAIN_LOCALE = 'Make the program print plain numbers, for instance with env = { LC_ALL = "C" }.'
 _TIME = "the time"
-_NAMED_UNIT = re.compile(rf"(\)(?: |\\s)?[*+?]?){TIME_UNIT}\??")
-
-
-@cache
-def _with_any_unit(pattern: re.Pattern[str]) -> re.Pattern[str] | None:
-    """The pattern with every unit of time in place of the only one that it allows, if any."""
-    text, count = _NAMED_UNIT.subn(lambda found: f"{found[1]} ?{TIME_UNIT}", pattern.pattern)
-    return re.compile(text, pattern.flags) if count == 1 and "|" not in pattern.pattern else None
 
 
 def _label(match: re.Match[str]) -> str:
@@ -52,19 +43,14 @@ class Meter:
     """Whether the database holds trials of version 0.1.0, which read only the pattern's group."""
 
     def seconds(self, table: TimeTable, path: Path) -> float:
-        match = output.last_match(table.pattern, path)
-        if not match or self.usual.get(_TIME, _label(match)) != _label(match):
-            self._refuse_other_unit(table, path, match)
-        if not match:
-            raise output.unmatched(table.pattern, table.origin)
-        self.usual.setdefault(_TIME, _label(match))
+        match = self._find(_TIME, table.pattern, table.origin, path)
         place = time_span(match)
         if place and unit_after(match.string, place.end) in ("k", "K", "M", "G"):
             place = replace(place, end=place.end + 1)  # This is refused, since it has no unit.
         number, printed_s = self._read(_TIME, table, match, place)
         unit_s = TIME_UNITS_S[table.unit]
         is_plain = place and len(re.findall(r"[\d.,]+", match.string[place.start : place.end])) == 1
-        if printed_s not in (None, unit_s) and is_plain and _with_any_unit(table.pattern):
+        if printed_s not in (None, unit_s) and is_plain and with_any_unit(table.pattern):
             # Every run is off by the same factor, and so are the trials that are already stored.
             self.warn(
                 f"The time's pattern '{table.pattern.pattern}' names another unit than "
@@ -91,9 +77,7 @@ class Meter:
         """The number in the last match or, without a pattern, the file's size."""
         if table.pattern is None:
             return path.stat().st_size
-        match = output.last_match(table.pattern, path)
-        if not match:
-            raise output.unmatched(table.pattern, table.origin)
+        match = self._find(name, table.pattern, table.origin, path)
         place, time = whole_number(match), time_span(match)
         if place and time and _has_several_parts(match.string, place, time):
             number, unit = self._read(name, table, match, time)[0], "s"
@@ -120,7 +104,7 @@ class Meter:
         text, spans = match.string, output.spans(match)
         start, end = (spans[0][0], spans[-1][1]) if spans else (0, 0)
         shown = text[min(start, place.start) : max(end, place.end)] if place else text[start:end]
-        pattern = f"pattern '{match.re.pattern}'"
+        pattern = f"pattern '{(table.pattern or match.re).pattern}'"
         try:
             if not place:
                 raise NumberError("is not a number")
@@ -156,18 +140,34 @@ class Meter:
             text = text.replace(".", "")
         return read_time(text, COMMA_BESIDE.get(self.usual.get(key, "")))
 
-    def _refuse_other_unit(self, table: TimeTable, path: Path, match: re.Match[str] | None) -> None:
-        """A time in another unit does not match, and an earlier line would pass for it."""
-        relaxed = _with_any_unit(table.pattern)
-        other = output.last_match(relaxed, path) if relaxed else None
-        if other and (not match or _label(other) == self.usual[_TIME]):
-            pattern = f"pattern '{table.pattern.pattern}'"
+    def _find(self, name: str, pattern: re.Pattern[str], origin: str, path: Path) -> re.Match[str]:
+        """The last match.
+
+        A figure that is spelled otherwise than the pattern allows does not match, and an earlier
+        line would pass for it. The word in front of the number shows that.
+        """
+        key = f"the word before {name}"
+
+        def last_as_usual(variant: re.Pattern[str] | None) -> re.Match[str] | None:
+            found = output.last_match(variant, path) if variant else None
+            return found if found and self.usual.get(key, _label(found)) == _label(found) else None
+
+        match = last_as_usual(pattern) or last_as_usual(with_any_number(pattern))
+        if not match and (
+            other := last_as_usual(with_any_unit(with_any_number(pattern) or pattern))
+        ):
             self.warn(
-                f"A run was rejected, because it printed its time in a unit that the {pattern} "
-                "does not allow. Leave the unit out of the pattern, and any unit is read."
+                f"A run was rejected, because the pattern '{pattern.pattern}' does not allow the "
+                "unit that it printed. Leave the unit out of the pattern, and any unit is read."
             )
-            missed = f"the {pattern} does not match {other[0][-80:]!r} in {table.origin}"
+            missed = (
+                f"the pattern '{pattern.pattern}' does not match {other[0][-80:]!r} in {origin}"
+            )
             raise Rejection(Status.WRONG, f"{missed}, which has another unit")
+        if not (match := match or output.last_match(pattern, path)):
+            raise output.unmatched(pattern, origin)
+        self.usual.setdefault(key, _label(match))
+        return match
 
 
 def _has_several_parts(text: str, number: Located, time: Located) -> bool:
