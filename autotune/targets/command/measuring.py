@@ -153,9 +153,8 @@ class Meter:
             return found if found and self.usual.get(key, _label(found)) == _label(found) else None
 
         match = last_as_usual(pattern) or last_as_usual(with_any_number(pattern))
-        if not match and (
-            other := last_as_usual(with_any_unit(with_any_number(pattern) or pattern))
-        ):
+        any_unit = None if match else with_any_unit(pattern)
+        if any_unit and (other := last_as_usual(with_any_number(any_unit) or any_unit)):
             self.warn(
                 f"A run was rejected, because the pattern '{pattern.pattern}' does not allow the "
                 "unit that it printed. Leave the unit out of the pattern, and any unit is read."
