@@ -69,8 +69,8 @@ def case_of(study, device=DEVICE, **settings):
         ('"float32"', '"float23"', "opencl.buffers.y.dtype: unknown type `float23`"),
         ('shape = "n"', 'shape = "WG"', "y.shape: cannot depend on the parameter `WG`"),
         ('"output"', '"input"', "opencl: no buffer has role"),
-        ('"int32(n)"', '"n"', "launches[1].args: unknown buffer `n`"),
-        ('"int32(n)"', "3", "a scalar needs its type"),
+        ('"int32(n)"', '"m"', "launches[1].args: unknown buffer or value `m`"),
+        ('"int32(n)"', '"2 * m"', "launches[1].args: unknown name `m`"),
         ('kernel = "k"', "", "opencl.launches[1].kernel: this key is missing"),
         ('local = "WG"', 'local = ["WG", 1]', "the same number of sizes"),
         ("k.cl", "gone.cl", "opencl.source: cannot read"),
@@ -140,10 +140,3 @@ def test_the_fingerprint_covers_the_driver_and_set_values(study):
         False,
         False,
     ]
-
-
-def test_a_parameter_that_nothing_mentions_is_doubted(project, study):
-    assert case_of(study).warnings == []
-    project.edit("study.toml", "[constraints]", "MOED = [0, 1]\n[constraints]")
-    project.edit("study.toml", "[problem]", "MOED = 0\n[problem]")
-    assert "MOED" in case_of(study).warnings[0]

@@ -13,7 +13,7 @@ from autotune.model import Value
 from autotune.study.fields import Flags, Formula, Name, NonNegative, Text, parsed_by
 from autotune.study.schema import Spec
 from autotune.study.target_table import TIMES, NamedFile, TargetTable, Usage
-from autotune.targets.device.launches import FILLS, BufferTable, LaunchTable, require_buffers
+from autotune.targets.device.launches import FILLS, BufferTable, LaunchTable, resolve_names
 from autotune.targets.device.sources import read_sources
 from autotune.targets.functions import files_named, function_name
 
@@ -80,6 +80,16 @@ class KernelTable(TargetTable):
         """The kernels that a source appears to define, which each language marks in its own way."""
         raise NotImplementedError
 
+    @staticmethod
+    def driver_may_define(name: str) -> bool:
+        """Whether a name may be one of the macros that a compiler defines by itself."""
+        return name.startswith("_")
+
+    @staticmethod
+    def outside_options() -> tuple[str, ...]:
+        """The options that a worker's builds get without the study naming them."""
+        return ()
+
     @property
     def measurements(self) -> frozenset[str]:
         return TIMES | {"wall_s", "cpu_s", "energy_j"}
@@ -129,22 +139,11 @@ class KernelTable(TargetTable):
                     )
         for number, launch in enumerate(self.launches, 1):
             with located(key=f"{self.key}.launches[{number}].args"):
-                require_buffers(launch, self.buffers)
+                resolve_names(launch, self.buffers, [*spec.parameters, *spec.problem])
         if self.trusts_baseline and spec.baseline is None:
             raise StudyError(
                 '"baseline" needs a [baseline] table; add one', f"{self.key}.reference"
             )
-
-    def warnings(self, spec: Spec, sources: Mapping[str, str]) -> list[str]:
-        if self.plan:
-            return []
-        used = {name for usage in self.usages() for name in usage.content.names}
-        used.update(re.findall(r"\w+", " ".join(sources.values())))
-        return [
-            f"Neither the kernel nor its launches mention {name}; is it misspelt?"
-            for name, values in spec.parameters.items()
-            if name not in used and len(values) > 1
-        ]
 
     def read_sources(self, folder: Path) -> Mapping[str, str]:
         with located(key=f"{self.key}.source"):
