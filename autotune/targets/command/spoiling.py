@@ -93,11 +93,12 @@ def spoiled_array(content: bytes, dtype: str) -> tuple[bytes, list[tuple[str, by
     """An even sample of the numbers, and spoiled copies of that."""
     import numpy as np
 
-    from autotune.targets.device.spoiling import spoiled_copies
+    from autotune.targets.device.spoiling import blanks, small_error
 
     array = np.frombuffer(content, dtype, len(content) // np.dtype(dtype).itemsize)
     sample = array[:: len(array) // SAMPLE_ELEMENTS | 1].copy()
-    return sample.tobytes(), [(how, copy.tobytes()) for how, copy in spoiled_copies(sample)]
+    copies = [*blanks(sample), *small_error(sample)] if len(sample) else []
+    return sample.tobytes(), [(how, copy.tobytes()) for how, copy in copies]
 
 
 def spoiled_files(right: Path, *, has_expected: bool) -> Iterator[tuple[str, tuple[bytes, int]]]:
