@@ -64,7 +64,8 @@ class CommandBackend(Backend):
                 for warning in idle_warnings(self._workspace, self._builds, request):
                     self._workspace.warn(warning)
             try:
-                yield partial(self._sampler.sample, request, request.config)
+                run = partial(self._sampler.sample, request)
+                yield partial(self._expectations.checked, request, run)
             except Rejection:
                 self._sampler.drop_kept()  # The run may have left a cache wrong, or half written.
                 raise

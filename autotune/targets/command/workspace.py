@@ -79,13 +79,15 @@ class Workspace:
             raise HinderedError
         return finished
 
-    def run_comparison(self, argv: Sequence[str], folder: Path, streams: Streams) -> int:
+    def run_comparison(
+        self, argv: Sequence[str], folder: Path, streams: Streams, limit_s: float
+    ) -> int:
         """Runs a user's comparison program, and returns its exit status.
 
         It is watched if the run that it judges was.
         """
         self.watchdog.expect("reference", None)
-        program = Program(argv, folder, {}, streams, COMPARISON_TIMEOUT_S, COMPARISON_OUTPUT_BYTES)
+        program = Program(argv, folder, {}, streams, limit_s, COMPARISON_OUTPUT_BYTES)
         finished = self._launcher.start(program, watched=self._is_watched, is_timed=False)
         if finished.hindered and finished.code:
             finished = self._launcher.start(program, watched=False, is_timed=False)
