@@ -70,6 +70,13 @@ class Backend:
         """Builds ahead into the work folder. An outcome is a failure, and None a success."""
         return [None] * len(configs)
 
+    def prepare(self, request: Request) -> bool:
+        """Sets up for such a request ahead of time, if several workers can hold that at once.
+
+        Returns whether it did.
+        """
+        return False
+
     def annotate(self, outcome: Outcome) -> Outcome:
         """Adds the expected results, warnings and files that have turned up since the last call."""
         return outcome

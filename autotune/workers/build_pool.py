@@ -19,7 +19,8 @@ from autotune.workers.worker import Worker, WorkerLostError
 
 BUILDS_PER_BUILDER = 3
 """Starting a builder is not worth it for fewer builds than this."""
-KEPT_BUILDERS = 3
+KEPT_BUILDERS = 4
+"""These stay after the search, to be the new processes that a race needs."""
 
 
 @dataclass(frozen=True)
@@ -111,7 +112,7 @@ class BuildPool:
         self._threads.clear()
         self._ready.clear()
         self.held = 0
-        self._supervisor.stop_spares(keep=KEPT_BUILDERS - 1)
+        self._supervisor.stop_spares(keep=KEPT_BUILDERS)
 
     def close(self) -> None:
         with self._changed:

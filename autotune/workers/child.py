@@ -61,6 +61,9 @@ class Service:
     def build(self, configs: Sequence[Config], alone: bool) -> list[Outcome | None]:
         return self._backend.build(configs, alone)
 
+    def prepare(self, request: Request) -> bool:
+        return self._backend.prepare(request)
+
     def measure(self, request: Request) -> tuple[Outcome, bool]:
         """Returns the outcome, and whether this worker must be replaced."""
         from autotune.targets.backend import Rejection, repeat

@@ -13,8 +13,8 @@ from typing import Self, TypeVar
 from filelock import FileLock
 
 import autotune
-from autotune.errors import RunError
-from autotune.model import Device
+from autotune.errors import AutotuneError, RunError
+from autotune.model import Device, Request
 from autotune.targets.backend import Assignment
 from autotune.targets.base import Driver
 from autotune.targets.processes import kill_owned_by
@@ -94,6 +94,28 @@ class Supervisor:
             raise
         return worker
 
+    def prepare_spares(self, request: Request) -> None:
+        """Has the idle workers set up side by side, which makes a race's new processes cheap."""
+        with self._lock:
+            idle = [worker for worker in self._spare if worker.opened and not worker.is_prepared]
+            self._spare = [worker for worker in self._spare if worker not in idle]
+        for worker in idle:
+            worker.send("prepare", request)
+        for worker in idle:
+            try:
+                worker.is_prepared = worker.receive(request.left_s)
+            except (AutotuneError, WorkerLostError):  # A worker that measures will report it.
+                self.stop(worker)
+            else:
+                self.release(worker)
+
+    def has_prepared_spare(self, index: int | None) -> bool:
+        with self._lock:
+            return any(w.is_prepared and w.opened and w.opened.index == index for w in self._spare)
+
+    def keep_warm(self, count: int) -> None:
+        self.warm(count - len(self._spare))
+
     def release(self, worker: Worker) -> None:
         with self._lock:
             self._spare.append(worker)
@@ -114,7 +136,7 @@ class Supervisor:
 
     def _take(self, index: int | None) -> Worker:
         with self._lock:
-            for worker in sorted(self._spare, key=lambda worker: worker.opened is None):
+            for worker in sorted(self._spare, key=lambda w: (not w.is_prepared, not w.opened)):
                 if worker.opened is None or worker.opened.index == index:
                     self._spare.remove(worker)
                     return worker

@@ -9,6 +9,9 @@ from autotune.targets.backend import Assignment
 from autotune.workers.supervisor import Supervisor, retry_if_killed
 from autotune.workers.worker import Worker, WorkerLostError
 
+WARM_WORKERS = 2
+"""A race keeps this many workers started: the next one, and the one after it."""
+
 
 class Unit:
     name = ""
@@ -44,10 +47,13 @@ class LocalUnit(Unit):
         self._supervisor = supervisor
         self._assignment = assignment
         self._worker: Worker | None = None
+        self._last: Request | None = None
+        """The last request for the timed problem."""
         device = assignment.device
         self.name = device.name if device.index is None else f"{device.index}: {device.name}"
 
     def measure(self, request: Request) -> Outcome:
+        self._last = self._last if request.input else request
         try:
             outcome = retry_if_killed(lambda: self._attempt(request))
         except WorkerLostError as loss:
@@ -59,8 +65,18 @@ class LocalUnit(Unit):
             self._worker = self._worker or self._supervisor.acquire(self._assignment)
 
     def rotate(self) -> None:
-        if self._assignment.target.capabilities(self._assignment.device).shares_process:
-            self.retire()
+        supervisor, device = self._supervisor, self._assignment.device
+        capabilities = self._assignment.target.capabilities(device)
+        if not capabilities.shares_process:
+            return
+        if self._last and not capabilities.noisy:
+            supervisor.prepare_spares(self._last)
+        if supervisor.has_prepared_spare(device.index):
+            # Ending a process takes a driver long, so this one idles until they all end together.
+            self._worker = None
+        self.retire()
+        if not capabilities.noisy:  # Starting Python would disturb a device that is the host.
+            supervisor.keep_warm(WARM_WORKERS)
 
     def retire(self) -> None:
         if self._worker:

@@ -61,6 +61,8 @@ class Worker:
         self.name = uuid.uuid4().hex[:12]
         self.devices: list[Device] | None = None
         self.opened: Device | None = None
+        self.is_prepared = False
+        """Whether it holds the timed problem already, which is then known to be small."""
         self._has_children = has_children
         self._log = work / f"worker-{self.name}.log"
         self._replies: queue.SimpleQueue[tuple[str, Any]] = queue.SimpleQueue()

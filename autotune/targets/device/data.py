@@ -43,7 +43,7 @@ def load_data(
     assignment: Assignment, table: KernelTable, input: int, run_baseline: Callable[[Data], Arrays]
 ) -> Data:
     constants = assignment.inputs[input]
-    shapes = _shapes(table, constants, assignment.device)
+    shapes = buffer_shapes(table, constants, assignment.device)
 
     def fill() -> Arrays:
         filled = [name for name, b in table.buffers.items() if b.role in ("input", "inout")]
@@ -78,7 +78,7 @@ def check_fits(dtype: str, shape: tuple[int, ...], device: Device) -> int:
     return size
 
 
-def _shapes(
+def buffer_shapes(
     table: KernelTable, constants: Mapping[str, Value], device: Device
 ) -> dict[str, tuple[int, ...]]:
     shapes, total = {}, 0

@@ -4,12 +4,13 @@ Some drivers report the same timestamps for every launch, and others count in a 
 Kernels are then timed by the host's clock, which includes the overhead of a launch.
 """
 
+import os
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from filelock import FileLock
+from autotune.targets.saving import saving_in
 
 PAUSES_S = (0.02, 0.1, 0.4)
 """A busy host wakes late, so a timer that seems wrong is tried again over a longer span."""
@@ -45,10 +46,12 @@ class EventTimer:
     def is_trusted(self, launch: Callable[[], Timing]) -> bool:
         """The first call of a run uses `launch` to find out."""
         if self._fault is None:
-            with FileLock(self._finding.with_suffix(".lock")):
-                if not self._finding.exists():
-                    self._finding.write_text(self._find_fault(launch))
-                self._fault = self._finding.read_text()
+            if not self._finding.exists():
+                found, own = self._find_fault(launch), self._finding.with_suffix(f".{os.getpid()}")
+                with saving_in(own.parent):
+                    own.write_text(found)
+                    own.replace(self._finding)
+            self._fault = self._finding.read_text()
         return not self._fault
 
     def _find_fault(self, launch: Callable[[], Timing]) -> str:

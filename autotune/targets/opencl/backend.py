@@ -1,5 +1,6 @@
 """An `[opencl]` study inside a worker."""
 
+import math
 import sys
 import warnings
 from collections.abc import Iterator, Sequence
@@ -7,13 +8,14 @@ from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property, partial
 
+import numpy as np
 import pyopencl as cl
 
 from autotune.errors import DeviceError, RunError, StudyError
 from autotune.model import Config, Outcome, Request, Status
 from autotune.targets.backend import Assignment, Backend, Rejection, Run, Watchdog
 from autotune.targets.device.arguments import Doubt, MisfitError
-from autotune.targets.device.data import Data, load_data
+from autotune.targets.device.data import Data, buffer_shapes, load_data
 from autotune.targets.device.effects import idle_warnings
 from autotune.targets.device.kept import Arrays
 from autotune.targets.device.plans import Launch, plan
@@ -31,6 +33,8 @@ from autotune.targets.opencl.table import OpenCLTable
 from autotune.targets.sensors import Sensors
 
 SETUP_TIMEOUT_S = 600.0
+SMALL_PROBLEM = 0.01
+"""Buffers up to this share of the device's memory can be held by several workers, with copies."""
 
 
 class OpenCLBackend(Backend):
@@ -88,6 +92,15 @@ class OpenCLBackend(Backend):
                 reason = f"{rejection}{self._likely_cause(request)}"
                 rejection.outcome = replace(rejection.outcome, reason=reason)
             raise
+
+    def prepare(self, request: Request) -> bool:
+        device, table = self._assignment.device, self._table
+        shapes = buffer_shapes(table, self._assignment.inputs[request.input], device)
+        size = sum(math.prod(shapes[n]) * np.dtype(table.buffers[n].dtype).itemsize for n in shapes)
+        if size > SMALL_PROBLEM * int(device.limits["global_mem_size"]):
+            return False
+        self._problem(request)
+        return True
 
     def annotate(self, outcome: Outcome) -> Outcome:
         found, self._warnings = self._warnings + self._timer.warnings, []

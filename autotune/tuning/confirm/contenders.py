@@ -4,6 +4,8 @@ import math
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cache
+from itertools import takewhile
 
 from autotune.model import Trial
 from autotune.store.queries import Queries
@@ -32,10 +34,18 @@ class Contenders:
     """As of the last `update`."""
     _best: float = field(default=math.inf, init=False)
     """The lowest log cost that repeated runs have shown."""
+    _updated_at: int = field(default=-1, init=False)
+
+    def update_if_stale(self) -> bool:
+        """Updates if the trials have grown by a tenth since the last time, and says if it did."""
+        if is_stale := self.leaderboard.counts.total() > 1.1 * self._updated_at:
+            self.update()
+        return is_stale
 
     def update(self) -> None:
         """Measures the noise again, from the latest runs of the baseline and the best trials."""
         board = self.leaderboard
+        self._updated_at = board.counts.total()
         repeated = sorted(board.ranked, key=lambda trial: -trial.runs)[:SAMPLED_TRIALS]
         trials = {t.id: t for t in (*filter(None, [board.baseline]), *board.ranked[:1], *repeated)}
         series, repeats, raced = [], [self._readings()], {}
@@ -61,10 +71,12 @@ class Contenders:
         luck = LUCKIEST * self.noise.run if self._best < math.inf else self.noise.run
         limit = max(lowest, min(self._best, lowest + luck)) + math.log1p(self.case.goal.margin)
 
-        def is_within(trial: Trial, runs: int) -> bool:
-            return self._screened(trial) <= limit + widening * self.noise.reach(runs)
+        reach = cache(self.noise.reach)
 
-        near = [trial for trial in ranked if is_within(trial, 1)]
+        def is_within(trial: Trial, runs: int) -> bool:
+            return self._screened(trial) <= limit + widening * reach(runs)
+
+        near = list(takewhile(lambda trial: is_within(trial, 1), ranked))
         if self.capabilities.screening_runs == 1 or not self.case.goal.is_time:
             return near
         counts = self.stored.screening_runs([trial.id for trial in near])

@@ -49,6 +49,7 @@ class Finalists:
 
     def likely(self) -> list[Trial]:
         """The trials that are likely to be measured again, and so are worth building ahead."""
+        self.contenders.update_if_stale()
         widening = DISTURBED if self.capabilities.screening_runs > 1 else 1.0
         return self.contenders.within_reach(widening)[:MAX_CONTENDERS]
 

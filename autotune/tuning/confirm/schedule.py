@@ -35,8 +35,6 @@ class RaceSchedule:
     leaderboard: Leaderboard
     contenders: Contenders
     stopwatch: Stopwatch
-    _planned_at: float = field(default=-1, init=False)
-    """The number of trials at which the race was last planned."""
     _entrants: int = field(default=0, init=False)
 
     def round_runs(self, trial: Trial) -> int:
@@ -68,9 +66,7 @@ class RaceSchedule:
         leader, run_s = self.leaderboard.leader, self.runner.run_s
         if not (self.budget.is_timed and leader):
             return 0.0
-        if (tried := self.leaderboard.counts.total()) > 1.1 * self._planned_at:
-            self.contenders.update()
-            self._planned_at = tried
+        if self.contenders.update_if_stale() or not self._entrants:
             self._entrants = max(3, 1 + min(len(self.contenders.within_reach()), 2 * WAVE))
         round_s = (2 * self.replicate_s(leader) + self.replicate_s(self._baseline_or(leader))) / 3
         overhead_s = self.capabilities.race_overhead_s

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from autotune.model import Config
 from autotune.tuning.budget import OutOfTimeError
-from autotune.tuning.confirm.finalists import Finalists
+from autotune.tuning.confirm.finalists import MAX_CONTENDERS, Finalists
 from autotune.tuning.leaderboard import Leaderboard
 from autotune.tuning.monitor.drift import DriftMonitor
 from autotune.tuning.monitor.slowdowns import Slowdowns
@@ -40,6 +40,7 @@ class SearchLoop:
 
     def __post_init__(self) -> None:
         self._pending: set[Config] = set()
+        self._likely: tuple[list[int], list[Config]] = [], []
         self._resumed = self.leaderboard.counts.total() > 1
 
     def run(self) -> None:
@@ -99,8 +100,15 @@ class SearchLoop:
         if batch:
             self.queue.submit(batch, max(0, (self._total() or UNKNOWN_TRIALS) - taken - len(batch)))
         elif left <= 0 or taken >= self.valid:
-            self.queue.wind_down([trial.config for trial in self.finalists.likely()])
+            self._wind_down()
         return bool(self._pending)
+
+    def _wind_down(self) -> None:
+        """The likely finalists are worked out again only when the best trials have changed."""
+        best = [trial.id for trial in self.leaderboard.ranked[:MAX_CONTENDERS]]
+        if best != self._likely[0]:
+            self._likely = best, [trial.config for trial in self.finalists.likely()]
+        self.queue.wind_down(self._likely[1])
 
     def _total(self) -> int | None:
         """How many trials there are likely to be, or None if the strategy alone decides."""
