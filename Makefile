@@ -2,7 +2,10 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: setup demo test lint
+# These kill and restart processes, run the bundled studies, and replay earlier releases.
+SLOW := tests/workers tests/studies tests/promises
+
+.PHONY: setup demo test test-slow lint
 
 setup: $(VENV)/installed
 
@@ -20,7 +23,10 @@ demo: $(VENV)/installed-for-demo
 	$(BIN)/autotune run reduction
 
 test: setup
-	$(BIN)/pytest -q -n 2
+	$(BIN)/pytest -q -n 2 $(addprefix --ignore=,$(SLOW))
+
+test-slow: setup
+	$(BIN)/pytest -q -n 2 $(SLOW)
 
 lint: setup
 	$(BIN)/ruff check .

@@ -78,7 +78,7 @@ class Project:
 
     def processes(self):
         """Everything that the commands started here have left running."""
-        found = psutil.process_iter(["environ"])
+        found = psutil.process_iter(["environ", "name"])
         return [p for p in found if (p.info["environ"] or {}).get("TEST_MARK") == self.mark]
 
     @staticmethod

@@ -35,11 +35,11 @@ def _spelled(text: str) -> bool | int | float | None:
 def without_quotes(values: Iterable[Value]) -> dict[Value, Value]:
     """Maps each text among one parameter's values to the number that it spells.
 
-    It is empty if the spelling seems to matter, as with "007", or "1.1" beside "1.10".
+    It is empty if the spelling seems to matter, as with "007", "+1", or "1.1" beside "1.10".
     """
     texts = {value for value in values if isinstance(value, str)}
     numbers: dict[Value, Value] = {t: unquoted(t) for t in texts if unquoted(t) is not t}
-    is_padded = any(re.match(r"0\d", str(text)) for text in numbers)
+    is_padded = any(re.match(r"0\d|\+", str(text)) for text in numbers)
     return {} if is_padded or len(set(numbers.values())) < len(numbers) else numbers
 
 

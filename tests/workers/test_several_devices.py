@@ -76,7 +76,7 @@ def test_a_cluster_survives_a_lost_worker_and_a_killed_driver(project):
     )
 
     def sleepers():
-        return [process for process in project.processes() if process.name() == "sleep"]
+        return [process for process in project.processes() if process.info["name"] == "sleep"]
 
     with local_cluster(3, {"TEST_MARK": project.mark}) as (address, workers):
         run = project.start("run", "study.toml", "--scheduler", address)

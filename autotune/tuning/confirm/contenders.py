@@ -12,13 +12,14 @@ from autotune.store.queries import Queries
 from autotune.store.records import StoredRun
 from autotune.study.case import Case
 from autotune.targets.capabilities import Capabilities
-from autotune.tuning.confirm.noise import Noise
+from autotune.tuning.confirm.noise import ASSUMED, ASSUMED_IF_SHORT, Noise
 from autotune.tuning.confirm.statistics import Spread, summarize
 from autotune.tuning.leaderboard import Leaderboard
 from autotune.tuning.monitor.slowdowns import Slowdowns
 
 SAMPLED_TRIALS = 8
 RECENT_RUNS = 120
+LONG_RUN_S = 10.0
 LUCKIEST = 3.0
 """The leader's screening figure is at most this many standard deviations below its true cost."""
 
@@ -58,7 +59,9 @@ class Contenders:
                 raced[trial.id] = Spread.of(costs).center - math.log(slowdown)
         # How differently the finalists have fared since their screening shows any slow drift.
         changes = [cost - self._screened(trials[id]) for id, cost in raced.items()]
-        self.noise = Noise.of(series, [*repeats, (changes, 1)])
+        is_short = bool(board.top and board.top.summary["run_s"] < LONG_RUN_S)
+        assumed = ASSUMED_IF_SHORT if is_short and self.capabilities.noisy else ASSUMED
+        self.noise = Noise.of(series, [*repeats, (changes, 1)], assumed)
         self._best = min(raced.values(), default=math.inf)
 
     def within_reach(self, widening: float = 1.0) -> list[Trial]:

@@ -10,8 +10,8 @@ from autotune.tuning.confirm.statistics import t_quantile
 
 MISS = 0.01
 """A trial that is as good as the leader is left out of the race with this probability."""
-ASSUMED = 0.03
-"""The noise of a run, until it has been measured."""
+ASSUMED, ASSUMED_IF_SHORT = 0.03, 0.08
+"""The noise of a run until it has been measured. Short runs on the host are the noisiest."""
 LEAST_SHIFT = 0.004
 """Between the search and the race, a configuration's cost is taken to shift by at least this."""
 MIN_STEPS = 4
@@ -34,7 +34,10 @@ class Noise:
 
     @classmethod
     def of(
-        cls, series: Iterable[Sequence[float]], repeats: Iterable[tuple[Sequence[float], int]]
+        cls,
+        series: Iterable[Sequence[float]],
+        repeats: Iterable[tuple[Sequence[float], int]],
+        assumed: float = ASSUMED,
     ) -> "Noise":
         """`series` holds the runs of some configurations, each in order.
 
@@ -44,7 +47,7 @@ class Noise:
         # Successive differences do not grow when the machine drifts, as a variance would.
         steps = sorted(abs(b - a) for runs in series for a, b in pairwise(runs))
         if len(steps) < MIN_STEPS:
-            return cls()
+            return cls(assumed)
         kept = steps[: math.ceil(_KEPT * len(steps))]
         run = math.sqrt(fmean(step**2 for step in kept) / 2)
         run /= _SPREAD_OF_KEPT if len(kept) < len(steps) else 1
