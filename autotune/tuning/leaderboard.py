@@ -3,6 +3,7 @@
 from bisect import insort
 from collections.abc import Callable, Iterable, KeysView
 from dataclasses import replace
+from heapq import nsmallest
 
 from autotune.model import (
     FAILED_AS_BASELINE,
@@ -91,6 +92,14 @@ class Leaderboard:
 
     def find(self, config: Config) -> Trial | None:
         return self._journal.find(config)
+
+    def ranked_further(self, count: int) -> list[Trial]:
+        """Like `ranked`, but reads the database for as many more as are not kept in memory."""
+        if self._horizon == float("inf"):
+            return self.ranked
+        costs = ((self.cost(trial), trial.id, trial) for trial in self._journal.finished_trials())
+        able = (entry for entry in costs if entry[0] and self._case.admits(entry[2].config))
+        return [trial for _, _, trial in nsmallest(count, able)]
 
     def take_changes(self) -> list[Observation]:
         """What has been learned of trials since the last call, oldest first."""

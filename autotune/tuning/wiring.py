@@ -122,6 +122,7 @@ class Engine:
             evaluator,
             recorder,
             journal,
+            board,
             health,
             schedule,
             reporter,

@@ -4,6 +4,7 @@ import math
 import random
 import re
 import shlex
+from unittest import mock
 
 import pytest
 
@@ -76,7 +77,7 @@ def test_no_winner_is_named_while_a_close_trial_has_not_raced(db):
     first = machine.tune(db, tables(3), time=1300 * 4 + 1000 * 5 + 500)
     assert (first.verdict.kind, raced(first)) == ("tie", {0, 1})
     assert "no time to race k=2" in first.warnings[0]
-    second = machine.tune(db, tables(3), time="8h")
+    second = machine.tune(db, tables(3))
     assert (raced(second), second.verdict.race) == ({0, 1, 2}, first.verdict.race)
     assert not any("no time" in warning for warning in second.warnings)
 
@@ -100,6 +101,33 @@ def test_a_deadline_is_used_until_the_question_is_settled_and_no_longer(db, tmp_
     assert 99 < noisy.now <= 100
     assert quiet.tune(tmp_path / "quiet.sqlite", tables(2), time=100).verdict.kind == "winner"
     assert quiet.now < 10
+
+
+def test_a_short_rerun_adds_to_the_race_and_does_not_take_back_its_gain(db):
+    machine = machine_of([1.06, 1.0, 1.3, 1.3, 1.3, 1.3, 1.05, 1.05], 0.04)
+    first = machine.tune(db, tables(8), trials=6, time="1h").verdict
+    second = machine.tune(db, tables(8), time=40).verdict
+    assert (first.kind, first.best.config) == ("winner", {"k": 1})
+    assert (second.race, second.best.config) == (first.race, {"k": 1})
+
+
+def test_a_close_trial_races_however_many_screened_better(db):
+    rng, seen = random.Random(0), set()
+
+    def program(request):
+        k, is_first = request.config["k"], request.config["k"] not in seen
+        seen.add(k)
+        return 0.01 * (1 + k * 1e-5 if is_first else (0.5 if k == 139 else 1) * rng.gauss(1, 0.02))
+
+    with mock.patch("autotune.tuning.leaderboard.KEPT", 4):
+        study = {"parameters": {"k": [*range(9), 139]}, "baseline": {"k": 0}}
+        assert Machine(program).tune(db, study).verdict.best.config == {"k": 139}
+
+
+def test_a_baseline_that_broke_a_limit_only_in_its_first_run_can_still_win(db):
+    machine = Machine(lambda r: 1.15 if r.config["k"] else 1.0 if machine.calls else 1.5)
+    verdict = machine.tune(db, tables(2) | {"limits": {"fast": "time_s < 1.2"}}).verdict
+    assert (verdict.kind, verdict.best.config) == ("baseline", {"k": 0})
 
 
 def test_noise_is_named_when_more_of_the_same_would_not_help(db):

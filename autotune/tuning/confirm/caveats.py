@@ -10,7 +10,7 @@ from autotune.tuning.confirm.judge import Standing
 from autotune.tuning.confirm.patience import Stop
 from autotune.tuning.confirm.race import Racer
 from autotune.tuning.confirm.rounds import Rounds
-from autotune.tuning.leaderboard import Leaderboard
+from autotune.tuning.leaderboard import KEPT, Leaderboard
 
 Continuation = Callable[[int | None, str], str]
 """Words the call that goes on with a race, given a number of trials to hold and a duration."""
@@ -34,15 +34,17 @@ class Caveats:
         caveats = []
         if standing.open:
             caveats.append(self._undecided(rounds, standing, stop))
-        if standing.best == rounds.baseline != standing.leader and standing.best in standing.open:
+        if standing.best == rounds.baseline and standing.best in standing.open:
             ahead = math.expm1(standing.open[standing.best].gap.center)
-            config = rounds.entrants[standing.leader].config
-            caveats += [
-                f"{config} looked {ahead:.1%} better than the baseline round by round, unproven."
-            ] * (ahead >= 0.0005)
+            if ahead >= 0.0005:
+                config = rounds.entrants[standing.leader].config
+                caveats.append(
+                    f"{config} looked {ahead:.1%} better than the baseline round by round, "
+                    "unproven."
+                )
         if left_out:
             caveats.append(self._left_out(left_out))
-        if caveats:
+        if caveats and stop is not Stop.FULL:
             caveats[0] += f" {self._how_to_go_on(rounds, standing, left_out)}"
         baseline = self.leaderboard.baseline
         if baseline and (why := self.leaderboard.why_out(baseline)):
@@ -67,7 +69,8 @@ class Caveats:
         )
 
     def _left_out(self, left_out: Sequence[Trial]) -> str:
-        others = f" and {len(left_out) - 1:,} more" if left_out[1:] else ""
+        count = "many" if len(left_out) >= KEPT else len(left_out) - 1
+        others = f" and {count} more" if count else ""
         return (
             f"There was no time to race {left_out[0].config}{others}, which the search could not "
             "tell from the best."

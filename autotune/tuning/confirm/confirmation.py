@@ -30,25 +30,22 @@ class Confirmation:
     local: bool
     """Whether the measuring is done on this machine, so that its load matters."""
 
-    def standing_race(self, entrants: Sequence[int] = ()) -> Race | None:
-        """The last race, if nothing was tried since it or if it had all of these entrants."""
-        race, leader = self.journal.last_race(compared=False), self.leaderboard.leader
-        if not race or race.terms != self.case.terms or not leader:
+    def standing_race(self) -> Race | None:
+        """The last race, if nothing was tried since it and all its entrants are as they were."""
+        race, leader = self._last_race(), self.leaderboard.leader
+        if not race or not leader or race.trials != self.leaderboard.counts.total():
             return None
-        if entrants:
-            same = set(entrants) <= set(race.entrants)
-        else:
-            same = race.trials == self.leaderboard.counts.total()
         raced = self.journal.by_ids(race.entrants)
-        fit = all(trial.status and self.case.admits(trial.config) for trial in raced)
-        return race if same and fit and leader.id in race.entrants else None
+        return race if all(trial.status for trial in raced) and leader.id in race.entrants else None
 
     def race_of(self, finalists: Sequence[Trial]) -> Race:
-        """The last race goes on if it has all of them, since its rounds still count."""
-        ids = [trial.id for trial in finalists]
-        if race := self.standing_race(ids):
-            return replace(race, trials=self.leaderboard.counts.total(), finished=False)
-        return self._new_race(ids, compared=False)
+        """New finalists join the last race, so that what it has shown is never lost."""
+        ids, race = [trial.id for trial in finalists], self._last_race()
+        if race is None or self.referee.is_full(self._rounds(race)):
+            return self._new_race(ids, compared=False)
+        entrants = list(dict.fromkeys([*race.entrants, *ids]))
+        tried = self.leaderboard.counts.total()
+        return replace(race, entrants=entrants, trials=tried, finished=False)
 
     def confirm(self, race: Race, *, before_search: bool = False) -> bool:
         """Returns False if a rejection means that the finalists must be chosen again.
@@ -56,7 +53,8 @@ class Confirmation:
         A race that ended undecided goes on if it is given time, or if a deadline had stopped it.
         """
         stored, is_timed = self.leaderboard.verdict, self._is_timed and not before_search
-        if race.finished and stored.race == race.id and not (stored.undecided and is_timed):
+        is_current = race.finished and stored.race == race.id
+        if is_current and not (stored.undecided and is_timed):
             return self.winner.passes(stored)
         rounds, verdict, stop = self._run(race, until_deadline=is_timed)
         if verdict and not rounds.overtaken:
@@ -83,6 +81,10 @@ class Confirmation:
     @property
     def _is_timed(self) -> bool:
         return self.referee.schedule.budget.is_timed
+
+    def _last_race(self) -> Race | None:
+        race = self.journal.last_race(compared=False)
+        return race if race and race.terms == self.case.terms else None
 
     def _is_over(self, race: Race) -> bool:
         if not race.finished or not self._is_timed:

@@ -64,14 +64,18 @@ class Contenders:
         self.noise = Noise.of(series, [*repeats, (changes, 1)], assumed)
         self._best = min(raced.values(), default=math.inf)
 
-    def within_reach(self, widening: float = 1.0) -> list[Trial]:
-        """The trials that their screening cannot rule out as the best or its equal, best first."""
+    def within_reach(self, widening: float = 1.0, *, most: int = 0) -> list[Trial]:
+        """The trials that their screening cannot rule out as the best or its equal, best first.
+
+        It looks at those that the leaderboard keeps in memory or, if need be, at the best `most`.
+        """
         ranked = self.leaderboard.ranked
         if not ranked:
             return []
         # The leader was picked for a low figure, so its true cost is likely to be higher.
         lowest = self._screened(ranked[0])
-        luck = LUCKIEST * self.noise.run if self._best < math.inf else self.noise.run
+        has_raced = self._best < math.inf
+        luck = self.noise.run * (LUCKIEST if has_raced else 1)
         limit = max(lowest, min(self._best, lowest + luck)) + math.log1p(self.case.goal.margin)
 
         reach = cache(self.noise.reach)
@@ -80,6 +84,9 @@ class Contenders:
             return self._screened(trial) <= limit + widening * reach(runs)
 
         near = list(takewhile(lambda trial: is_within(trial, 1), ranked))
+        if len(near) == len(ranked) < most:
+            further = self.leaderboard.ranked_further(most)
+            near = list(takewhile(lambda trial: is_within(trial, 1), further))
         if self.capabilities.screening_runs == 1 or not self.case.goal.is_time:
             return near
         counts = self.stored.screening_runs([trial.id for trial in near])

@@ -11,7 +11,7 @@ from autotune.tuning.confirm.contenders import Contenders
 from autotune.tuning.confirm.gaps import MIN_REPLICATES
 from autotune.tuning.confirm.schedule import WAVE, RaceSchedule
 from autotune.tuning.confirm.statistics import summarize
-from autotune.tuning.leaderboard import Leaderboard
+from autotune.tuning.leaderboard import KEPT, Leaderboard
 from autotune.tuning.monitor.health import HealthCheck
 from autotune.tuning.monitor.slowdowns import Slowdowns
 from autotune.tuning.recorder import Recorder
@@ -76,17 +76,15 @@ class Finalists:
             entrants += self.admit(waiting[:1], 1, math.inf)
         rounds_s = MIN_REPLICATES * sum(map(self.schedule.replicate_s, entrants))
         left_s = self.schedule.allowance_s() - rounds_s
-        if len(entrants) == 1 and not baseline:
-            left_s = max(left_s, 1.01 * rounds_s)
         waiting = self.left_out([trial.id for trial in entrants])
         return [*entrants, *self.admit(waiting, WAVE + bool(baseline) - len(entrants), left_s)]
 
     def left_out(self, entrants: Collection[int]) -> list[Trial]:
         """The trials outside a race that could be as good as its best."""
         self.contenders.update()
-        near = {trial.id for trial in self.contenders.within_reach()}
-        outside = (trial for trial in self.leaderboard.ranked if trial.id not in entrants)
-        return [trial for trial in outside if trial.id in near or IN_DOUBT in trial.checks]
+        near = self.contenders.within_reach(most=len(entrants) + KEPT)
+        doubted = [trial for trial in self.leaderboard.ranked if IN_DOUBT in trial.checks]
+        return list({t.id: t for t in (*near, *doubted) if t.id not in entrants}.values())
 
     def admit(
         self, waiting: Sequence[Trial], room: int, left_s: float, *, alone: bool = False

@@ -35,6 +35,7 @@ def time(
     # Unlike a gap, a time follows the machine. If that changes slowly, replicates tell less.
     correlation = min(max(_lag_correlation(logs), 0.0), MAX_CORRELATION)
     error = Error(spread.error * math.sqrt((1 + correlation) / (1 - correlation)), spread.kept - 1)
+    # For a time, unlike a speed-up, the worse side is the high one.
     high, low = _radii(Gap(0.0, len(logs), (error,)).drawn_up(usual_noise), picked_from)
     return math.exp(spread.center), (math.exp(spread.center - low), math.exp(spread.center + high))
 

@@ -43,8 +43,11 @@ class Judge:
             a for a in challengers if not any(self._is_behind(a, b) for b in entrants)
         ]
         # Whoever leads was picked for looking best, so a claim against the baseline must hold for
-        # all the challengers that are still in the race.
-        self._baseline_share = min(1.0, BASELINE_SHARE / max(len(self._contending), 1))
+        # all the challengers that have run beside it and are still in the race.
+        claims = sum(
+            baseline is not None and measured(baseline, a).is_known for a in self._contending
+        )
+        self._baseline_share = min(1.0, BASELINE_SHARE / max(claims, 1))
 
     def gap(self, behind: int, ahead: int) -> Gap:
         """Two entrants that never met are compared by way of the one that best knows both."""

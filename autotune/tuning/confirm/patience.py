@@ -18,11 +18,15 @@ RESOLUTION = 2
 
 
 class Stop(Enum):
-    """Why a race ended with a question open."""
+    """Why a race gave up its open questions. It means nothing if none was open."""
 
     DEADLINE = auto()
     ALLOWANCE = auto()
     NOISE = auto()
+    FULL = auto()
+    """It holds as many runs or entrants as a race may."""
+    OVERTAKEN = auto()
+    """Rejections have sent the run back to the search."""
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ import random
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from autotune.model import Request, Status, Trial
+from autotune.model import Outcome, Request, Sample, Status, Trial
 from autotune.store.journal import Journal
 from autotune.store.records import RoundResult
 from autotune.study.goal import Goal
@@ -15,6 +15,7 @@ from autotune.tuning.confirm.gaps import MIN_REPLICATES
 from autotune.tuning.confirm.rounds import Rounds
 from autotune.tuning.confirm.schedule import RaceSchedule
 from autotune.tuning.confirm.statistics import summarize
+from autotune.tuning.leaderboard import Leaderboard
 from autotune.tuning.monitor.health import HealthCheck
 from autotune.tuning.progress import Reporter
 from autotune.tuning.recorder import Recorder
@@ -35,6 +36,7 @@ class Racer:
     measurer: Measurer
     recorder: Recorder
     journal: Journal
+    leaderboard: Leaderboard
     health: HealthCheck
     schedule: RaceSchedule
     reporter: Reporter
@@ -104,22 +106,31 @@ class Racer:
         changed = trial
         if outcome.status is Status.OK:
             rounds.add(RoundResult(id, round, outcome.worker, outcome.samples))
-            changed = self._held_to_limits(trial, rounds)
+            changed = self._held_to_limits(trial, rounds, outcome)
         place = rounds.race.id, round
         rounds.enter(self.recorder.record(trial, outcome, "confirm", changed, race_round=place))
         if outcome.status is not Status.OK:
+            self._warmed.clear()  # The failure may have cost the process.
             try:
                 self.health.run_control(rounds.entrants[id], outcome)
             finally:  # Another entrant may have failed as the control.
                 for entrant in self.journal.by_ids(list(rounds.entrants)):
                     rounds.enter(entrant)
 
-    def _held_to_limits(self, trial: Trial, rounds: Rounds) -> Trial:
-        """A finalist whose fresh runs break a limit is given those as its figures."""
+    def _held_to_limits(self, trial: Trial, rounds: Rounds, last: Outcome) -> Trial:
+        """If an entrant's fresh runs judge its limits otherwise, they become its figures."""
         record = rounds.records[trial.id]
         if not self.goal.has_limits or len(record.rounds) < MIN_REPLICATES:
             return trial
-        summary = summarize(record.samples, screening=False)
-        if self.goal.broken_limit(trial.config, summary):
-            return replace(trial, summary={**trial.summary, **summary}, remeasured=True)
-        return trial
+        is_out = not self.leaderboard.cost(trial)
+
+        def disagrees(samples: Sequence[Sample]) -> bool:
+            summary = summarize(samples, screening=False)
+            return bool(self.goal.broken_limit(trial.config, summary)) != is_out
+
+        # Summing up a long race takes time, and only a round that disagrees can tip it.
+        may_tip = len(record.rounds) == MIN_REPLICATES or disagrees(last.samples)
+        if not (may_tip and disagrees(record.samples)):
+            return trial
+        summary = {**trial.summary, **summarize(record.samples, screening=False)}
+        return replace(trial, summary=summary, remeasured=True)

@@ -19,7 +19,8 @@ from autotune.tuning.recorder import Recorder
 from autotune.tuning.validation import Validator
 
 MAX_RUNS = 250_000
-"""A race ends after this many runs, which bounds the memory and the database that it takes."""
+MAX_ENTRANTS = 256
+"""These two bound the memory, the database and the judging that a race takes."""
 LOOKS_APART = 8
 """Once the open gaps have this many replicates, the judge looks only as often as they grow by
 one in this many."""
@@ -44,37 +45,45 @@ class Referee:
         """Adds replicates until nothing is worth another, or the search's leader drops out."""
         budget = self.schedule.budget
         allowance_s = budget.left_s if until_deadline else self.schedule.usual_s()
-        patience, started = Patience(allowance_s, until_deadline), self._clocks()
         try:
             self._open(rounds)
-            waited = 0
-            while rounds.eligible and (rounds.race.compared or not rounds.overtaken):
-                if not rounds.judged:
-                    self._run_first_replicate(rounds)
-                    continue
-                standing, spent_s = rounds.standing(), self._since(started)
-                is_full = sum(len(record.samples) for record in rounds.records.values()) > MAX_RUNS
-                due = [] if is_full else patience.pursued(standing.open, rounds.baseline, spent_s)
-                if not rounds.unjudged and not is_full and (not due or waited >= WAVES_APART):
-                    waited = 0 if self._admit(rounds, due, patience, spent_s) else -rounds.count
-                if due := [*due, *self._affordable(rounds, [standing.leader, *due])]:
-                    waited += self._run_until_next_look(rounds, standing, due)
-                elif not self._complete_runs(rounds, standing):
-                    if rounds.unjudged:
-                        return Stop.DEADLINE
-                    return Stop.NOISE if is_full else patience.stop(spent_s)
+            return self._lead(rounds, Patience(allowance_s, until_deadline))
         except OutOfTimeError:
             return Stop.DEADLINE
-        return Stop.ALLOWANCE
+
+    def is_full(self, rounds: Rounds) -> bool:
+        return sum(len(record.samples) for record in rounds.records.values()) > MAX_RUNS
+
+    def _lead(self, rounds: Rounds, patience: Patience) -> Stop:
+        started, replicates, next_wave = self._clocks(), 0, WAVES_APART
+        while rounds.eligible and (rounds.race.compared or not rounds.overtaken):
+            if not rounds.judged:
+                self._run_first_replicate(rounds)
+                continue
+            if self.is_full(rounds):
+                return Stop.FULL
+            standing, spent_s = rounds.standing(), self._since(started)
+            due = patience.pursued(standing.open, rounds.baseline, spent_s)
+            refusal = None
+            if not rounds.unjudged and (not due or replicates >= next_wave):
+                refusal = self._admit(rounds, due, patience, spent_s)
+                # Looking for newcomers takes time, so it is done ever more rarely if none come.
+                next_wave = replicates + (WAVES_APART if rounds.unjudged else replicates)
+            if due := [*due, *self._affordable(rounds, [standing.leader, *due])]:
+                replicates += self._run_until_next_look(rounds, standing, due)
+            elif not self._complete_runs(rounds, standing):
+                return Stop.DEADLINE if rounds.unjudged else refusal or patience.stop(spent_s)
+        return Stop.OVERTAKEN
 
     def _open(self, rounds: Rounds) -> None:
-        """Validates the entrants of a new race, or completes the last round of a resumed one."""
-        for id, trial in list(rounds.entrants.items()):
+        """Validates the entrants that have yet to run, and completes an interrupted round."""
+        for id in rounds.unjudged:
             if not rounds.records[id].rounds:
-                rounds.enter(self.validator.validate(trial, alone=True))
-        if rounds.count and not self.capabilities.shares_process:
+                rounds.enter(self.validator.validate(rounds.entrants[id], alone=True))
+        if rounds.count and not rounds.judged and not self.capabilities.shares_process:
             last = rounds.count - 1
-            late = [id for id in rounds.unjudged if last not in rounds.records[id].rounds]
+            behind = [id for id in rounds.unjudged if len(rounds.records[id].rounds) == last]
+            late = [id for id in behind if last not in rounds.records[id].rounds]
             self.racer.require_time(rounds, late)
             self.racer.run_round(rounds, late, last)
 
@@ -110,25 +119,29 @@ class Referee:
             self.racer.run_replicate(rounds, running, keep_s)
         return count
 
-    def _admit(self, rounds: Rounds, due: Sequence[int], patience: Patience, spent_s: float) -> int:
-        """Lets in the trials that the measured noise cannot rule out. Returns how many."""
-        if rounds.race.compared:
-            return 0
-        room = WAVE
-        if spent_s >= patience.allowance_s:  # One full wave is always worth its time.
+    def _admit(
+        self, rounds: Rounds, due: Sequence[int], patience: Patience, spent_s: float
+    ) -> Stop | None:
+        """Lets in trials that the measured noise cannot rule out. If none may enter, says why."""
+        waiting = [] if rounds.race.compared else self.finalists.left_out(rounds.entrants)
+        if not waiting:
+            return None
+        if (room := min(WAVE, MAX_ENTRANTS - len(rounds.entrants))) <= 0:
+            return Stop.FULL
+        if spent_s >= patience.allowance_s:  # Without a deadline, one full wave is always run.
             room = 0 if patience.until_deadline else WAVE + 1 - len(rounds.entrants)
+            if room <= 0:
+                return patience.stop(spent_s)
         running = [rounds.entrants[id] for id in due]
         left_s = self.schedule.budget.left_s - MIN_REPLICATES * self.racer.replicate_s(running)
-        waiting = self.finalists.left_out(rounds.entrants) if room > 0 else []
-        if waiting:
-            left_s -= (MIN_REPLICATES + 1) * self.schedule.replicate_s(waiting[0])  # for the leader
-        newcomers = self.finalists.admit(waiting, room, left_s, alone=True)
-        if newcomers:
-            for trial in newcomers:
-                rounds.enter(trial)
-            rounds.race = replace(rounds.race, entrants=list(rounds.entrants))
-            self.journal.save_race(rounds.race)
-        return len(newcomers)
+        left_s -= (MIN_REPLICATES + 1) * self.schedule.replicate_s(waiting[0])  # for the leader
+        if left_s <= MIN_REPLICATES * self.schedule.replicate_s(waiting[0]):
+            return Stop.DEADLINE
+        for trial in self.finalists.admit(waiting, room, left_s, alone=True):
+            rounds.enter(trial)
+        rounds.race = replace(rounds.race, entrants=list(rounds.entrants))
+        self.journal.save_race(rounds.race)
+        return None
 
     def _complete_runs(self, rounds: Rounds, standing: Standing) -> bool:
         """Runs another round of the best and its equals, if they lack the runs of a winner."""

@@ -70,6 +70,7 @@ class Rounds:
         self._shares_process = shares_process
         self._requeued_before = set(leaderboard.requeued)
         self._gaps: dict[tuple[int, int], tuple[int, Gap]] = {}
+        self._admitted: dict[int, bool] = {}
         self._can_win: dict[int, bool] = {}
         self.race = race
         self.count = 0
@@ -113,7 +114,9 @@ class Rounds:
     def enter(self, trial: Trial) -> None:
         """Adds an entrant, or takes in its new state."""
         self.entrants[trial.id] = trial
-        self._can_win[trial.id] = bool(self._leaderboard.cost(trial))
+        if trial.id not in self._admitted:  # The study may have been narrowed since it entered.
+            self._admitted[trial.id] = self.race.compared or self._case.admits(trial.config)
+        self._can_win[trial.id] = self._admitted[trial.id] and bool(self._leaderboard.cost(trial))
         self.records.setdefault(trial.id, Record())
 
     def add(self, result: RoundResult) -> None:
