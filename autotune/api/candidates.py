@@ -3,17 +3,18 @@
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from itertools import islice
 from pathlib import Path
 
 from pydantic import BaseModel, StrictBool, StrictFloat, StrictInt, StrictStr, ValidationError
 
-from autotune.api.reading import fitting
-from autotune.errors import AutotuneError, RunError
+from autotune.api.reading import fitting, is_current
+from autotune.errors import AutotuneError
 from autotune.model import Value
 from autotune.store import database, queries
 from autotune.study.case import read_settings
 from autotune.study.fields import for_device
-from autotune.study.load import Study, read_text
+from autotune.study.load import Study
 from autotune.targets.selection import fits
 
 _Values = dict[str, StrictBool | StrictInt | StrictFloat | StrictStr]
@@ -30,6 +31,8 @@ class Candidate:
     """The `--set` values with which to run it now."""
     confirmed: bool = True
     """False if the time is the search's, which is the fastest of a few runs."""
+    also: Mapping[str, Value | Mapping[str, Value]] = field(default_factory=dict)
+    """The study's own problem values where they differ, on which it must be right too."""
 
 
 class _Best(BaseModel):
@@ -54,9 +57,13 @@ def stored_winner(study: Study, device: str | None, settings: Mapping[str, Value
         latest, *earlier = fitting(study.database, on_device, None, settings)
     except AutotuneError:
         latest, *earlier = fitting(study.database, on_device, None, {})
-    for search in (latest, *earlier):
-        same = (search.device.name, search.problem) == (latest.device.name, latest.problem)
-        if same and (best := search.verdict.best):
+    alike = [
+        s for s in earlier if (s.device.name, s.problem) == (latest.device.name, latest.problem)
+    ]
+    # If an edit has been undone, an earlier search is the one that `export` uses.
+    current = (s for s in (latest, *alike) if s.verdict.best and is_current(study, s))
+    for search in (*islice(current, 1), latest, *alike):
+        if best := search.verdict.best:
             # A problem that was given with --set holds, unless the study's own has been edited.
             edited = study.data.get("problem") != search.study.get("problem")
             kept = {} if edited else dict(search.problem)
@@ -65,29 +72,39 @@ def stored_winner(study: Study, device: str | None, settings: Mapping[str, Value
             return Candidate(
                 best.config, best.time_s, name, search.problem, kept | dict(settings), confirmed
             )
-    raise RunError(f"{study.database} holds no winner to verify; `autotune run` finds one")
+    raise AutotuneError(f"{study.database} holds no winner to verify; `autotune run` finds one")
 
 
 def exported_winner(study: Study, path: Path, settings: Mapping[str, Value]) -> Candidate:
     """Reads what `export --format json` wrote, or else a bare object of parameter values."""
     advice = "write one with `autotune export STUDY --format json`"
     try:
-        data = json.loads(read_text(path))
+        data = json.loads(path.read_bytes())
         is_bare = isinstance(data, dict) and not isinstance(data.get("config"), dict)
         if is_bare and isinstance(data.get("best"), dict):  # This is what `run --json` prints.
             data, is_bare = {**data, "config": data["best"].get("config")}, False
         exported = _Exported.model_validate({"config": data} if is_bare else data)
+    except OSError as error:
+        raise AutotuneError(f"cannot read {path}: {error.strerror}") from None
     except ValidationError:
         raise AutotuneError(f"{path} holds no configuration; {advice}") from None
     except (ValueError, RecursionError) as error:
         raise AutotuneError(f"{path} is not JSON ({error}); {advice}") from None
     known = for_device(study.spec.problem, "gpu")
-    kept = {name: value for name, value in exported.problem.items() if name in known}
+    given, written = read_settings(settings, known), study.spec.problem
+
+    def differs(name: str) -> bool:
+        own = written[name]
+        return exported.problem[name] not in (own.values() if isinstance(own, dict) else [own])
+
+    # The file cannot tell whether it was tuned with --set, or the study has been edited since.
+    other = [name for name in exported.problem if name in known.keys() - given and differs(name)]
     return Candidate(
         exported.config,
         exported.best.time_s if exported.best else None,
         exported.device,
         exported.problem,
-        kept | read_settings(settings, known),
+        {name: exported.problem[name] for name in other} | given,
         exported.verdict != "unconfirmed",
+        {name: written[name] for name in other},
     )

@@ -56,6 +56,19 @@ def findings_of(path: Path, fingerprint: str) -> Findings:
         return _without_faults(findings, own.faults())
 
 
+def is_current(study: Study, search: Search) -> bool:
+    """Whether a stored result is about the study and its files as they are today."""
+    return not _against(study, findings_of(study.database, search.fingerprint), {}).outdated
+
+
+def with_later_faults(findings: Findings) -> Findings:
+    """Takes in what other runs have found against a result since it was read."""
+    if not findings.db.is_file():
+        return findings
+    with findings.queries() as stored:
+        return _without_faults(findings, stored.faults())
+
+
 def unless_edited(case: Case, findings: Findings) -> Findings:
     """A run builds from the text that it read at its start, so an edit shows only at its end."""
     if edited := case.edited_since_read():

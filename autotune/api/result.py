@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from autotune.api.exporting import export
-from autotune.api.reading import find
+from autotune.api.reading import find, with_later_faults
 from autotune.model import Value
 from autotune.report.findings import Findings
 
@@ -72,13 +72,14 @@ class Result:
 
         The format `optuna` needs a path, and returns the storage's URL.
         """
-        return export(self._findings, format, None if path is None else Path(path)).text
+        findings = with_later_faults(self._findings)
+        return export(findings, format, None if path is None else Path(path)).text
 
     def report(self, path: str | Path) -> Path:
         """Writes the page that `autotune report` writes, and returns its path."""
         from autotune.api.reporting import write_report
 
-        write_report(self._findings, Path(path))
+        write_report(with_later_faults(self._findings), Path(path))
         return Path(path)
 
 

@@ -2,7 +2,7 @@
 
 import re
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -10,16 +10,18 @@ from autotune.api.candidates import Candidate, exported_winner, stored_winner
 from autotune.api.loading import load_study
 from autotune.api.options import Options
 from autotune.api.running import watching
-from autotune.api.session import open_session, system_facts
+from autotune.api.session import open_session
 from autotune.api.setup import set_up
-from autotune.errors import AutotuneError, StoreError, StudyError
-from autotune.model import Config, Status, Trial, Value
+from autotune.api.verified import restore_result, store_fault
+from autotune.errors import AutotuneError, StudyError
+from autotune.model import Config, Status, Value
 from autotune.report.verification import Verification
 from autotune.store import database, queries
 from autotune.store.faults import Fault
-from autotune.store.journal import Journal
 from autotune.store.matching import match
 from autotune.study.case import Case
+from autotune.study.load import Study
+from autotune.targets.registry import read_spec
 
 
 @dataclass(frozen=True)
@@ -63,7 +65,7 @@ def verify(
         raise AutotuneError("a winner is verified on one device; name just one")
     # The runs go to a database of their own, so that only a failure changes the real one.
     with tempfile.TemporaryDirectory(prefix="autotune-") as folder, watching(progress) as observer:
-        scratch = replace(loaded, database=Path(folder) / "verify.sqlite")
+        scratch = replace(_with_check(loaded, candidate), database=Path(folder) / "verify.sqlite")
         with set_up(scratch, options, observer) as setup:
             case, warnings = setup.case, list(setup.case.warnings)
             stored_s = _comparable_time(case, candidate, required=allowed is not None)
@@ -77,15 +79,19 @@ def verify(
             if fault := known.faults.get(chosen.key):
                 why = f"has failed before with these files: it {fault}"
                 return Verification(dict(chosen), why, None, stored_s, 0, warnings)
+            warnings += _caveats(case, candidate, chosen, known, limited=allowed is not None)
             limit_s = stored_s * (1 + allowed) if stored_s and allowed is not None else None
             with open_session(setup, options, observer, {}) as session:
                 verified = session.verify(chosen, limit_s, known.expected)
                 warnings += session.warnings
             trial, measurements = verified.trial, verified.measurements
             if verified.is_own_fault and loaded.database.is_file():
-                warnings += _remember(loaded.database, scratch.database, case, trial)
+                warnings += store_fault(loaded.database, scratch.database, case, trial)
+            elif measurements and loaded.database.is_file():
+                warnings += restore_result(loaded.database, case, chosen)
     if not measurements:
-        why = f"is {trial.status}: {trial.reason}"
+        how = "is wrong" if trial.status is Status.WRONG else f"ends as {trial.status}"
+        why = f"{how}: {trial.reason}"
         return Verification(dict(chosen), why, None, stored_s, trial.runs, warnings)
     time_s = measurements["time_s" if candidate.confirmed else "min_s"]
     reason = case.goal.broken_limit(chosen, measurements)
@@ -117,6 +123,28 @@ def _comparable_time(case: Case, candidate: Candidate, *, required: bool) -> flo
     return None
 
 
+def _with_check(study: Study, candidate: Candidate) -> Study:
+    if not candidate.also:
+        return study
+    data = {**study.data, "checks": [*study.data.get("checks", []), dict(candidate.also)]}
+    return replace(study, data=data, spec=read_spec(data))
+
+
+def _caveats(
+    case: Case, candidate: Candidate, chosen: Config, known: _Known, *, limited: bool
+) -> Iterator[str]:
+    """What a pass would not show."""
+    if candidate.also:
+        yield (
+            f"The file is for {Config(case.problem)}, which is not the study's problem. The time "
+            "is for the file's, and both are checked; --set chooses one."
+        )
+    if chosen == case.baseline and case.spec.target_table.trusts_baseline and not known.expected:
+        yield "This is the baseline, which is also the reference, so it is only held to itself."
+    if limited and not case.goal.follows_time:
+        yield "--max-slowdown is about the time, and not about the study's objective."
+
+
 def _values(case: Case, candidate: Candidate, warnings: list[str]) -> dict[str, Value]:
     """The study may have gained or lost parameters since. A new one keeps its default."""
     defaults = {name: values[0] for name, values in case.parameters.items() if len(values) == 1}
@@ -129,11 +157,18 @@ def _values(case: Case, candidate: Candidate, warnings: list[str]) -> dict[str, 
         raise AutotuneError(
             f"the winner has no value for {', '.join(missing)}; tune again, or add a [baseline]"
         )
-    if added := {name: values[name] for name in case.parameters if name not in candidate.values}:
+    added = {name: values[name] for name in case.parameters if name not in candidate.values}
+    dropped = [name for name in candidate.values if name not in case.parameters]
+    if added and dropped:
+        raise AutotuneError(
+            f"the winner has {', '.join(dropped)} where the study has {', '.join(added)}; mend "
+            "the names, or tune again"
+        )
+    if added:
         warnings.append(
             f"The winner has no value for a parameter, so it runs with {Config(added)}."
         )
-    if dropped := [name for name in candidate.values if name not in case.parameters]:
+    if dropped:
         warnings.append(f"The study has no parameter {', '.join(dropped)}, so that is left out.")
     return {name: values[name] for name in case.parameters}
 
@@ -146,26 +181,3 @@ def _known(path: Path, case: Case) -> _Known:
             stored = queries.Queries(connection, own.id, ())
             return _Known(stored.expected(), stored.faults())
     return _Known()
-
-
-def _remember(path: Path, scratch: Path, case: Case, failed: Trial) -> list[str]:
-    """Stores a fault, so that no command hands the configuration out. Returns any warning.
-
-    The stored verdict stays as it is, so that verifying again is about the same configuration.
-    """
-    if failed.status not in (Status.WRONG, Status.CRASHED):
-        return []
-    with database.reading(scratch) as connection:
-        files = queries.files(connection, queries.searches(connection)[0].id)
-    try:
-        with database.writing(path) as engine, engine.connect() as connection:
-            journal = Journal(connection, case, {"verify": str(failed.config)}, system_facts())
-            journal.add_files(files)
-            journal.save(
-                replace(journal.start(failed.config), status=failed.status, reason=failed.reason)
-            )
-            journal.commit()
-            journal.end("done", {})
-    except StoreError as error:
-        return [f"The failure could not be stored, so the database may still export it: {error}"]
-    return []

@@ -16,9 +16,11 @@ from typing import NamedTuple
 from autotune.model import Config, Status, Value
 
 KERNEL_LABEL = "tune_kernel"
-_LATEST_FIRST = """
+NOT_ASIDE = "json_extract(runs.settings, '$.aside') IS NULL"
+"""A run that is marked `aside` only stores a fault, and does not make its search the latest."""
+_LATEST_FIRST = f"""
     SELECT id, label, parts, problem FROM searches
-    ORDER BY (SELECT max(id) FROM runs WHERE search_id = searches.id) DESC
+    ORDER BY (SELECT max(id) FROM runs WHERE search_id = searches.id AND {NOT_ASIDE}) DESC
 """
 _OUT_OF_MEMORY = ("SIGKILL", "the whole tuner died")
 """A crash with such a reason depends on the size of the problem, as a timeout does."""
@@ -50,6 +52,12 @@ class Basis(NamedTuple):
         data = (".npy", ".npz") if self.label == KERNEL_LABEL else ()
         return sorted(name for name in differing if not name.endswith(data))
 
+    @property
+    def input(self) -> tuple[object, ...]:
+        """What was computed. For `tune_kernel`, that includes the arrays that it was given."""
+        arrays = [digest for name, digest in sorted(self.parts.items()) if name.endswith(".npy")]
+        return Config(self.problem), *(arrays if self.label == KERNEL_LABEL else ())
+
     def is_like(self, other: "Basis") -> bool:
         """Whether both have the same target, device and driver, and no file that differs."""
 
@@ -78,26 +86,30 @@ def known_faults(
     """The faults that count for a search, by the configuration's key. `own` includes its own."""
     searches = bases(connection)
     asking = searches[search_id]
-    # An earlier search of a problem was replaced after an edit, perhaps of a mistaken reference.
-    latest = {Config(asking.problem): asking}
+    # An earlier search of an input was replaced after an edit, perhaps of a mistaken reference.
+    latest = {asking.input: asking}
     for search in searches.values():
         if asking.is_like(search):
-            latest.setdefault(Config(search.problem), search)
+            latest.setdefault(search.input, search)
     faults: dict[str, Fault] = {}
-    for problem, search in latest.items():
+    for search in latest.values():
         query = "SELECT config, status, reason FROM trials WHERE search_id = ? AND status IN (?, ?)"
         rows = connection.execute(query, (search.id, "wrong", "crashed")).fetchall()
         if search is asking:
             faults |= {key: Fault(Status(status), reason) for key, status, reason in rows if own}
-        elif len(rows) < 2 or _has_a_pass(connection, search.id):
+        elif _is_credible(connection, search, asking, len(rows)):
             for key, status, reason in rows:
                 if status == "wrong" or not any(sign in reason for sign in _OUT_OF_MEMORY):
-                    why = f"in the run for {problem}: {reason}"
+                    why = f"in the run for {Config(search.problem)}: {reason}"
                     faults.setdefault(key, Fault(Status(status), why))
     return faults
 
 
-def _has_a_pass(connection: sqlite3.Connection, search_id: int) -> bool:
-    """If every configuration fails on a problem, the problem or its reference is at fault."""
+def _is_credible(connection: sqlite3.Connection, search: Basis, asking: Basis, faults: int) -> bool:
+    """If every configuration fails on an input, the input or its reference may be at fault.
+
+    A lone failure still counts, unless the same problem has been tried again with other data.
+    """
     query = "SELECT 1 FROM trials WHERE search_id = ? AND runs > 0"
-    return connection.execute(query, (search_id,)).fetchone() is not None
+    has_a_pass = connection.execute(query, (search.id,)).fetchone() is not None
+    return has_a_pass or (faults < 2 and search.problem != asking.problem)

@@ -11,7 +11,7 @@ import sqlalchemy as sa
 
 from autotune.model import Config, Sample, Status, Trial
 from autotune.store import records, schema
-from autotune.store.faults import Fault, known_faults
+from autotune.store.faults import NOT_ASIDE, Fault, known_faults
 from autotune.store.records import Hint, Race, Reading, RoundResult, Run, Search, StoredRun, row_of
 from autotune.study.tracked import TrackedFile
 
@@ -32,7 +32,8 @@ _RECENT_RUNS = (
 
 def searches(connection: sa.Connection) -> list[Search]:
     """The one that was run last comes first."""
-    last = sa.select(sa.func.max(_runs.id)).where(_runs.search_id == schema.searches.c.id)
+    own = _runs.search_id == schema.searches.c.id, sa.text(NOT_ASIDE)
+    last = sa.select(sa.func.max(_runs.id)).where(*own)
     query = sa.select(schema.searches).order_by(last.scalar_subquery().desc())
     return [records.search_of(row) for row in connection.execute(query)]
 

@@ -3,6 +3,8 @@
 import math
 from dataclasses import dataclass
 
+import numpy as np
+
 from autotune.errors import RunError
 from autotune.model import Config, Finalist, Outcome, Request, Sample, Status, Trial, Verdict
 from autotune.study.case import Case
@@ -19,6 +21,7 @@ MIN_ROUNDS, STEADY_ROUNDS, MAX_ROUNDS = 3, 10, 40
 PATIENCE_S = 60.0
 """A time that is over its limit is measured for up to this long, unless it is clearly over."""
 ALPHA = 0.01
+CONTROLS = 3
 
 
 @dataclass(frozen=True)
@@ -27,7 +30,7 @@ class Verified:
     measurements: dict[str, float]
     """These are empty unless it passed."""
     is_own_fault: bool = False
-    """Whether it failed although the baseline, if there is one, still works."""
+    """Whether it failed although a control works."""
 
 
 @dataclass(frozen=True)
@@ -57,7 +60,7 @@ class Verifier:
             trial = self.leaderboard.find(config) or trial
         if trial.status is Status.OK:
             return Verified(trial, measurements)
-        return Verified(trial, {}, self._baseline_works(config))
+        return Verified(trial, {}, self._control_works(config))
 
     def _time(self, trial: Trial, limit_s: float | None) -> tuple[Trial, dict[str, float]]:
         """Measures in rounds and takes their trimmed mean, as the race that stored the time did."""
@@ -92,16 +95,30 @@ class Verifier:
         excess = spread.center - math.log(limit_s)
         return 0 < excess < spread.radius(ALPHA) and spent_s < PATIENCE_S
 
-    def _baseline_works(self, config: Config) -> bool:
-        """If the baseline fails too, the cause may be the machine or the reference."""
-        if self.case.baseline is None or config == self.case.baseline:
-            return self.case.baseline is None
+    def _control_works(self, config: Config) -> bool:
+        """If others fail too, the cause may be the machine or the reference.
+
+        The control is the baseline or, where that cannot serve, any of a few random configurations.
+        """
+        space, failure = self.case.space, ""
         try:
-            self.validator.establish_baseline()
+            if self.case.baseline not in (None, config):
+                self.validator.establish_baseline()
+                return True
+            points = space.sample(np.random.default_rng(0), 4 * CONTROLS)
+            others = [
+                other for other in dict.fromkeys(map(space.config, points)) if other != config
+            ]
+            for other in others[:CONTROLS]:
+                trial = self.validator.validate(self.validator.screen(other)[0])
+                if trial.status is Status.OK:
+                    return True
+                failure = f"{other} fails too: {trial.reason}"
         except RunError as error:
-            self.reporter.warn_at_end(f"It is not alone: {str(error).splitlines()[0]}")
-            return False
-        return True
+            failure = str(error).splitlines()[0]
+        if failure:
+            self.reporter.warn_at_end(f"The cause may lie elsewhere, since {failure}")
+        return not failure
 
 
 def _log_time(outcome: Outcome) -> float:

@@ -1,5 +1,6 @@
 """A configuration that has been wrong or has crashed is handed out by no command."""
 
+import numpy as np
 import pytest
 
 import autotune
@@ -124,6 +125,42 @@ def test_a_baseline_that_failed_for_an_outside_reason_is_tried_again(app, monkey
     monkeypatch.setenv("LICENCE", "1")
     result = autotune.run("study.toml", confirm=False)
     assert (result.config, result.to_dict()["counts"]) == ({"k": 1}, {"ok": 3})
+
+
+def test_nothing_is_exported_while_the_baseline_gives_another_answer(app, monkeypatch):
+    app(f'[ -n "$CHANGED" ] && {{ {WRONG}; }}')
+    autotune.run("study.toml", confirm=False)
+    monkeypatch.setenv("CHANGED", "1")
+    with pytest.raises(AutotuneError, match="start afresh with another --db"):
+        autotune.run("study.toml", confirm=False)
+    assert autotune.open_result("study.toml").config is None
+
+
+def test_a_kernel_that_was_wrong_stays_out_when_only_its_data_changes(project):
+    source = """kernel void twice(global float *y, global const float *x, int n) {
+        int i = get_global_id(0);
+        if (i < (ROUGH ? n / 64 * 64 : n)) y[i] = 2 * x[i];
+    }"""
+
+    def arguments(n, seed):
+        x = np.random.default_rng(seed).random(n, np.float32)
+        return {"y": np.empty_like(x), "x": x, "n": np.int32(n)}
+
+    def tune(seed, checks):
+        return autotune.tune_kernel(
+            source,
+            arguments(640, seed),
+            {"ROUGH": [0, 1]},
+            global_size="n",
+            local_size=64,
+            reference=lambda x: {"y": 2 * x},
+            checks=checks,
+            db="twice.sqlite",
+            device="cpu",
+        )
+
+    tune(0, [arguments(100, 0)])
+    assert tune(1, []).trials().set_index("ROUGH").status.to_dict() == {0: "ok", 1: "wrong"}
 
 
 def test_a_wrong_candidate_is_not_cleared_by_making_it_the_baseline(app, monkeypatch):

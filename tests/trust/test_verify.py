@@ -58,6 +58,46 @@ def test_a_winner_that_an_edit_has_made_wrong_fails_and_is_withdrawn(tuned):
         autotune.open_result("study.sqlite").export()
     tuned.script(APP)
     assert autotune.open_result("study.toml").config == {"k": 1}, "the edit has been undone"
+    assert autotune.open_result("study.sqlite").config is None
+    assert autotune.verify("study.toml")
+    assert autotune.open_result("study.sqlite").config == {"k": 1}
+
+
+def test_it_verifies_the_winner_that_export_gives(tuned):
+    tuned.edit("app", "took=$1", "took=$((9 - $1 % 3))")
+    assert autotune.run("study.toml", confirm=False).config == {"k": 2}
+    tuned.script(APP)
+    assert autotune.verify("study.toml").config == autotune.open_result("study.toml").config
+
+
+def test_an_exported_winner_must_be_right_on_the_problem_that_the_study_now_has(tuned):
+    tuned.edit("app", "took=$1", 'took=$1; [ "$1 $2" = "1 20" ] && answer=41')
+    tuned.edit("study.toml", "n = 10", "n = 20")
+    assert autotune.verify("study.toml", config="best.json", problem={"n": 10}, db="none.sqlite")
+    assert "with n=20" in autotune.verify("study.toml", config="best.json").reason
+
+
+def test_a_failing_loser_does_not_hide_the_winner_and_a_failing_baseline_is_remembered(project):
+    project.script(APP.replace("took=$1", "took=$1; [ $2 = 2$1 ] && answer=41"))
+    project.write("study.toml", STUDY.replace("k = 3\n", "k = 1\n") + "equals = 42")
+    result = autotune.run("study.toml", confirm=False)
+    (project.path / "loser.json").write_text('{"k": 2}', encoding="utf-16")
+    assert not autotune.verify("study.toml", config="loser.json", problem={"n": 22})
+    assert autotune.open_result("study.toml").config == {"k": 1}
+    assert not autotune.verify("study.toml", problem={"n": 21})
+    for stored in (autotune.open_result("study.toml"), result):
+        with pytest.raises(AutotuneError, match="k=1, was wrong"):
+            stored.export()
+
+
+def test_a_failure_that_every_configuration_shares_is_not_stored(project, monkeypatch):
+    project.script(APP.replace("took=$1", 'took=$1; [ -n "$BROKEN" ] && exit 3'))
+    project.write("study.toml", STUDY.replace("[baseline]\nk = 3\n", "") + "equals = 42")
+    autotune.run("study.toml", confirm=False)
+    monkeypatch.setenv("BROKEN", "1")
+    assert "fails too" in autotune.verify("study.toml").warnings[0]
+    monkeypatch.delenv("BROKEN")
+    assert autotune.verify("study.toml")
 
 
 def test_a_slower_winner_fails_only_beyond_the_limit(tuned):

@@ -33,6 +33,7 @@ _PATTERNS = (
     # These caches and session files are known by their names, wherever they lie.
     r".*/__pycache__/.*|.*/fontlist-v[\w.]+\.json|.*/tex\.cache/.*",
     r".*/(\.pytest_cache|torchinductor_[^/]+|hsperfdata_[^/]+)/.*",
+    r".*/\.git/.*",  # A build that asks for its version must not be outdated by each commit.
     r".*/\.(Xauthority|ICEauthority|bash_history|python_history|sqlite_history)",
 )
 _VOLATILE = re.compile("|".join(_PATTERNS), re.DOTALL)

@@ -73,7 +73,8 @@ class HealthCheck:
         what += f": {outcome.reason}"
         retired = self.devices.retire(outcome.unit, what)
         best = self.leaderboard.verdict.best
-        if not retired and best and best.config == control.config:
+        is_suspect = control.config == self.baseline and outcome.status is Status.WRONG
+        if not retired and best and (is_suspect or best.config == control.config):
             self.leaderboard.withdraw_verdict()  # It returns once that has passed again.
         self.journal.commit()
         if retired:
@@ -81,7 +82,8 @@ class HealthCheck:
             return
         hints = {
             Status.TIMEOUT: "If it is only slow, raise [search] timeout.",
-            Status.WRONG: self.messages.varying_result,
+            Status.WRONG: "If the right answer itself has changed, start afresh with another --db. "
+            + self.messages.varying_result,
         }
         raise DeviceError(
             f"{what}\nThe device or the machine is at fault, unless that configuration is itself "
