@@ -6,9 +6,12 @@ Each study is a whole run with a database of its own. TMPDIR=/dev/shm makes that
 """
 
 import argparse
+import gc
 import random
+import sqlite3
 import tempfile
 from collections.abc import Sequence
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean
@@ -18,6 +21,7 @@ from benchmarks.noises import NOISES
 from benchmarks.scenarios import SCENARIOS, Scenario
 
 MARGIN = 0.005
+RACE_RUNS = "SELECT count(*) FROM samples WHERE stage = 'confirm'"
 IN_ORDER = ("autocorrelated", "drift")
 """A replay draws its timings at random, so it cannot have these."""
 
@@ -44,7 +48,8 @@ def judge(findings: Findings, times: Sequence[float]) -> Tally:
     assert verdict.best
     with findings.queries() as stored:
         tried = sorted(times[int(trial.config["k"])] for trial in stored.finished_trials())
-        races = [stored.round_results(race) for race in range(1, (verdict.race or 0) + 1)]
+    with closing(sqlite3.connect(findings.db)) as connection:
+        ((race_runs,),) = connection.execute(RACE_RUNS)
     best_s, gained = times[int(verdict.best.config["k"])], verdict.kind in ("winner", "tie")
     is_clear = best_s * (1 + MARGIN) < tried[1]
     # The baseline's own speed-up is 1 by definition, which would flatter the coverage. So the
@@ -59,7 +64,7 @@ def judge(findings: Findings, times: Sequence[float]) -> Tally:
         found=gained and best_s < min(times[0], tried[0] * (1 + MARGIN)),
         speedup_covered=bool(shown) and _covers(shown.speedup_interval, times[0] / shown_s),
         time_covered=bool(shown) and _covers(shown.interval_s, shown_s),
-        race_runs=sum(len(result.samples) for results in races for result in results),
+        race_runs=race_runs,
     )
 
 
@@ -85,6 +90,7 @@ def main() -> None:
     parser.add_argument("--scenarios", nargs="+", choices=SCENARIOS, default=list(SCENARIOS))
     parser.add_argument("--noises", nargs="+", choices=NOISES, default=list(NOISES))
     arguments = parser.parse_args()
+    gc.set_threshold(100_000)  # This saves time, and changes no result.
     print("| scenario | noise |", " | ".join(Tally.__match_args__).replace("_", " "), "|")
     for name in arguments.scenarios:
         for noise in arguments.noises:
