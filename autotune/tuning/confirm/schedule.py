@@ -67,16 +67,18 @@ class RaceSchedule:
         if not (self.budget.is_timed and leader):
             return 0.0
         if self.contenders.update_if_stale() or not self._entrants:
-            self._entrants = max(3, 1 + min(len(self.contenders.within_reach()), 2 * WAVE))
+            self._entrants = max(3, 1 + len(self.contenders.within_reach()))
         round_s = (2 * self.replicate_s(leader) + self.replicate_s(self._baseline_or(leader))) / 3
-        overhead_s = self.capabilities.race_overhead_s
-        if overhead_s:  # Setting up the baseline has shown what a new process and a build cost.
-            overhead_s = max(overhead_s, FEWEST_ROUNDS * self.stopwatch.read().get("baseline", 0.0))
+        wave_s = self.capabilities.race_overhead_s
+        if wave_s:  # Setting up the baseline has shown what a new process and a build cost.
+            wave_s = max(wave_s, FEWEST_ROUNDS * self.stopwatch.read().get("baseline", 0.0))
         inputs = len(self.case.inputs)  # The winner runs each check, and perhaps each input cold.
-        overhead_s += run_s(leader) * (inputs - 1 + inputs * self.capabilities.keeps_state)
+        overhead_s = wave_s + run_s(leader) * (inputs - 1 + inputs * self.capabilities.keeps_state)
         total_s = self.budget.deadline - self.budget.started
         least_s = overhead_s + 3 * FEWEST_ROUNDS * round_s
-        wanted_s = least_s + self._entrants * self.rounds_to_resolve(leader) * round_s
+        later_waves = (self._entrants - 2) // WAVE
+        rounds = self._entrants * self.rounds_to_resolve(leader)
+        wanted_s = least_s + later_waves * wave_s + rounds * round_s
         return min(total_s / 2, max(least_s, min(total_s / 4, wanted_s)))
 
     def allowance_s(self) -> float:
