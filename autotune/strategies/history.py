@@ -64,7 +64,7 @@ class History:
         self.seen: set[Point] = set()
         # What is proposed ahead is proposed blind, which a small budget cannot afford.
         ahead = MAX_PENDING if budget is None else budget // 4
-        self._max_pending = min(max(ahead, MIN_PENDING), MAX_PENDING)
+        self.max_pending = min(max(ahead, MIN_PENDING), MAX_PENDING)
 
     def __len__(self) -> int:
         return len(self._results) + len(self.pending)
@@ -76,7 +76,7 @@ class History:
     @property
     def room(self) -> int:
         """How many more proposals may wait for results."""
-        return max(self._max_pending - len(self.pending), 0)
+        return max(self.max_pending - len(self.pending), 0)
 
     def result(self, config: Config) -> Result | None:
         return self._results.get(config)

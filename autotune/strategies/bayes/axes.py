@@ -22,7 +22,7 @@ SIZE_SPAN = 1.5
 LABEL_SPACING = 6.0
 # A parameter that reaches this far may count threads or bytes, which hardware groups in twos.
 MIN_ALIGNED_SIZE = 16
-ODD_SIZE_TREND = -0.3
+ODD_SIZE_TREND = -0.6
 
 
 @dataclass(frozen=True)
@@ -33,6 +33,8 @@ class Axis:
     weights: Floats
     trend: Floats
     """For each value, what it is expected to add to the score."""
+    magnitudes: Floats | None = None
+    """For each value, its size from -1 to 1. None if the values are only labels."""
 
     @property
     def size(self) -> int:
@@ -52,7 +54,8 @@ def parameter_axis(values: Sequence[Value]) -> Axis:
     trend = np.zeros(len(values))
     if len(values) <= 2 or len(numbers) < len(values) or not 0 < np.ptp(numbers) < np.inf:
         return Axis(labels[None], np.array([SWITCH_WEIGHT]), trend)
-    senses = [(labels, IDENTITY_WEIGHT), (_sizes(numbers) * SIZE_SPAN, SIZE_WEIGHT)]
+    sizes = _sizes(numbers)
+    senses = [(labels, IDENTITY_WEIGHT), (sizes * SIZE_SPAN, SIZE_WEIGHT)]
     # Zero usually switches something off, and is no odd size.
     odd = np.array([isinstance(value, int) and value & (value - 1) != 0 for value in values])
     if odd.any() and not odd.all():
@@ -60,7 +63,7 @@ def parameter_axis(values: Sequence[Value]) -> Axis:
         if numbers.max() >= MIN_ALIGNED_SIZE:
             trend = odd * ODD_SIZE_TREND
     positions, weights = zip(*senses, strict=True)
-    return Axis(np.array(positions), np.array(weights), trend)
+    return Axis(np.array(positions), np.array(weights), trend, 2 * sizes - 1)
 
 
 def _sizes(numbers: Floats) -> Floats:

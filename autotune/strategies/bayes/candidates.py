@@ -25,8 +25,8 @@ class Candidates:
         # Drawn once, since under some constraints each valid draw takes many attempts.
         self._pool = space.sample(rng, POOL)
 
-    def anywhere(self) -> Points:
-        return self._some(self._pool, FROM_ANYWHERE)
+    def anywhere(self, draws: int = 1) -> Points:
+        return self._some(self._pool, draws * FROM_ANYWHERE)
 
     def around(self, ranked: Points) -> Points:
         """Valid points one or two changes from a leader; constraints often forbid one alone.

@@ -2,10 +2,11 @@
 
 The covariance of two points with distances d is
 
-    amplitude * exp(-sum(joint * d)) + sum(additive * (1 - d)) + 1 + trends
+    amplitude * exp(-sum(joint * d)) + sum(additive * (1 - d)) + 1 + trends + trade-offs
 
 The first term lets parameters interact. The second carries what a value does on its own to every
-other point with that value. The last lets the data scale each axis's expected trend, or undo it.
+other point with that value. The trends let the data scale what each axis expects of its values, or
+undo it. The trade-offs let the best size of one parameter move with the size of another.
 """
 
 import math
@@ -18,6 +19,7 @@ from scipy.optimize import minimize
 
 from autotune.strategies.bayes.axes import Axis, Floats
 from autotune.strategies.bayes.distances import Distances, Singles
+from autotune.strategies.bayes.trade_offs import TradeOffs
 from autotune.study.space import Points
 
 ADDITIVE_SHARE = 0.3
@@ -67,6 +69,7 @@ class GaussianProcess:
     def __init__(self, axes: Sequence[Axis]) -> None:
         self._distances = Distances(axes)
         self._trending = {c: axis.trend for c, axis in enumerate(axes) if axis.trend.any()}
+        self._trade_offs = TradeOffs(axes)
         joint = self._distances.weights
         self._expected = np.log(np.concatenate([[1.0, NOISE], joint, joint * ADDITIVE_SHARE]))
         self._spreads = np.full(len(self._expected), WEIGHT_SPREAD)
@@ -78,7 +81,7 @@ class GaussianProcess:
         count = len(points)
         distances = self._distances.by_sense(points)
         trends = self._trends(points).astype(float)
-        fixed = 1 + trends @ trends.T
+        fixed = 1 + trends @ trends.T + self._trade_offs.covariance(points, points)
         residuals = targets - trends.sum(axis=1)
         residuals -= residuals.mean()
 
@@ -135,6 +138,7 @@ class GaussianProcess:
             + self.weights.additive.sum()
             + 1
             + (trends[count:] ** 2).sum(axis=1)
+            + self._trade_offs.variance(wanted)
             - np.einsum("ij,ij->i", explained, explained)
         )
         mean = expected[count:] + explained @ whitened
@@ -147,6 +151,7 @@ class GaussianProcess:
         covariance: Singles = np.exp(math.log(self.weights.amplitude) - joint)
         covariance -= additive
         covariance += float(1 + self.weights.additive.sum())
+        covariance += self._trade_offs.covariance(left, right)
         if self._trending:
             covariance += np.dot(self._trends(left), self._trends(right).T)
         return covariance

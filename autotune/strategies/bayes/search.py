@@ -8,6 +8,7 @@ from autotune.strategies.bayes.axes import parameter_axis
 from autotune.strategies.bayes.candidates import Candidates, without
 from autotune.strategies.bayes.observations import Observations, as_points
 from autotune.strategies.bayes.opening import from_anywhere, from_favourites
+from autotune.strategies.bayes.pacing import batch_size
 from autotune.strategies.bayes.priors import Prior, usable_priors
 from autotune.strategies.bayes.surrogate import Surrogate
 from autotune.strategies.bayes.threads import one_thread
@@ -23,8 +24,9 @@ HINTED_OPENING = 1
 UNAIDED_EVERY = 2
 MIN_TIMED = 3
 CONTENDERS = 100
-# A batch costs little more than one proposal, so a full queue is topped up several at a time.
-MIN_REFILL = 4
+# Each proposal of a batch brings its own draw of candidates from anywhere. A forecast takes longer
+# with each result, so the draws times the results stay within this.
+DRAW_ALLOWANCE = 300
 
 
 class BayesianSearch:
@@ -47,9 +49,9 @@ class BayesianSearch:
     def ask(self, count: int) -> list[Config]:
         if self._unbounded:
             self.stop_reason = reason_to_stop(self._space, self._history.results)
-        if self.stop_reason or self._history.room < MIN_REFILL:
+        count = batch_size(self._history, count)
+        if self.stop_reason or not count:
             return []
-        count = min(count, self._history.room)
         observed = self._gather()
         configs: list[Config] = []
         while len(configs) < count:
@@ -98,10 +100,11 @@ class BayesianSearch:
     def _follow_model(self, observed: Observations, count: int) -> Points:
         pending = self._pending()
         priors = self._consulted(observed)
+        draws = min(count, max(DRAW_ALLOWANCE // len(observed), 1))
         candidates = np.concatenate(
             [
                 self._candidates.around(observed.best(CONTENDERS)),
-                self._candidates.anywhere(),
+                self._candidates.anywhere(draws),
                 *(prior.favourites for prior in priors),
             ]
         )
