@@ -1,96 +1,35 @@
 """How close each strategy gets to the optimum of recorded spaces.
 
-    python benchmarks/search.py FOLDER
+    python -m benchmarks.search FOLDER
 
 FOLDER holds Kernel Tuner caches named KERNEL-DEVICE.json or KERNEL-DEVICE.json.gz. A score is the
 optimum divided by the best recorded time among the first N configurations tried, failed ones
-included, averaged over the seeds and then over the files.
+included, averaged over the seeds and then over the files. In place of FOLDER, a .csv.gz file with
+the columns M, N, K, the parameters, status and time_s gives one space for each shape.
 """
 
 import argparse
 import math
 import random
-from collections import deque
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+import sys
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from statistics import fmean, stdev
 
-from autotune.formats.recording import Recording, read_recording
-from autotune.model import Config, Observation, Request, Status
-from autotune.strategies import STRATEGIES, Brief
-from autotune.study.space import Space
-from autotune.targets.replay.target import Replay
+if not __package__:  # Run as a script, it would not find the other benchmark modules.
+    sys.path.append(str(Path(__file__).parents[1]))
+
+from autotune.model import Observation
+from autotune.strategies import STRATEGIES
+from benchmarks import held_out
+from benchmarks.builders import Builders, InOrder
+from benchmarks.recorded import NOISE, Case, Prior, Search, load, load_shapes, search
 
 BUDGETS = (50, 100, 200)
 PRIOR_BUDGETS = (10, 25, 50)
 FEW = 50
-MAX_UNBOUNDED = 5000
-# How many recorded timings a trial may draw; with none it sees their mean.
-NOISE = {"off": 0, "on": 7, "one draw": 1}
 
-Prior = Sequence[Observation]
-
-
-@dataclass(frozen=True)
-class Case:
-    name: str
-    recording: Recording
-    space: Space
-
-    @property
-    def kernel(self) -> str:
-        return self.name.rpartition("-")[0]
-
-    def observations(self) -> list[Observation]:
-        return [Observation(c, e.status, e.time_s) for c, e in self.recording.entries.items()]
-
-    def score(self, tried: Iterable[Config]) -> float:
-        entries = self.recording.entries
-        optimum = min(entry.time_s or math.inf for entry in entries.values())
-        return optimum / min(entries[config].time_s or math.inf for config in tried)
-
-
-def load(folder: Path) -> list[Case]:
-    cases = []
-    for path in sorted(folder.iterdir()):
-        name, _, suffixes = path.name.partition(".")
-        if suffixes in ("json", "json.gz"):
-            recording = read_recording(path)
-            space = Space(recording.parameters, listed=recording.entries)
-            cases.append(Case(name, recording, space))
-    return cases
-
-
-def search(
-    case: Case,
-    strategy_name: str,
-    seed: int,
-    trials: int | None,
-    noise: str = "on",
-    priors: Sequence[Prior] = (),
-    room: int = 1,
-) -> list[Config]:
-    """The configurations tried, in order. `room` is how many may wait for their results."""
-    strategy = STRATEGIES[strategy_name](Brief(case.space, seed, trials, priors))
-    evaluator = Replay(case.recording, seed)
-    tried: list[Config] = []
-    queue: deque[Config] = deque()
-    leader_s: float | None = None
-    while len(tried) < (trials or MAX_UNBOUNDED):
-        queue.extend(strategy.ask(room - len(queue)))
-        if not queue:
-            break
-        config = queue.popleft()
-        entry = case.recording.entries[config]
-        cost = entry.time_s
-        if NOISE[noise] and entry.status is Status.OK:
-            request = Request(config, max_runs=NOISE[noise], max_s=1.0, leader_s=leader_s)
-            cost = min(sample.time_s for sample in evaluator.measure(request).timed)
-            leader_s = min(cost, leader_s or cost)
-        strategy.tell(Observation(config, entry.status, cost))
-        tried.append(config)
-    return tried
+Runs = list[tuple[Case, list[Search]]]
 
 
 def row(*cells: object) -> None:
@@ -103,25 +42,28 @@ def header(*cells: object) -> None:
     row(*["---"] * len(cells))
 
 
-def summary(scores: Sequence[Sequence[float]]) -> str:
+def summary(scores: Sequence[Sequence[float]], digits: int = 3) -> str:
     """The mean of scores by file and seed, and its standard error over the seeds."""
     by_seed = [fmean(column) for column in zip(*scores, strict=True)]
-    error = f" ± {stdev(by_seed) / math.sqrt(len(by_seed)):.3f}" if len(by_seed) > 1 else ""
-    return f"{fmean(by_seed):.3f}{error}"
+    mean = f"{fmean(by_seed):.{digits}f}"
+    if len(by_seed) == 1:
+        return mean
+    return f"{mean} ± {stdev(by_seed) / math.sqrt(len(by_seed)):.{digits}f}"
+
+
+def scores_after(runs: Runs, trials: int | None) -> list[list[float]]:
+    return [[case.score(done.tried[:trials]) for done in by_seed] for case, by_seed in runs]
 
 
 def strategies_table(cases: list[Case], seeds: range, options: argparse.Namespace) -> None:
+    def run(case: Case, name: str, seed: int, noise: str) -> Search:
+        return search(case, name, seed, BUDGETS[-1], noise, queue=InOrder(options.room))
+
     header("strategy", "noise", "seeds", *BUDGETS)
     for name in options.strategies:
         for noise in options.noise:
-            runs = [
-                (
-                    case,
-                    [search(case, name, s, BUDGETS[-1], noise, room=options.room) for s in seeds],
-                )
-                for case in cases
-            ]
-            scores = [[[c.score(t[:n]) for t in tried] for c, tried in runs] for n in BUDGETS]
+            runs = [(case, [run(case, name, seed, noise) for seed in seeds]) for case in cases]
+            scores = [scores_after(runs, trials) for trials in BUDGETS]
             row(f"`{name}`", noise, len(seeds), *map(summary, scores))
             for place, case in enumerate(cases if options.files else ()):
                 row(case.name, noise, len(seeds), *(summary([at[place]]) for at in scores))
@@ -171,19 +113,67 @@ def priors_table(cases: list[Case], seeds: range, options: argparse.Namespace) -
             (c, [search(c, "auto", s, PRIOR_BUDGETS[-1], priors=[source(c, s)]) for s in seeds])
             for c in paired
         ]
-        scores = [[[c.score(t[:n]) for t in tried] for c, tried in runs] for n in PRIOR_BUDGETS]
-        row(label, len(seeds), *map(summary, scores))
+        row(label, len(seeds), *(summary(scores_after(runs, n)) for n in PRIOR_BUDGETS))
 
 
 def stopping_table(cases: list[Case], seeds: range, options: argparse.Namespace) -> None:
     header("without a budget", "seeds", "mean trials", "most trials", "score")
-    runs = [[search(case, "auto", s, None, room=options.room) for s in seeds] for case in cases]
-    lengths = [len(tried) for by_seed in runs for tried in by_seed]
-    scores = [list(map(case.score, by_seed)) for case, by_seed in zip(cases, runs, strict=True)]
-    row("`auto`", len(seeds), round(fmean(lengths)), max(lengths), summary(scores))
+    runs = [
+        (case, [search(case, "auto", seed, None, queue=InOrder(options.room)) for seed in seeds])
+        for case in cases
+    ]
+    lengths = [len(done.tried) for _, by_seed in runs for done in by_seed]
+    score = summary(scores_after(runs, None))
+    row("`auto`", len(seeds), round(fmean(lengths)), max(lengths), score)
 
 
-TABLES = {"strategies": strategies_table, "priors": priors_table, "stopping": stopping_table}
+def builders_table(cases: list[Case], seeds: range, options: argparse.Namespace) -> None:
+    header("with simulated builders", "seeds", "score", "mean trials", "seconds")
+    for budget, marks in [(BUDGETS[-1], BUDGETS), (None, [None])]:
+        runs = [
+            (case, [search(case, "auto", seed, budget, queue=Builders(seed)) for seed in seeds])
+            for case in cases
+        ]
+        for mark in marks:
+            clocks = [[done.elapsed_s[:mark] for done in by_seed] for _, by_seed in runs]
+            row(
+                f"the first {mark} of {budget} trials" if mark else "without a budget",
+                len(seeds),
+                summary(scores_after(runs, mark)),
+                round(fmean(len(clock) for by_seed in clocks for clock in by_seed)),
+                summary([[clock[-1] for clock in by_seed] for by_seed in clocks], digits=2),
+            )
+
+
+def held_out_table(cases: list[Case], seeds: range, options: argparse.Namespace) -> None:
+    """Settings are chosen with the seeds that follow those with which they are scored."""
+    kernels = list(dict.fromkeys(case.kernel for case in cases))
+    if len(kernels) < 2:
+        print("\nHolding a kernel out needs files of two kernels.")
+        return
+    merits = held_out.merits(cases, range(seeds.stop, seeds.stop + len(seeds)))
+    header("held out", "chosen on the others", "seeds", *BUDGETS)
+    every: Runs = []
+    for kernel in kernels:
+        settings = held_out.best_without(kernel, merits)
+        runs = [
+            (case, [held_out.run(case, settings, seed, BUDGETS[-1]) for seed in seeds])
+            for case in cases
+            if case.kernel == kernel
+        ]
+        every += runs
+        row(kernel, settings, len(seeds), *(summary(scores_after(runs, n)) for n in BUDGETS))
+    row("each in turn", "", len(seeds), *(summary(scores_after(every, n)) for n in BUDGETS))
+    print(f"\nChosen on all kernels: {held_out.best_without(None, merits)}.")
+
+
+TABLES = {
+    "strategies": strategies_table,
+    "priors": priors_table,
+    "stopping": stopping_table,
+    "builders": builders_table,
+    "held-out": held_out_table,
+}
 
 
 def main() -> None:
@@ -201,7 +191,10 @@ def main() -> None:
     parser.add_argument("--room", type=int, default=1, help="trials that may be pending at once")
     parser.add_argument("--files", action="store_true", help="add a row for each file")
     options = parser.parse_args()
-    cases = load(options.folder) if options.folder.is_dir() else []
+    if options.folder.name.endswith(".csv.gz") and options.folder.is_file():
+        cases = load_shapes(options.folder)
+    else:
+        cases = load(options.folder) if options.folder.is_dir() else []
     if not cases:
         parser.error(f"{options.folder} holds no NAME.json or NAME.json.gz")
     seeds = range(options.first_seed, options.first_seed + options.seeds)

@@ -36,7 +36,7 @@ def test_it_finds_the_optimum_in_batches_too(seed):
 
 def test_it_keeps_many_builders_busy_but_does_not_run_far_ahead():
     strategy = auto(Brief(tiles(), trials=500))
-    drive(strategy, bowl, 20)
+    drive(strategy, bowl, 100, room=10)
     assert len(strategy.ask(100)) == MAX_PENDING
     assert strategy.ask(100) == []
 

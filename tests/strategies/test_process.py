@@ -1,5 +1,7 @@
 """The Gaussian process, and what it is given."""
 
+from itertools import combinations
+
 import numpy as np
 import pytest
 
@@ -7,6 +9,7 @@ from autotune.strategies.bayes.acquisition import choose_batch
 from autotune.strategies.bayes.axes import parameter_axis
 from autotune.strategies.bayes.process import GaussianProcess
 from autotune.strategies.bayes.scores import normal_scores
+from autotune.strategies.bayes.trade_offs import TRADE_OFF_WEIGHT, TradeOffs
 
 
 def test_it_learns_which_parameter_matters():
@@ -46,3 +49,18 @@ def test_a_batch_skips_the_twin_of_a_pending_point():
     covariance = np.array([[1, 0.99, 0], [0.99, 1, 0], [0, 0, 1]])
     mean = np.array([0.5, 0.5, 0.2])
     assert choose_batch(mean, covariance, np.ones(3), best=1.0, pending=1, count=1) == [2]
+
+
+def test_trade_offs_are_the_sum_over_all_pairs_of_sizes():
+    axes = [parameter_axis([1, 2, 4, 8, 16])] * 4 + [parameter_axis(list("abcde"))]
+    points = np.random.default_rng(0).integers(5, size=(9, 5), dtype=np.int32)
+    sizes = points[:, :4] / 2 - 1
+    products = np.array([sizes[:, a] * sizes[:, b] for a, b in combinations(range(4), 2)])
+    expected = TRADE_OFF_WEIGHT * products.T @ products / len(products)
+    assert TradeOffs(axes).covariance(points, points) == pytest.approx(expected, abs=1e-6)
+    assert TradeOffs(axes).variance(points) == pytest.approx(expected.diagonal(), abs=1e-6)
+
+
+def test_one_size_alone_has_no_trade_off():
+    points = np.arange(3, dtype=np.int32)[:, None]
+    assert not TradeOffs([parameter_axis([1, 2, 4])]).covariance(points, points).any()
