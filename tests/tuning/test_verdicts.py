@@ -58,6 +58,18 @@ def test_a_best_whose_screening_was_unlucky_still_races_and_wins(db):
     assert (verdict.kind, verdict.best.config) == ("winner", {"k": 17})
 
 
+def test_a_noisy_baseline_does_not_keep_a_quiet_better_one_out_of_the_race(db):
+    rng, luck = random.Random(0), iter([1.0, 0.9, 1.04, 0.97, 1.05, 1.0, 0.96, 1.03])
+
+    def program(request):
+        if k := request.config["k"]:
+            return 0.02 * (0.97 if k == 1 else 1.01) * rng.gauss(1, 0.001)
+        return 0.02 * next(luck, rng.gauss(1, 0.04))
+
+    verdict = Machine(program, kernel=True).tune(db, tables(8)).verdict
+    assert verdict.best.config == {"k": 1}
+
+
 def test_on_a_quiet_machine_only_the_close_ones_race(db):
     findings = machine_of([1.2, 1.0, 1.008, 1.06, 1.08], 0.001, kernel=True).tune(db, tables(5))
     assert (findings.verdict.kind, raced(findings)) == ("winner", {0, 1, 2})

@@ -5,6 +5,7 @@ A driver checks a scalar's size at most, so it takes an int for a float without 
 
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -125,6 +126,7 @@ def _may_be_member(element: Element, given: np.dtype[Any]) -> bool:
     )
 
 
+@cache
 def _alike(one: np.dtype[Any], other: np.dtype[Any]) -> bool:
     """Whether they differ in sign at most."""
     return one.name.lstrip("u") == other.name.lstrip("u")

@@ -8,7 +8,7 @@ import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -102,12 +102,18 @@ def _declarations(kernel: cl.Kernel, suffix: str) -> Signature:
 
 
 def _declaration(kernel: cl.Kernel, position: int, suffix: str) -> Declaration:
-    info, spaces = cl.kernel_arg_info, cl.kernel_arg_address_qualifier
-    space = kernel.get_arg_info(position, info.ADDRESS_QUALIFIER)
-    type_name, name = (
-        re.sub(rf"{suffix}\b", "", str(kernel.get_arg_info(position, what))).strip("\0 ")
-        for what in (info.TYPE_NAME, info.NAME)
-    )
+    info = cl.kernel_arg_info
+    asked = (info.ADDRESS_QUALIFIER, info.TYPE_NAME, info.NAME)
+    space, type_name, name = (kernel.get_arg_info(position, what) for what in asked)
+    return _parsed(space, str(type_name), str(name), suffix)
+
+
+@lru_cache(maxsize=1024)
+def _parsed(space: int, *texts: str) -> Declaration:
+    """Every trial asks this about the same few arguments."""
+    *told, suffix = texts
+    type_name, name = (re.sub(rf"{suffix}\b", "", text).strip("\0 ") for text in told)
+    spaces = cl.kernel_arg_address_qualifier
     if re.fullmatch(r"(\w+ )?(image\dd\w*|sampler)_t", type_name):
         return Declaration("image", type_name, name)
     if space == spaces.LOCAL:

@@ -35,6 +35,8 @@ class Contenders:
     """As of the last `update`."""
     _best: float = field(default=math.inf, init=False)
     """The lowest log cost that repeated runs have shown."""
+    _leaders_noise: float = field(default=0.0, init=False)
+    """A trial that is noisier than the rest may lead for that very reason."""
     _updated_at: int = field(default=-1, init=False)
 
     def update_if_stale(self) -> bool:
@@ -54,6 +56,8 @@ class Contenders:
             runs = self._recent_runs(trial)
             series.append(costs := self._costs(trial, runs))
             repeats += self._by_process(trial, runs)
+            if trial.id == board.ranked[0].id:
+                self._leaders_noise = Noise.of([costs], [], assumed=0.0).run
             if len(costs) > 2 and any(run.stage == "confirm" for run in runs):
                 slowdown = self.slowdowns.of(runs[-1].unit) ** self.case.goal.follows_time
                 raced[trial.id] = Spread.of(costs).center - math.log(slowdown)
@@ -75,7 +79,7 @@ class Contenders:
         # The leader was picked for a low figure, so its true cost is likely to be higher.
         lowest = self._screened(ranked[0])
         has_raced = self._best < math.inf
-        luck = self.noise.run * (LUCKIEST if has_raced else 1)
+        luck = max(self.noise.run, self._leaders_noise) * (LUCKIEST if has_raced else 1)
         limit = max(lowest, min(self._best, lowest + luck)) + math.log1p(self.case.goal.margin)
 
         reach = cache(self.noise.reach)

@@ -10,11 +10,13 @@ from collections.abc import Sequence
 from itertools import pairwise
 from statistics import fmean
 
-from autotune.tuning.confirm.gaps import TRIM, Error, Gap
+from autotune.tuning.confirm.gaps import TRIM, Error, Gap, Look
 from autotune.tuning.confirm.statistics import Spread
 
-LEVEL = 0.016
+LEVEL = 0.015
 """The nominal error on each side. benchmarks/verdicts.py measures the coverage that results."""
+CLEAR_LEVEL = 0.025
+"""A gap that is twice as large as it had to be did not decide when the race stopped."""
 SELECTION = 0.6
 """The flattering side's level is divided by this power of the number of equals. The power is below
 1 because their gaps to the baseline are correlated."""
@@ -23,7 +25,10 @@ MAX_CORRELATION = 0.9
 
 def speedup(gap: Gap, picked_from: int) -> tuple[float, float]:
     """`gap` is how far the baseline is behind an entrant that is one of `picked_from` equals."""
-    low, high = _radii(gap.paired(), picked_from)
+    if abs(gap.center) > 2 * Look(gap, 0.0).radius:
+        low = high = min(gap.paired().radius(CLEAR_LEVEL), 20)
+    else:
+        low, high = _radii(gap.paired(), picked_from)
     return math.exp(gap.center - low), math.exp(gap.center + high)
 
 
