@@ -150,6 +150,7 @@ class Session:
         spent_s = engine.recorder.spent_s
         search.run()
         with engine.stopwatch.phase("building finalists"):
+            engine.finalists.contenders.update()  # These same trials are screened again below.
             near = [t.config for t in engine.finalists.likely() if not t.remeasured]
             self._settle(near if confirm and engine.recorder.spent_s > spent_s else [])
         waiting = set(leaderboard.requeued)

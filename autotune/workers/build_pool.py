@@ -19,7 +19,7 @@ from autotune.workers.worker import Worker, WorkerLostError
 
 BUILDS_PER_BUILDER = 3
 """Starting a builder is not worth it for fewer builds than this."""
-KEPT_BUILDERS = 7
+KEPT_BUILDERS = 4
 """These stay after the search, to be the new processes that a race needs."""
 
 

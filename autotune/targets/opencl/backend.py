@@ -33,7 +33,7 @@ from autotune.targets.opencl.table import OpenCLTable
 from autotune.targets.sensors import Sensors
 
 SETUP_TIMEOUT_S = 600.0
-SMALL_PROBLEM = 0.005
+SMALL_PROBLEM = 0.01
 """Buffers up to this share of the device's memory can be held by several workers, with copies."""
 
 

@@ -56,7 +56,6 @@ class Finalists:
     def rescreen(self) -> None:
         """Measures contenders again if builders disturbed them or the machine has drifted."""
         runs = Screening(self.case, self.capabilities).runs
-        self.contenders.update()
         for _ in range(MAX_RESCREENED):
             trial = next((trial for trial in self._uncertain() if not trial.remeasured), None)
             need_s = 12 * runs * self.runner.run_s(trial) + self.capabilities.race_overhead_s
