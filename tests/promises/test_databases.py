@@ -108,6 +108,8 @@ def settled(tables):
     def kept(table, row):
         if table == "trials" and not row["status"]:
             return {name: row[name] for name in ("id", "search_id", "config")}
+        if table == "races":  # Later finalists may join it, so its entrants are tested apart.
+            row = {name: value for name, value in row.items() if name not in ("entrants", "trials")}
         return {name: value for name, value in row.items() if name not in LEARNED.get(table, ())}
 
     return {
@@ -120,6 +122,8 @@ def assert_went_on(before, after):
     assert after["searches"].keys() == before["searches"].keys()
     assert after["expected"].keys() == before["expected"].keys()
     assert losses(settled(before), after) == []
+    for key, race in before["races"].items():
+        assert after["races"][key]["entrants"][: len(race["entrants"])] == race["entrants"]
     new = [sample for key, sample in after["samples"].items() if key not in before["samples"]]
     searched = {sample["trial_id"] for sample in new if sample["stage"] == "search"}
     finished = {trial["id"] for trial in before["trials"].values() if trial["status"]}
