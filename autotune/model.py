@@ -189,6 +189,11 @@ class Trial:
     """The id of the leader against which it was cut off."""
     unit: str = ""
 
+    @property
+    def checked_inputs(self) -> frozenset[str]:
+        """Its `checks` without the marks that are stored among them."""
+        return self.checks - {REPEATED, IN_DOUBT, FAILED_AS_BASELINE}
+
 
 @dataclass(frozen=True)
 class Observation:

@@ -10,7 +10,7 @@ from typing import Any
 
 import psutil
 
-from autotune.model import FAILED_AS_BASELINE, REPEATED, Finalist, Status, Trial, Value, Verdict
+from autotune.model import Finalist, Status, Trial, Value, Verdict
 from autotune.store import database
 from autotune.store.queries import JudgedQueries, Queries
 from autotune.store.records import Run, Search
@@ -114,8 +114,7 @@ class Findings:
             "time_s": measured.get("time_s"),
             "reason": self.goal.broken_limit(trial.config, measured) if judged else trial.reason,
             "measurements": measured | self.goal.metrics(trial.config, measured) if passed else {},
-            "checked": passed
-            and len(trial.checks - {REPEATED, FAILED_AS_BASELINE}) >= len(self.spec.checks),
+            "checked": passed and len(trial.checked_inputs) >= len(self.spec.checks),
             "device": trial.unit or self.search.device.name,
         }
 

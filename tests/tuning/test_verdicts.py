@@ -4,10 +4,12 @@ import math
 import random
 import re
 import shlex
+from dataclasses import replace
 from unittest import mock
 
 import pytest
 
+from autotune.model import IN_DOUBT
 from benchmarks import no_effect
 from benchmarks.scenarios import SCENARIOS
 from benchmarks.simulation import Machine
@@ -167,3 +169,11 @@ def test_no_effect_holds_its_error_rate_and_still_finds_an_idle_parameter():
     listed = [[no_effect.is_listed(s, e, "normal", 0.003) for s in range(15)] for e in (0.01, 0)]
     assert sum(listed[0]) <= 1
     assert sum(listed[1]) >= 12
+
+
+def test_a_trial_that_waits_to_be_measured_again_is_not_shown_as_checked(db):
+    study = tables(2) | {"problem": {"n": 1}, "checks": [{"n": 2}]}
+    findings = machine_of([100, 200], 0.001).tune(db, study, confirm=False)
+    with findings.queries() as stored:
+        loser = list(stored.finished_trials())[1]
+    assert not replace(loser, checks=loser.checks | {IN_DOUBT}).checked_inputs
