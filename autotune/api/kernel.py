@@ -107,7 +107,9 @@ def tune_kernel(
         functions = {name: rule for name, rule in rules.items() if callable(rule)}
 
         def run(database: Path) -> "Result":
-            study = Study(KERNEL_LABEL, folder, database, data, spec, functions, db is not None)
+            study = Study(
+                KERNEL_LABEL, folder, database, data, spec, functions, names_db=db is not None
+            )
             findings = run_study(study, chosen, strategy, progress=progress)
             from autotune.api.result import Result
 

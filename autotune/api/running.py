@@ -175,8 +175,7 @@ def _configuration(case: "Case", given: Mapping[str, Value] | str) -> Config:
             given = read_assignments(re.split(r",(?=\s*\w+\s*=)", given), case.parameters)
         for name in given.keys() - case.parameters.keys():
             raise StudyError(f"unknown parameter `{name}`; {suggestion(name, case.parameters)}")
-        fixed = {name: values[0] for name, values in case.parameters.items() if len(values) == 1}
-        values = {**fixed, **(case.baseline or {}), **given}
+        values = {**case.defaults, **given}
         if missing := [name for name in case.parameters if name not in values]:
             raise StudyError(f"give {', '.join(missing)} too, or add a [baseline] to the study")
         return case.configure(values)

@@ -147,8 +147,7 @@ def _caveats(
 
 def _values(case: Case, candidate: Candidate, warnings: list[str]) -> dict[str, Value]:
     """The study may have gained or lost parameters since. A new one keeps its default."""
-    defaults = {name: values[0] for name, values in case.parameters.items() if len(values) == 1}
-    values = {**defaults, **(case.baseline or {}), **candidate.values}
+    values = {**case.defaults, **candidate.values}
     if not candidate.values.keys() & case.parameters.keys():
         raise AutotuneError(
             f"{Config(candidate.values) or 'the configuration'} has none of the study's parameters"

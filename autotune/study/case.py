@@ -98,6 +98,12 @@ class Case:
         with located(key="baseline"):
             return self.configure(self._for_device(self.spec.baseline))
 
+    @property
+    def defaults(self) -> dict[str, Value]:
+        """What a parameter that a user leaves out is: the baseline's value, or its only one."""
+        fixed = {name: values[0] for name, values in self.parameters.items() if len(values) == 1}
+        return {**fixed, **(self.baseline or {})}
+
     @cached_property
     def terms(self) -> str:
         """A digest of what a verdict is judged by, apart from the timings themselves."""

@@ -1,6 +1,5 @@
 """Points out the parameters that change nothing of what is built or run."""
 
-import hashlib
 import random
 import time
 from collections.abc import Callable, Hashable, Iterator
@@ -9,6 +8,7 @@ from pathlib import Path
 
 from autotune.errors import StudyError
 from autotune.model import Config, Request
+from autotune.study.tracked import content_digest
 from autotune.targets.audit import idle_parameters
 from autotune.targets.backend import Rejection
 from autotune.targets.command import macros
@@ -108,14 +108,9 @@ def _built(builds: Builds, deadline: float, config: Config) -> Hashable:
         raise _UnsureError
     try:
         with builds.draft(config, 0) as folder:
-            return tuple((file, _digest(file)) for file in _files(folder))
+            return tuple((file, content_digest(file)) for file in _files(folder))
     except (Rejection, StudyError):
         return None  # It differs from any build that works.
-
-
-def _digest(path: Path) -> bytes:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").digest()
 
 
 def _files(top: Path) -> list[Path]:

@@ -45,7 +45,10 @@ class Verdicts:
             judged, key=lambda id: (id != standing.best, judge.gap(id, standing.best).center)
         )
         listed = {*order[:MAX_LISTED], *standing.tied, *needed}
-        finalists = [self._finalist(rounds, judge, standing, id) for id in order if id in listed]
+        usual = rounds.usual_noise()
+        finalists = [
+            self._finalist(rounds, judge, standing, usual, id) for id in order if id in listed
+        ]
         noise = self.finalists.contenders.noise
         idle = Equivalence(self.case, self.leaderboard, rounds, noise).no_effect(standing.best)
         observed = Observed(
@@ -95,11 +98,13 @@ class Verdicts:
             slowdowns[reading.unit].append(reading.slowdown)
         return list(slowdowns.values())
 
-    def _finalist(self, rounds: Rounds, judge: Judge, standing: Standing, id: int) -> Finalist:
+    def _finalist(
+        self, rounds: Rounds, judge: Judge, standing: Standing, usual_noise: float, id: int
+    ) -> Finalist:
         config, record = rounds.entrants[id].config, rounds.records[id]
         picked_from = 1 + len(standing.tied) if id in (standing.best, *standing.tied) else 1
         tick_s = self.case.device.timer_resolution_s
-        time_s, (low, high) = intervals.time(record.times.logs, picked_from, rounds.usual_noise())
+        time_s, (low, high) = intervals.time(record.times.logs, picked_from, usual_noise)
         summary = summarize(record.samples, screening=False) | {"time_s": time_s}
         # Each kernel's median need not add up to the whole, so they are given as shares of it.
         parts = {name: part for name, part in summary.items() if name.startswith("kernel:")}
