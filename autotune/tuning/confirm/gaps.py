@@ -8,8 +8,9 @@ and a drift of the machine cancels.
 import math
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
-from autotune.tuning.confirm.statistics import Spread, t_quantile
+from autotune.tuning.confirm.statistics import Spread, lag_correlation, t_quantile
 
 MIN_REPLICATES = 3
 TRIM = 0.15
@@ -23,6 +24,9 @@ However long a race goes on, a given one of two equals is then shown behind in a
 WELCH_FROM = 4
 """With fewer replicates than this, Welch's test errs too often if the variances are unequal."""
 BORROWED_DEGREES = 2
+BATCHES = 5
+CORRELATED = 1.5
+"""Replicates count as dependent if their lag correlation is this many of its standard errors."""
 
 Costs = Mapping[Hashable, float]
 """An entrant's log cost in each replicate that it ran in."""
@@ -47,12 +51,15 @@ class Gap:
 
     @classmethod
     def between(cls, behind: Costs, ahead: Costs) -> "Gap":
-        pairs = [(cost, ahead[key]) for key, cost in behind.items() if key in ahead]
+        pairs = shared(behind, ahead)
         if len(pairs) < MIN_REPLICATES:
             return cls(replicates=len(pairs))
-        paired = Spread.of([ours - theirs for ours, theirs in pairs], TRIM)
+        differences = [ours - theirs for ours, theirs in pairs]
+        paired = Spread.of(differences, TRIM)
         errors = [Error(paired.error, paired.kept - 1)]
-        if len(pairs) >= WELCH_FROM:
+        if _are_correlated(differences):
+            errors = [Error(max(paired.error, _batched_error(differences)), BATCHES - 1)]
+        elif len(pairs) >= WELCH_FROM:
             errors.append(_combined([_error_of(costs) for costs in zip(*pairs, strict=True)]))
         return cls(paired.center, len(pairs), tuple(errors))
 
@@ -140,6 +147,22 @@ class Look:
                 return replicates
             replicates += 1 + replicates // 5
         return math.inf if self.gap.is_known else MIN_REPLICATES
+
+
+def shared(ours: Costs, theirs: Costs) -> list[tuple[float, float]]:
+    """Both entrants' costs in each replicate that both ran in."""
+    return [(cost, theirs[key]) for key, cost in ours.items() if key in theirs]
+
+
+def _are_correlated(values: Sequence[float]) -> bool:
+    return len(values) >= 2 * BATCHES and lag_correlation(values) > CORRELATED / len(values) ** 0.5
+
+
+def _batched_error(values: Sequence[float]) -> float:
+    """Long stretches of a series are nearly independent, even if its single values are not."""
+    edges = [len(values) * batch // BATCHES for batch in range(BATCHES + 1)]
+    centers = [Spread.of(values[start:end], TRIM).center for start, end in pairwise(edges)]
+    return Spread.of(centers, 0.0).error
 
 
 def _error_of(costs: Sequence[float]) -> Error:

@@ -7,15 +7,13 @@ side on which luck would flatter the best is widened by the number of its equals
 
 import math
 from collections.abc import Sequence
-from itertools import pairwise
-from statistics import fmean
 
 from autotune.tuning.confirm.gaps import TRIM, Error, Gap, Look
-from autotune.tuning.confirm.statistics import Spread
+from autotune.tuning.confirm.statistics import Spread, lag_correlation
 
 LEVEL = 0.015
 """The nominal error on each side. benchmarks/verdicts.py measures the coverage that results."""
-CLEAR_LEVEL = 0.025
+CLEAR_LEVEL = 0.02
 """A gap that is twice as large as it had to be did not decide when the race stopped."""
 SELECTION = 0.6
 """The flattering side's level is divided by this power of the number of equals. The power is below
@@ -38,7 +36,7 @@ def time(
     """An entrant's typical time and its interval, from its log time in each replicate."""
     spread = Spread.of(logs, TRIM)
     # Unlike a gap, a time follows the machine. If that changes slowly, replicates tell less.
-    correlation = min(max(_lag_correlation(logs), 0.0), MAX_CORRELATION)
+    correlation = min(max(lag_correlation(logs), 0.0), MAX_CORRELATION)
     error = Error(spread.error * math.sqrt((1 + correlation) / (1 - correlation)), spread.kept - 1)
     # For a time, unlike a speed-up, the worse side is the high one.
     high, low = _radii(Gap(0.0, len(logs), (error,)).drawn_up(usual_noise), picked_from)
@@ -49,10 +47,3 @@ def _radii(gap: Gap, picked_from: int) -> tuple[float, float]:
     """How far the truth may lie on the worse side, and on the better side."""
     worse, better = gap.radius(LEVEL / picked_from**SELECTION), gap.radius(LEVEL)
     return min(worse, 20), min(better, 20)
-
-
-def _lag_correlation(values: Sequence[float]) -> float:
-    mean = fmean(values)
-    deviations = [value - mean for value in values]
-    squares = sum(deviation**2 for deviation in deviations)
-    return sum(a * b for a, b in pairwise(deviations)) / squares if squares else 0.0

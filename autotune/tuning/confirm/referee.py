@@ -24,6 +24,8 @@ MAX_ENTRANTS = 256
 LOOKS_APART = 8
 """Once the open gaps have this many replicates, the judge looks only as often as they grow by
 one in this many."""
+PAIR_S = 30.0
+"""The runs that only test the assumptions behind the speed-up stop at this much time in all."""
 WAVES_APART = 5
 """A new wave of entrants waits for this many replicates, unless the race would end otherwise."""
 
@@ -69,7 +71,8 @@ class Referee:
                 refusal = self._admit(rounds, due, patience, spent_s)
                 # Looking for newcomers takes time, so it is done ever more rarely if none come.
                 next_wave = replicates + (WAVES_APART if rounds.unjudged else replicates)
-            if due := [*due, *self._affordable(rounds, [standing.leader, *due])]:
+            due += self._affordable(rounds, [standing.leader, *due])
+            if due := [*due, *self._unproven_pair(rounds, standing, due)]:
                 replicates += self._run_until_next_look(rounds, standing, due)
             elif not self._complete_runs(rounds, standing):
                 return Stop.DEADLINE if rounds.unjudged else refusal or patience.stop(spent_s)
@@ -107,10 +110,25 @@ class Referee:
                 joining.append(id)
         return joining
 
+    def _unproven_pair(self, rounds: Rounds, standing: Standing, due: Sequence[int]) -> list[int]:
+        """The baseline and its best challenger, while it is cheap to make surer of their gap.
+
+        A kernel's replicate is a whole process, which is neither cheap nor a single run.
+        """
+        if self.capabilities.shares_process or not (pair := rounds.unproven_pair(standing.best)):
+            return []
+        running = [rounds.entrants[id] for id in (*pair, standing.leader, *due)]
+        pair_s = rounds.gap(*pair).replicates * self.racer.replicate_s(running[:2], recorded=True)
+        left_s = self.schedule.budget.left_s - self.closing_s(rounds.entrants[standing.best])
+        is_cheap = pair_s < PAIR_S and 2 * self.racer.replicate_s(running) < left_s
+        return list(pair) if is_cheap else []
+
     def _run_until_next_look(self, rounds: Rounds, standing: Standing, due: list[int]) -> int:
         """Returns how many replicates were run."""
-        open = [standing.open[id].gap.replicates if id in standing.open else 0 for id in due]
-        count = 1 if self.capabilities.shares_process else max(1, min(open) // LOOKS_APART)
+        open = [rounds.gap(id, standing.leader).replicates for id in due if id != standing.leader]
+        count = (
+            1 if self.capabilities.shares_process else max(1, min(open, default=0) // LOOKS_APART)
+        )
         keep_s = self.closing_s(rounds.entrants[standing.best])
         running = list(dict.fromkeys([standing.leader, *due]))
         for done in range(count):

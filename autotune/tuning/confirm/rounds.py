@@ -14,7 +14,8 @@ from autotune.model import Config, Sample, Status, Trial
 from autotune.store.queries import Queries
 from autotune.store.records import Race, RoundResult
 from autotune.study.case import Case
-from autotune.tuning.confirm.gaps import MIN_REPLICATES, Gap
+from autotune.tuning.confirm.assumptions import needs_more
+from autotune.tuning.confirm.gaps import MIN_REPLICATES, Gap, Look, shared
 from autotune.tuning.confirm.judge import Judge, Standing
 from autotune.tuning.confirm.statistics import Spread, summarize
 from autotune.tuning.leaderboard import Leaderboard
@@ -153,6 +154,17 @@ class Rounds:
             return Spread.of(self.records[id].costs.logs).variance
 
         return self.judge().standing(self._distances(), scatter)
+
+    def unproven_pair(self, best: int) -> tuple[int, int] | None:
+        """The baseline and its best challenger, if their gap rests on untested assumptions."""
+        baseline, challengers = self.baseline, [id for id in self.judged if id != self.baseline]
+        if baseline is None or baseline not in self.judged or not challengers:
+            return None
+        if best == baseline:
+            best = max(challengers, key=lambda id: self.gap(baseline, id).center)
+        look = Look(self.gap(baseline, best), math.log1p(self._case.goal.margin))
+        pairs = shared(self.records[baseline].costs.figures, self.records[best].costs.figures)
+        return (baseline, best) if needs_more(look, pairs) else None
 
     def _config(self, id: int) -> Config:
         return self.entrants[id].config

@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from operator import mul
 from statistics import fmean, median
 
 from autotune.model import Sample
@@ -43,6 +44,14 @@ def t_quantile(degrees: int, probability: float) -> float:
     from scipy.special import stdtrit  # It is slow to import, and only confirmation needs it.
 
     return float(stdtrit(degrees, probability))
+
+
+def lag_correlation(values: Sequence[float]) -> float:
+    """How much each value of a series resembles the one before it, from -1 to 1."""
+    mean = fmean(values)
+    deviations = [value - mean for value in values]
+    squares = sum(map(mul, deviations, deviations))
+    return sum(map(mul, deviations, deviations[1:])) / squares if squares else 0.0
 
 
 def failure_rate_bound(passes: int) -> float:
