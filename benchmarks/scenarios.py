@@ -12,6 +12,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from scipy.stats import trim_mean
+
 from autotune.api.loading import load_study
 from autotune.api.options import Options
 from autotune.api.running import run_study
@@ -50,7 +52,7 @@ class Scenario:
 
         seed = rng.randrange(2**31)
         if self.target == "replay":
-            return self._replay(draw, seed, db)
+            return self._replay(times, draw, seed, db)
         offsets: dict[tuple[int, int], float] = defaultdict(lambda: rng.gauss(0, self.offset))
 
         def program(request: Request) -> float:
@@ -62,10 +64,15 @@ class Scenario:
         strategy = "auto" if self.configurations == 8 else "exhaustive"
         return machine.tune(db, study, strategy, seed=seed, time=self.time)
 
-    def _replay(self, draw: Callable[[int], float], seed: int, db: Path) -> Findings:
+    def _replay(
+        self, true_times: Sequence[float], draw: Callable[[int], float], seed: int, db: Path
+    ) -> Findings:
         cache = {}
         for k in range(self.configurations):
-            times = [1e3 * draw(k) for _ in range(RECORDED_RUNS)]
+            drawn = [draw(k) for _ in range(RECORDED_RUNS)]
+            # A replay's truth is its recording, which chance would leave beside the true time.
+            center = math.exp(trim_mean(list(map(math.log, drawn)), 0.15))
+            times = [1e3 * seconds * true_times[k] / center for seconds in drawn]
             cache[str(k)] = {"k": k, "time": sum(times) / len(times), "times": times}
         recording = {"device_name": "simulated", "tune_params_keys": ["k"], "cache": cache}
         db.with_name("cache.json").write_text(json.dumps(recording))

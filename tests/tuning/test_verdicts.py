@@ -177,3 +177,26 @@ def test_a_trial_that_waits_to_be_measured_again_is_not_shown_as_checked(db):
     with findings.queries() as stored:
         loser = list(stored.finished_trials())[1]
     assert not replace(loser, checks=loser.checks | {IN_DOUBT}).checked_inputs
+
+
+def test_a_baseline_that_starts_the_race_in_its_slow_mode_is_not_beaten(db):
+    rng = random.Random(0)
+
+    def program(request):
+        if request.config["k"]:
+            return 0.02 * rng.gauss(1, 0.002)
+        runs = sum(call.config == request.config for call in machine.calls)
+        return 0.02 * rng.gauss(1.02 if runs < 6 or runs % 2 else 0.98, 0.002)
+
+    machine = Machine(program)
+    assert machine.tune(db, tables(3)).verdict.kind == "baseline"
+
+
+def test_a_baseline_that_alone_follows_a_slow_change_is_not_beaten():
+    assert simulate(SCENARIOS["noisy baseline"], "drift", studies=4).false_gain == 0
+
+
+@pytest.mark.parametrize(("run_s", "gain", "rounds"), [(1, 0.9, 7), (1, 0.5, 3), (1000, 0.9, 3)])
+def test_only_a_small_gain_of_cheap_runs_gets_more_rounds(db, run_s, gain, rounds):
+    verdict = machine_of([run_s, run_s * gain], 0.001).tune(db, tables(2)).verdict
+    assert (verdict.kind, verdict.best.rounds) == ("winner", rounds)

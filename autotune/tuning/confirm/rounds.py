@@ -68,7 +68,7 @@ class Rounds:
     ) -> None:
         self._case = case
         self._leaderboard = leaderboard
-        self._shares_process = shares_process
+        self.shares_process = shares_process
         self._requeued_before = set(leaderboard.requeued)
         self._gaps: dict[tuple[int, int], tuple[int, Gap]] = {}
         self._admitted: dict[int, bool] = {}
@@ -122,7 +122,7 @@ class Rounds:
 
     def add(self, result: RoundResult) -> None:
         record, summary = self.records[result.trial_id], summarize(result.samples, screening=False)
-        replicate = result.worker if self._shares_process else result.round
+        replicate = result.worker if self.shares_process else result.round
         record.costs.add(replicate, self._case.goal.cost(self._config(result.trial_id), summary))
         record.times.add(replicate, max(summary["time_s"], 1e-12))
         record.samples += result.samples
@@ -143,6 +143,11 @@ class Rounds:
         """How much a typical entrant's log time differs from one replicate to another."""
         spreads = (Spread.of(self.records[id].times.logs) for id in self.judged[:MAX_SAMPLED])
         return math.sqrt(median(spread.variance for spread in spreads))
+
+    def longest_pair(self) -> list[tuple[float, float]]:
+        """The log times, side by side, of the two entrants that have run most."""
+        records = sorted(self.records.values(), key=lambda record: record.replicates)[-2:]
+        return shared(*(record.times.figures for record in records)) if records[1:] else []
 
     def judge(self) -> Judge:
         return Judge(self.judged, self.gap, self.baseline, self._case.goal.margin)

@@ -13,6 +13,7 @@ from autotune.tuning.confirm.advice import Observed, advise
 from autotune.tuning.confirm.caveats import Caveats
 from autotune.tuning.confirm.effects import Equivalence
 from autotune.tuning.confirm.finalists import Finalists
+from autotune.tuning.confirm.gaps import Gap
 from autotune.tuning.confirm.judge import Judge, Standing
 from autotune.tuning.confirm.patience import Stop
 from autotune.tuning.confirm.rounds import Rounds
@@ -45,9 +46,11 @@ class Verdicts:
             judged, key=lambda id: (id != standing.best, judge.gap(id, standing.best).center)
         )
         listed = {*order[:MAX_LISTED], *standing.tied, *needed}
-        usual = rounds.usual_noise()
+        # Single runs can agree by luck. A process's replicate is the average of many.
+        least = 0.0 if rounds.shares_process else rounds.usual_noise()
+        noises = least, intervals.wander(rounds.longest_pair())
         finalists = [
-            self._finalist(rounds, judge, standing, usual, id) for id in order if id in listed
+            self._finalist(rounds, judge, standing, noises, id) for id in order if id in listed
         ]
         noise = self.finalists.contenders.noise
         idle = Equivalence(self.case, self.leaderboard, rounds, noise).no_effect(standing.best)
@@ -99,12 +102,12 @@ class Verdicts:
         return list(slowdowns.values())
 
     def _finalist(
-        self, rounds: Rounds, judge: Judge, standing: Standing, usual_noise: float, id: int
+        self, rounds: Rounds, judge: Judge, standing: Standing, noises: tuple[float, float], id: int
     ) -> Finalist:
         config, record = rounds.entrants[id].config, rounds.records[id]
         picked_from = 1 + len(standing.tied) if id in (standing.best, *standing.tied) else 1
         tick_s = self.case.device.timer_resolution_s
-        time_s, (low, high) = intervals.time(record.times.logs, picked_from, usual_noise)
+        time_s, (low, high) = intervals.time(record.times.logs, picked_from, *noises)
         summary = summarize(record.samples, screening=False) | {"time_s": time_s}
         # Each kernel's median need not add up to the whole, so they are given as shares of it.
         parts = {name: part for name, part in summary.items() if name.startswith("kernel:")}
@@ -113,9 +116,7 @@ class Verdicts:
         }
         if (first := self.stored.first_sample(id)) and first.warmup:
             summary["cold_s"] = first.time_s
-        gap = None if rounds.baseline is None else judge.gap(rounds.baseline, id)
-        if gap and not gap.is_known:
-            gap = None
+        gap = _gain(rounds, judge, id)
         return Finalist(
             config,
             time_s,
@@ -125,3 +126,14 @@ class Verdicts:
             measurements=summary | self.case.goal.metrics(config, summary),
             rounds=len(record.rounds),
         )
+
+
+def _gain(rounds: Rounds, judge: Judge, id: int) -> Gap | None:
+    """How far the baseline is behind an entrant, if that is known."""
+    if rounds.baseline is None:
+        return None
+    measured = rounds.gap(rounds.baseline, id)
+    gap = (
+        measured if rounds.shares_process and measured.is_known else judge.gap(rounds.baseline, id)
+    )
+    return gap if gap.is_known else None
