@@ -21,6 +21,13 @@ _trials = schema.trials.c
 _NEW_TRIAL = sa.insert(schema.trials)
 _SET_TRIAL = sa.update(schema.trials).where(_trials.id == sa.bindparam("trial"))
 _NEW_SAMPLES = sa.insert(schema.samples)
+_samples = schema.samples.c
+_TIMED_SAMPLE = (
+    sa.select(_samples.id)
+    .where(_samples.trial_id == sa.bindparam("trial"), _samples.run_id == sa.bindparam("run"))
+    .where(_samples.stage != "check")
+    .limit(1)
+)
 
 
 def add_hints(engine: sa.Engine, source: str, hints: Sequence[Hint]) -> int:
@@ -155,9 +162,8 @@ class Journal(Queries):
 
     def has_run_now(self, trial: Trial) -> bool:
         """Whether the trial has passed on the timed problem in this very run."""
-        samples = schema.samples.c
-        own = samples.trial_id == trial.id, samples.run_id == self._run_id, samples.stage != "check"
-        return self._connection.scalar(sa.select(samples.id).where(*own).limit(1)) is not None
+        own = {"trial": trial.id, "run": self._run_id}
+        return self._connection.scalar(_TIMED_SAMPLE, own) is not None
 
     def add_race(self, terms: str, entrants: Sequence[int], trials: int, compared: bool) -> Race:
         row = {"terms": terms, "entrants": entrants, "trials": trials, "compared": compared}

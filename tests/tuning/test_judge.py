@@ -98,3 +98,12 @@ def test_a_lucky_newcomer_does_not_take_back_what_has_been_proven():
     made, scatter = judge(e0=[4, 4, 4], e1=[2] * 6, e2=[None] * 3 + [1.2, 2.4, 1.7])
     result = made.standing({}, scatter)
     assert (result.best, result.tied, result.beats_baseline) == (1, (2,), True)
+
+
+def test_replicates_that_follow_a_slow_change_count_for_less():
+    rng = random.Random(0)
+    wave = [0.02 + 0.03 * math.sin(r / 8) + rng.gauss(0, 0.005) for r in range(50)]
+    steady = dict.fromkeys(range(50), 0.0)
+    assert not Look(Gap.between(dict(enumerate(wave)), steady), 0.005).is_behind
+    rng.shuffle(wave)
+    assert Look(Gap.between(dict(enumerate(wave)), steady), 0.005).is_behind

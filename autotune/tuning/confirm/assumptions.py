@@ -7,7 +7,7 @@ that follow a slow change of the machine, are no such sample, and a few of them 
 import math
 from collections.abc import Sequence
 
-from autotune.tuning.confirm.gaps import Look
+from autotune.tuning.confirm.gaps import Costs, Look, shared
 from autotune.tuning.confirm.statistics import Spread
 
 SIGN_LEVEL = 1 / 128
@@ -22,16 +22,15 @@ LARGE_IN_NOISES = 10.0
 """Noise is not taken to explain a gap above 25%, or one of this many standard deviations."""
 
 
-def needs_more(look: Look, pairs: Sequence[tuple[float, float]]) -> bool:
-    """`pairs` holds the two entrants' log costs in each replicate that they have shared."""
-    size = abs(look.gap.center)
+def needs_more(look: Look, ours: Costs, theirs: Costs) -> bool:
+    size, pairs = abs(look.gap.center), shared(ours, theirs)
     if len(pairs) >= MOST or size > LARGE_GAP:
         return False
     if len(pairs) < FEWEST:
         return True
-    if size > look.radius and _sign_test([ours - theirs for ours, theirs in pairs]) > SIGN_LEVEL:
+    if size > look.radius and _sign_test([a - b for a, b in pairs]) > SIGN_LEVEL:
         return True
-    spreads = (Spread.of(costs, trim=0.0) for costs in zip(*pairs, strict=True))
+    spreads = (Spread.of(list(costs.values()), trim=0.0) for costs in (ours, theirs))
     quiet, noisy = sorted(math.sqrt(spread.variance) for spread in spreads)
     return noisy > max(UNEQUAL * quiet, look.margin, size / LARGE_IN_NOISES)
 

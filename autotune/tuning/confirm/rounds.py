@@ -168,8 +168,8 @@ class Rounds:
         if best == baseline:
             best = max(challengers, key=lambda id: self.gap(baseline, id).center)
         look = Look(self.gap(baseline, best), math.log1p(self._case.goal.margin))
-        pairs = shared(self.records[baseline].costs.figures, self.records[best].costs.figures)
-        return (baseline, best) if needs_more(look, pairs) else None
+        costs = (self.records[id].costs.figures for id in (baseline, best))
+        return (baseline, best) if needs_more(look, *costs) else None
 
     def _config(self, id: int) -> Config:
         return self.entrants[id].config
