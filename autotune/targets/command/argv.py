@@ -7,8 +7,8 @@ full path, unless the run itself is meant to make the file.
 import os
 import shutil
 import sys
-from collections.abc import Mapping, Sequence
-from itertools import pairwise
+from collections.abc import Hashable, Mapping, Sequence
+from itertools import chain, pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -38,7 +38,11 @@ class Commands:
             self._resolve(expectation.compare or (), f"expect[{number}].compare")
             for number, expectation in enumerate(table.expect, 1)
         ]
-        if not any(word.text == FLAGS for word in (*table.program, *(table.build or ()))):
+        self._steps = {key: self._resolve(words, key) for key, words in table.steps.items()}
+        if not any(
+            word.text == FLAGS
+            for word in chain(table.program, table.build or (), *table.steps.values())
+        ):
             self._program.append(Template(FLAGS))
 
     def program(self, config: Mapping[str, Value]) -> list[str]:
@@ -46,6 +50,27 @@ class Commands:
 
     def build(self, config: Mapping[str, Value]) -> list[str]:
         return self._fill(self._build, config)
+
+    def step(self, key: str, config: Mapping[str, Value]) -> list[str]:
+        """One of the table's `steps`."""
+        return self._fill(self._steps[key], config)
+
+    def stdin(self, config: Mapping[str, Value], run_folder: Path) -> Path | None:
+        return None
+
+    def templates(self, config: Mapping[str, Value]) -> dict[str, bytes]:
+        """The filled-in templates, by their names in the run folder."""
+        return {}
+
+    def invocation(self, config: Mapping[str, Value]) -> Hashable:
+        """All that a configuration decides. Two with the same invocation are one trial."""
+        words = [
+            self.build(config),
+            self.program(config),
+            *(self.step(k, config) for k in self._steps),
+        ]
+        texts = self.environment(config), self.templates(config)
+        return (*map(tuple, words), self.stdin(config, Path()), *(tuple(t.items()) for t in texts))
 
     def reference(self) -> list[str]:
         return self._fill(self._reference, {})

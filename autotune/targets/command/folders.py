@@ -101,6 +101,11 @@ class Folders:
         finally:
             remove(folder)
 
+    def write(self, folder: Path, contents: Mapping[str, bytes]) -> None:
+        for name, content in contents.items():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (folder / name).write_bytes(content)
+
     def drop_kept(self) -> None:
         remove(self._kept)
 

@@ -60,6 +60,7 @@ class Program:
     streams: Streams
     limit_s: float
     limit_bytes: int
+    stdin: Path | None = None
 
 
 def run_program(
@@ -67,13 +68,17 @@ def run_program(
 ) -> Finished:
     """Raises `OSError` if it cannot be started."""
     streams = program.streams
-    with streams.stdout.open("wb") as stdout, streams.stderr.open("wb") as stderr:
+    with (
+        (program.stdin or Path(os.devnull)).open("rb") as stdin,
+        streams.stdout.open("wb") as stdout,
+        streams.stderr.open("wb") as stderr,
+    ):
         started = time.perf_counter()
         process = subprocess.Popen(
             program.argv,
             cwd=program.folder,
             env={**os.environ, "PWD": str(program.folder), **program.environment},
-            stdin=subprocess.DEVNULL,
+            stdin=stdin,
             stdout=stdout,
             stderr=stderr,
             process_group=None if sys.platform == "win32" else 0,

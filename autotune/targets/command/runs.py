@@ -56,8 +56,15 @@ class Runs:
         workspace.watchdog.expect("setup", None)
         try:
             with workspace.folders.clean(workspace.files[input], None) as folder:
+                workspace.folders.write(folder, commands.templates({}))
                 finished = workspace.execute(
-                    "reference", argv, folder, environment, limit_s, watched=watched
+                    "reference",
+                    argv,
+                    folder,
+                    environment,
+                    limit_s,
+                    watched=watched,
+                    stdin=commands.stdin({}, folder),
                 )
                 self._require_success(finished, limit_s, cut_off=False)
                 self._expectations.record(input, folder)
@@ -73,9 +80,11 @@ class Runs:
         limit_s = min(request.timeout_s, request.cut_off_s or request.timeout_s)
         workspace.watchdog.expect("setup", None)
         with workspace.folders.clean(workspace.files[request.input], products) as folder:
+            workspace.folders.write(folder, commands.templates(request.config))
+            stdin = commands.stdin(request.config, folder)
             energy_j = self._sensors.energy_j() if request.energy else None
             self.last = finished = workspace.execute(
-                "run", argv, folder, environment, limit_s, watched=watched
+                "run", argv, folder, environment, limit_s, watched=watched, stdin=stdin
             )
             measurements = dict(finished.measurements)
             if energy_j is not None:

@@ -1,7 +1,7 @@
 """The `[command]` table."""
 
 from collections.abc import Iterator, Mapping
-from pathlib import Path, PurePosixPath, PureWindowsPath
+from pathlib import Path
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
@@ -15,6 +15,8 @@ from autotune.study.schema import Spec
 from autotune.study.target_table import TIMES, NamedFile, TargetTable, Usage
 from autotune.study.template import Template
 from autotune.targets.command.argv import Commands
+from autotune.targets.command.fields import Argv, Inside
+from autotune.targets.command.service_table import ServiceTable
 from autotune.targets.functions import files_named, with_imports
 
 _MEASURED = TIMES | {"wall_s", "cpu_s", "energy_j", "peak_memory_bytes", "context_switches"}
@@ -26,25 +28,8 @@ _PLACEHOLDERS = {
 }
 
 
-def _inside(raw: object) -> str:
-    name = str(raw)
-    if PureWindowsPath(name).anchor or ".." in PureWindowsPath(name).parts or name in ("", "."):
-        raise StudyError(f"`{name}` must be a relative path that stays inside the run folder")
-    return str(PurePosixPath(name))
-
-
-def _argv(raw: object) -> tuple[Template, ...]:
-    if not isinstance(raw, list) or not raw:
-        raise StudyError('give a list of words, such as ["./app", "-v"]; no shell reads it')
-    return tuple(Template(w if isinstance(w, str) else str(values.value(w))) for w in raw)
-
-
 def _equals(raw: object) -> Template | Value:
     return Template(raw) if isinstance(raw, str) else values.value(raw)
-
-
-Inside = Annotated[str, parsed_by(_inside, str)]
-Argv = Annotated[tuple[Template, ...], parsed_by(_argv, list[Value])]
 
 
 class MeasureTable(Table):
@@ -103,11 +88,23 @@ class CommandTable(TargetTable):
     keep: list[Inside] = Field(default_factory=list)
     build: Argv | None = None
     reference: Argv | None = None
+    setup: Argv | None = None
+    teardown: Argv | None = None
+    service: ServiceTable | None = None
+    warmup: int | None = Field(None, ge=0, strict=True)
     time: TimeTable | None = None
     measure: dict[Name, MeasureTable] = Field(default_factory=dict)
     exit_status: int = 0
     max_output_mb: int = Field(1024, gt=0)
     expect: list[ExpectTable] = Field(default_factory=list)
+
+    @property
+    def steps(self) -> dict[str, tuple[Template, ...]]:
+        """The commands that are run around the program, by their keys."""
+        service = self.service.commands if self.service else {}
+        steps = {"setup": self.setup, "teardown": self.teardown}
+        given = {key: words for key, words in steps.items() if words}
+        return given | {f"service.{key}": words for key, words in service.items()}
 
     @property
     def needs_reference(self) -> bool:
@@ -135,6 +132,7 @@ class CommandTable(TargetTable):
         yield from (Usage("program", word, True) for word in self.program)
         yield from (Usage("flags", flag, True) for flag in self.flags)
         yield from (Usage("build", word, True) for word in self.build or ())
+        yield from (Usage(key, word, True) for key, words in self.steps.items() for word in words)
         yield from (Usage("reference", word, False) for word in self.reference or ())
         yield from (Usage(f"env.{name}", text, True) for name, text in self.env.items())
         yield from (Usage(f"files.{name}", text, False) for name, text in self.files.items())
@@ -144,7 +142,8 @@ class CommandTable(TargetTable):
                     yield Usage(f"expect[{number}]", text, False)
 
     def placeholders(self, key: str) -> set[str]:
-        return _PLACEHOLDERS.get(key.split("[")[0], {"device"})
+        own = _PLACEHOLDERS.get("program" if key in self.steps else key.split("[")[0], {"device"})
+        return own | (self.service.placeholders if self.service else set())
 
     def check_against(self, spec: Spec) -> None:
         if self.trusts_baseline and spec.baseline is None:

@@ -54,6 +54,7 @@ class Workspace:
         limit_s: float,
         *,
         watched: bool,
+        stdin: Path | None = None,
     ) -> Finished:
         """Raises `HinderedError` if it must be done again without the watch."""
         self.watchdog.expect(activity, limit_s + GRACE_S)
@@ -62,7 +63,7 @@ class Workspace:
         limits = limit_s, self.table.max_output_mb * 2**20
         try:
             finished = self._launcher.start(
-                Program(argv, folder, environment, self.streams, *limits),
+                Program(argv, folder, environment, self.streams, *limits, stdin),
                 watched=watched,
                 is_timed=activity == "run",
             )
