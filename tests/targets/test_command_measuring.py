@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from autotune.targets.backend import Rejection
 from autotune.targets.command.measuring import Meter
-from autotune.targets.command.table import MeasureTable, TimeTable
+from autotune.targets.command.output_tables import MeasureTable, TimeTable
 from tests.formats.spellings import spelled_numbers, spelled_times
 
 CARELESS = [r"took (\S+)", r"took \.?(\d+)", r"([\d.]+)", r".*(\d+)", r"took \D*(\d)", r"(\d+)"]

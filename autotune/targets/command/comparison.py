@@ -2,8 +2,8 @@
 
 from itertools import zip_longest
 
+from autotune.targets.command.output_tables import ExpectTable
 from autotune.targets.command.results import DIGEST
-from autotune.targets.command.table import ExpectTable
 from autotune.targets.command.tolerance import TextTolerance
 
 

@@ -10,8 +10,9 @@ from dataclasses import dataclass, field, replace
 
 from autotune.model import Config, spell
 from autotune.targets.command import beside_time, comparison
+from autotune.targets.command.output_tables import ExpectTable
 from autotune.targets.command.results import READINGS, Reading, Result, Standard
-from autotune.targets.command.table import CommandTable, ExpectTable
+from autotune.targets.command.table import CommandTable
 
 Mismatches = dict[str, tuple[str, str]]
 _ANSWER = re.compile(r"(check)?sum|result|answer|total|value|hash|count|out", re.I)

@@ -19,8 +19,8 @@ from autotune.model import Status
 from autotune.targets.backend import Rejection
 from autotune.targets.command import output
 from autotune.targets.command.captures import Located, time_span, whole_number
+from autotune.targets.command.output_tables import MeasureTable, TimeTable
 from autotune.targets.command.patterns import with_any_number, with_any_unit
-from autotune.targets.command.table import MeasureTable, TimeTable
 
 _PUNCTUATION = " \t\r\n,;:.=~()[]\"'%"
 _PLAIN_LOCALE = 'Make the program print plain numbers, for instance with env = { LC_ALL = "C" }.'

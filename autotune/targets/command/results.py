@@ -13,7 +13,7 @@ from autotune.model import Status
 from autotune.targets.backend import Rejection
 from autotune.targets.command import beside_time, output
 from autotune.targets.command.captures import scale_after, widen
-from autotune.targets.command.table import ExpectTable, TimeTable
+from autotune.targets.command.output_tables import ExpectTable, TimeTable
 
 MAX_BYTES = 128 * 2**20
 MAX_QUOTED_BYTES = 2**20

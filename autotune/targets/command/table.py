@@ -2,20 +2,19 @@
 
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated
 
-from pydantic import Field, model_validator
+from pydantic import Field
 
 from autotune.errors import StudyError
-from autotune.formats.c_types import C_TYPES
 from autotune.model import Value
-from autotune.study import values
-from autotune.study.fields import Flags, Name, NonNegative, Pattern, Table, Text, parsed_by
+from autotune.study.fields import Flags, Name, Text
 from autotune.study.schema import Spec
 from autotune.study.target_table import TIMES, NamedFile, TargetTable, Usage
 from autotune.study.template import Template
 from autotune.targets.command.argv import Commands
 from autotune.targets.command.fields import Argv, Inside
+from autotune.targets.command.output_tables import ExpectTable, MeasureTable, TimeTable
 from autotune.targets.command.service_table import ServiceTable
 from autotune.targets.functions import files_named, with_imports
 
@@ -26,54 +25,6 @@ _PLACEHOLDERS = {
     "reference": {"device", "python"},
     "expect": {"actual", "expected", "python"},
 }
-
-
-def _equals(raw: object) -> Template | Value:
-    return Template(raw) if isinstance(raw, str) else values.value(raw)
-
-
-class MeasureTable(Table):
-    """The number that `pattern` finds or, without one, the size in bytes."""
-
-    origin: Inside = Field("stdout", alias="from")
-    pattern: Pattern | None = None
-
-
-class TimeTable(MeasureTable):
-    pattern: Pattern
-    unit: Literal["ns", "us", "ms", "s", "min", "h"] = "s"
-
-
-class ExpectTable(Table):
-    origin: Inside = Field("stdout", alias="from")
-    pattern: Pattern | None = None
-    equals: Annotated[Template | Value, parsed_by(_equals, Value)] | None = None
-    same_as: Text | None = None
-    rtol: NonNegative | None = None
-    atol: NonNegative | None = None
-    dtype: Annotated[str, Field(pattern=f"^({'|'.join(C_TYPES)})$")] | None = None
-    compare: Argv | None = None
-
-    @model_validator(mode="after")
-    def _check(self) -> Self:
-        if self.equals is not None and self.same_as:
-            raise ValueError("give `equals` or `same_as`, not both")
-        if self.compare and (self.pattern or self.numeric or self.equals is not None):
-            raise ValueError("`compare` judges the whole file; it goes only with `same_as`")
-        if self.dtype and (self.pattern or self.equals is not None):
-            raise ValueError("`dtype` reads a whole binary file; remove `pattern` and `equals`")
-        return self
-
-    @property
-    def numeric(self) -> bool:
-        return self.rtol is not None or self.atol is not None or self.dtype is not None
-
-    @property
-    def needs_reference(self) -> bool:
-        """A comparison program that takes no `{expected}` judges the output on its own."""
-        if self.compare and not self.same_as:
-            return any("expected" in word.names for word in self.compare)
-        return self.equals is None and self.same_as is None
 
 
 class CommandTable(TargetTable):
