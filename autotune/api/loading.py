@@ -5,7 +5,7 @@ from pathlib import Path
 from autotune.errors import StudyError, located, suggestion
 from autotune.study.bundled import bundled_studies
 from autotune.study.load import Study, read_toml
-from autotune.targets.registry import read_spec
+from autotune.targets.registry import read_study
 
 
 def load_study(name: str | Path, db: str | Path | None = None) -> Study:
@@ -27,8 +27,8 @@ def load_study(name: str | Path, db: str | Path | None = None) -> Study:
             f"there is no file or bundled study `{name}`; {suggestion(str(name), known)}"
         )
     with located(file=str(name)):
-        data = read_toml(path)
-        folder, spec = path.parent.absolute(), read_spec(data)
+        folder = path.parent.absolute()
+        data, spec = read_study(read_toml(path), folder)
         return Study(
             str(name), folder, Path(db or database), data, spec, names_db=bool(db), file=path
         )

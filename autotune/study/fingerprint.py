@@ -27,6 +27,7 @@ def study_parts(
     sources: Mapping[str, str],
 ) -> dict[str, str]:
     """Digests of the target's table as it was `written`, and of its files, for one input."""
+    written = table.as_written(written)
     relevant = {key: value for key, value in written.items() if key not in table.export_keys}
     parts = {f"the [{table.key}] table": digest(relevant)}
     parts |= {name: digest(text) for name, text in sources.items()}

@@ -1,8 +1,8 @@
 """What the rest of a study needs to know of its target's table, whichever target that is."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, ClassVar, NamedTuple
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 from autotune.model import Value
 from autotune.study.expression import Expression
@@ -58,6 +58,20 @@ class TargetTable(Table):
     def trusts_baseline(self) -> bool:
         """Whether the baseline's results are what all others are checked against."""
         return False
+
+    def read_contents(self, folder: Path, names: Collection[str]) -> dict[str, Any]:
+        """The keys whose files are read with the study, with what then stands for them in its data.
+
+        `names` are those of the study's parameters and problem values.
+        """
+        return {}
+
+    def as_written(self, data: Mapping[str, Any]) -> Mapping[str, Any]:
+        """The table's data without what `read_contents` has put in."""
+        return data
+
+    def bind(self, spec: "Spec") -> None:
+        """Lets the table take what it needs from the study's other tables, once all are parsed."""
 
     def usages(self) -> Iterator[Usage]:
         return iter(())

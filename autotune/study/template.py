@@ -39,6 +39,14 @@ class Template:
     def __call__(self, scope: Mapping[str, Value]) -> str:
         return "".join(p if isinstance(p, str) else spell(p(scope)) for p in self.pieces)
 
+    def partly(self, scope: Mapping[str, Value]) -> str:
+        """Fills in what the scope has values for, and leaves the other placeholders as they are."""
+
+        def fill(piece: Expression) -> str:
+            return spell(piece(scope)) if piece.names <= scope.keys() else f"{{{piece.text}}}"
+
+        return "".join(piece if isinstance(piece, str) else fill(piece) for piece in self.pieces)
+
 
 def _parse(piece: str) -> str | Expression:
     if piece in ("{{", "}}"):

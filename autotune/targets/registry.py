@@ -1,6 +1,7 @@
 """The only list of targets. The engine reaches a target through here, and imports none itself."""
 
 from collections.abc import Mapping
+from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
@@ -31,12 +32,27 @@ def target_of(spec: Spec) -> Target[Any]:
 
 def parse_spec(data: Mapping[str, Any]) -> Spec:
     """Checks each table by itself, which is enough for a study that has been run before."""
-    return spec_model(*(target.table_type for target in target_types())).read(data)
+    spec = spec_model(*(target.table_type for target in target_types())).read(data)
+    spec.target_table.bind(spec)
+    return spec
 
 
 def read_spec(data: Mapping[str, Any]) -> Spec:
     """Also checks that the tables agree, as far as that can be told without a device."""
+    return _checked(parse_spec(data))
+
+
+def read_study(data: Mapping[str, Any], folder: Path) -> tuple[Mapping[str, Any], Spec]:
+    """Like `read_spec`, but first adds the contents of files, such as templates, to the data."""
     spec = parse_spec(data)
+    table = spec.target_table
+    if contents := table.read_contents(folder, {*spec.parameters, *spec.problem}):
+        data = {**data, table.key: {**data[table.key], **contents}}
+        spec = parse_spec(data)
+    return data, _checked(spec)
+
+
+def _checked(spec: Spec) -> Spec:
     if not spec.target_table.brings_parameters:
         check_names(spec, spec.parameters, device=None)
     return spec

@@ -7,9 +7,9 @@ from unittest.mock import patch
 
 from autotune.model import Config, Request
 from autotune.targets.backend import Assignment, Rejection, repeat
-from autotune.targets.command.table import CommandTable
 from autotune.targets.command.target import CommandTarget
 from autotune.targets.host import host_device
+from autotune.targets.registry import parse_spec
 
 # A worker kills all of its children after a run. The tests' process has others that must live.
 spares_children = patch("autotune.targets.command.process.kill_descendants", lambda: None)
@@ -22,7 +22,10 @@ class Bench:
         parameters = parameters or {"k": list(range(10))}
         self.baseline = {name: values[0] for name, values in parameters.items()}
         self.work = work or Path(tempfile.mkdtemp(dir=project.path))
-        target = CommandTarget(CommandTable.model_validate(tomllib.loads(table)))
+        data = {"parameters": parameters, "command": tomllib.loads(table)}
+        unread = parse_spec(data).target_table
+        data["command"] |= unread.read_contents(project.path, {*parameters, "n"})
+        target = CommandTarget(parse_spec(data).target_table)
         self.backend = target.open(
             Assignment(
                 target,

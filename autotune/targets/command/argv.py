@@ -5,6 +5,7 @@ full path, unless the run itself is meant to make the file.
 """
 
 import os
+import shlex
 import shutil
 import sys
 from collections.abc import Hashable, Mapping, Sequence
@@ -15,6 +16,7 @@ from typing import TYPE_CHECKING
 from autotune.errors import StudyError
 from autotune.model import Value
 from autotune.study.template import Template, fill_flags
+from autotune.targets.command.templates import FilledTemplate
 
 if TYPE_CHECKING:
     from autotune.targets.command.table import CommandTable
@@ -39,10 +41,14 @@ class Commands:
             for number, expectation in enumerate(table.expect, 1)
         ]
         self._steps = {key: self._resolve(words, key) for key, words in table.steps.items()}
-        if not any(
-            word.text == FLAGS
-            for word in chain(table.program, table.build or (), *table.steps.values())
-        ):
+        self._defaults = table.defaults(str(constants.get("device.type")))
+        if table.stdin and table.stdin.names <= self._constants.keys():
+            self._require_stdin(table.stdin(self._constants))
+        words = chain(table.program, table.build or (), *table.steps.values())
+        self._has_flags_in_template = any(
+            "flags" in file.template.names for file in table.templates.values()
+        )
+        if not self._has_flags_in_template and not any(word.text == FLAGS for word in words):
             self._program.append(Template(FLAGS))
 
     def program(self, config: Mapping[str, Value]) -> list[str]:
@@ -56,11 +62,26 @@ class Commands:
         return self._fill(self._steps[key], config)
 
     def stdin(self, config: Mapping[str, Value], run_folder: Path) -> Path | None:
-        return None
+        if not self._table.stdin or not (name := self._table.stdin(self._scope(config))):
+            return None
+        is_beside = not self._in_run_folder(name) and (self._folder / name).exists()
+        return (self._folder if is_beside else run_folder) / name
 
-    def templates(self, config: Mapping[str, Value]) -> dict[str, bytes]:
+    def templates(self, config: Mapping[str, Value]) -> dict[str, FilledTemplate]:
         """The filled-in templates, by their names in the run folder."""
-        return {}
+        scope = self._scope(config)
+        if self._has_flags_in_template:
+            scope["flags"] = shlex.join(fill_flags(self._table.flags, scope))
+        return {name: file.fill(scope) for name, file in self._table.templates.items()}
+
+    def _scope(self, config: Mapping[str, Value]) -> dict[str, Value]:
+        """The reference has no configuration, and is given the files of the baseline."""
+        return {**self._defaults, **self._constants, **config}
+
+    def _require_stdin(self, name: str) -> None:
+        path = self._folder / name
+        if name and not self._in_run_folder(name) and path.is_file():
+            self.files[name] = path
 
     def invocation(self, config: Mapping[str, Value]) -> Hashable:
         """All that a configuration decides. Two with the same invocation are one trial."""
@@ -112,7 +133,7 @@ class Commands:
         table = self._table
         built = [word.text for word in table.build or ()]
         made = [name for before, name in pairwise(built) if before == "-o"]
-        names = {*table.files, *table.read_back, *table.keep, *made}
+        names = {*table.files, *table.templates, *table.read_back, *table.keep, *made}
         return os.path.normpath(text) in map(os.path.normpath, names)
 
     def _argument(self, text: str, before: Sequence[Template | str], key: str) -> Path | None:

@@ -44,7 +44,8 @@ class Builds:
         if not workspace.table.build:
             return None
         commands, files = workspace.commands[input], workspace.files[input]
-        key = digest([commands.build(config), commands.environment(config), str(files)])
+        given = commands.build(config), commands.environment(config), commands.templates(config)
+        key = digest(repr([given, files]))
         home = workspace.assignment.work / f"build-{key}"
         if self._in_place.exists():
             remove(home)
@@ -95,6 +96,7 @@ class Builds:
         argv, environment = commands.build(config), commands.environment(config)
         folder.mkdir(parents=True)
         with workspace.folders.inputs(folder, workspace.files[input]):
+            workspace.folders.write(folder, commands.templates(config))
             self.last = finished = workspace.execute(
                 "build", argv, folder, environment, limit_s, watched=watched
             )

@@ -13,6 +13,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from autotune.targets.command.templates import FilledTemplate
+
 # Older than any write, so that a change shows even where timestamps are coarse.
 _LONG_AGO = 1_000_000_000
 
@@ -101,10 +103,12 @@ class Folders:
         finally:
             remove(folder)
 
-    def write(self, folder: Path, contents: Mapping[str, bytes]) -> None:
-        for name, content in contents.items():
+    def write(self, folder: Path, contents: Mapping[str, FilledTemplate]) -> None:
+        for name, (content, mode) in contents.items():
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            remove(folder / name)
             (folder / name).write_bytes(content)
+            (folder / name).chmod(mode)
 
     def drop_kept(self) -> None:
         remove(self._kept)

@@ -1,14 +1,15 @@
 """The `[command]` table."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
-from pydantic import Field
+from pydantic import Field, PrivateAttr
 
-from autotune.errors import StudyError
+from autotune.errors import StudyError, located
 from autotune.model import Value
-from autotune.study.fields import Flags, Name, Text
+from autotune.study.fields import Flags, Name, Text, for_device
+from autotune.study.fingerprint import digest
 from autotune.study.schema import Spec
 from autotune.study.target_table import TIMES, NamedFile, TargetTable, Usage
 from autotune.study.template import Template
@@ -16,12 +17,14 @@ from autotune.targets.command.argv import Commands
 from autotune.targets.command.fields import Argv, Inside
 from autotune.targets.command.output_tables import ExpectTable, MeasureTable, TimeTable
 from autotune.targets.command.service_table import ServiceTable
+from autotune.targets.command.templates import TemplateSource
 from autotune.targets.functions import files_named, with_imports
 
 _MEASURED = TIMES | {"wall_s", "cpu_s", "energy_j", "peak_memory_bytes", "context_switches"}
 _PLACEHOLDERS = {
     "program": {"flags", "device", "python"},
     "build": {"flags", "device", "python"},
+    "templates": {"flags", "device", "python"},
     "reference": {"device", "python"},
     "expect": {"actual", "expected", "python"},
 }
@@ -36,6 +39,8 @@ class CommandTable(TargetTable):
         default_factory=dict
     )
     files: dict[Inside, Text] = Field(default_factory=dict)
+    templates: dict[Inside, TemplateSource] = Field(default_factory=dict)
+    stdin: Text | None = None
     keep: list[Inside] = Field(default_factory=list)
     build: Argv | None = None
     reference: Argv | None = None
@@ -48,6 +53,7 @@ class CommandTable(TargetTable):
     exit_status: int = 0
     max_output_mb: int = Field(1024, gt=0)
     expect: list[ExpectTable] = Field(default_factory=list)
+    _defaults: dict[str, Value | dict[str, Value]] = PrivateAttr(default_factory=dict)
 
     @property
     def steps(self) -> dict[str, tuple[Template, ...]]:
@@ -79,6 +85,27 @@ class CommandTable(TargetTable):
     def trusts_baseline(self) -> bool:
         return self.needs_reference and not self.reference
 
+    def defaults(self, device_type: str) -> dict[str, Value]:
+        """The baseline, or else each parameter's first value."""
+        return for_device(self._defaults, device_type)
+
+    def read_contents(self, folder: Path, names: Collection[str]) -> dict[str, Any]:
+        contents = {}
+        for name, file in self.templates.items():
+            with located(key=f"command.templates.{name}"):
+                if name in self.files:
+                    raise StudyError("is also in command.files; remove it from one of them")
+                contents[name] = file.read(folder, {*names, *self.placeholders("templates")})
+        return {"templates": contents} if contents else {}
+
+    def as_written(self, data: Mapping[str, Any]) -> Mapping[str, Any]:
+        sources = {name: file.source for name, file in self.templates.items()}
+        return {**data, "templates": sources} if sources else data
+
+    def bind(self, spec: Spec) -> None:
+        firsts = {name: values[0] for name, values in spec.parameters.items()}
+        self._defaults = {**firsts, **(spec.baseline or {})}
+
     def usages(self) -> Iterator[Usage]:
         yield from (Usage("program", word, True) for word in self.program)
         yield from (Usage("flags", flag, True) for flag in self.flags)
@@ -87,13 +114,17 @@ class CommandTable(TargetTable):
         yield from (Usage("reference", word, False) for word in self.reference or ())
         yield from (Usage(f"env.{name}", text, True) for name, text in self.env.items())
         yield from (Usage(f"files.{name}", text, False) for name, text in self.files.items())
+        yield from (Usage(f"templates.{n}", f.template, True) for n, f in self.templates.items())
+        if self.stdin:
+            yield Usage("stdin", self.stdin, True)
         for number, expectation in enumerate(self.expect, 1):
             for text in (expectation.equals, expectation.same_as, *(expectation.compare or ())):
                 if isinstance(text, Template):
                     yield Usage(f"expect[{number}]", text, False)
 
     def placeholders(self, key: str) -> set[str]:
-        own = _PLACEHOLDERS.get("program" if key in self.steps else key.split("[")[0], {"device"})
+        kind = "program" if key in self.steps else key.split("[")[0].split(".")[0]
+        own = _PLACEHOLDERS.get(kind, {"device"})
         return own | (self.service.placeholders if self.service else set())
 
     def check_against(self, spec: Spec) -> None:
@@ -105,15 +136,25 @@ class CommandTable(TargetTable):
         used = {name for usage in self.usages() for name in usage.content.names}
         for name, listed in spec.parameters.items():
             if name not in used and len(listed) > 1:
-                raise StudyError(
-                    f"never reaches the program; put {{{name}}} in command.flags or command.env",
-                    f"parameters.{name}",
-                )
+                missed = (f.missed[name] for f in self.templates.values() if name in f.missed)
+                places = "a template, command.flags" if self.templates else "command.flags"
+                advice = next(missed, f"put {{{name}}} in {places} or command.env")
+                raise StudyError(f"never reaches the program; {advice}", f"parameters.{name}")
 
     def warnings(self, spec: Spec, sources: Mapping[str, str]) -> list[str]:
-        if self.expect:
-            return []
-        return ["Only the exit status is checked; add [[command.expect]] to check results."]
+        warnings = [remark for file in self.templates.values() for remark in file.remarks[:3]]
+        if not self.expect:
+            warnings += [
+                "Only the exit status is checked; add [[command.expect]] to check results."
+            ]
+        return warnings
+
+    def read_sources(self, folder: Path) -> Mapping[str, str]:
+        """The text that is filled in, and a digest of the file today, which shows a later edit."""
+        return {
+            file.source: file.text + digest(file.content(folder).hex())
+            for file in self.templates.values()
+        }
 
     def named_files(self, folder: Path, constants: Mapping[str, Value]) -> Iterator[NamedFile]:
         for word, path in Commands(self, folder, constants).files.items():
