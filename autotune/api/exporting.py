@@ -1,10 +1,11 @@
 """Exports the winner or the data, in any format."""
 
 import os
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 
+from autotune.api.exporting_files import check_folder, write_templates
 from autotune.errors import AutotuneError, RunError, suggestion
 from autotune.formats.cache import cache_text
 from autotune.formats.dataset import Dataset, Timings
@@ -20,16 +21,18 @@ _RECORDINGS: dict[str, Callable[[Dataset, Timings], str]] = {
     "t4": t4_text,
     "kernel-tuner": cache_text,
 }
-FORMATS = (*WINNER_FORMATS, "csv", *_RECORDINGS, "optuna")
+FORMATS = (*WINNER_FORMATS, "files", "csv", *_RECORDINGS, "optuna")
 _BY_SUFFIX = {".h": "header", ".json": "json", ".csv": "csv", ".xml": "boinc", ".env": "env"}
 
 
 @dataclass(frozen=True)
 class Export:
     text: str
-    """For an Optuna storage, which is not text, its URL."""
+    """For an Optuna storage, which is not text, its URL. For `files`, their paths, one a line."""
     backup: Path | None
     warnings: list[str]
+    files: Mapping[Path, Path | None] = field(default_factory=dict)
+    """What the format `files` has written, each with its backup."""
 
 
 def check_export(format: str, path: Path | None) -> None:
@@ -38,7 +41,9 @@ def check_export(format: str, path: Path | None) -> None:
         raise AutotuneError(f"unknown format `{format}`; {suggestion(format, FORMATS)}")
     if format == "optuna" and path is None:
         raise AutotuneError("an Optuna storage is a database; name a file, as in -o optuna.db")
-    if path is None:
+    if format == "files":
+        check_folder(path)
+    if path is None or format == "files":
         return
     if format != "optuna":
         check_output(path)
@@ -60,6 +65,11 @@ def export(findings: Findings, format: str, path: Path | None) -> Export:
         text, warnings = WINNER_FORMATS[format](findings), export_warnings(findings, format)
         if format == "cmdline" and path and (meant := _BY_SUFFIX.get(path.suffix)):
             warnings.append(f"{path} holds a command line; did you mean --format {meant}?")
+    elif format == "files":
+        assert path
+        files = write_templates(findings, path)
+        listed = "".join(f"{file}\n" for file in files)
+        return Export(listed, None, export_warnings(findings, format), files)
     elif findings.outdated:
         raise RunError(
             f"nothing is exported. {findings.outdated} For the old trials, name the database, "

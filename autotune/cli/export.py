@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from autotune.report.findings import Findings
 
 # Listed here too, because importing the exporters would make --help and completion slow.
-WINNER = ("cmdline", "env", "header", "json", "boinc")
+WINNER = ("cmdline", "env", "header", "json", "boinc", "files")
 DATA = ("csv", "t4", "kernel-tuner", "optuna")
 
 Format = Annotated[
@@ -29,7 +29,8 @@ def export(
     study: options.Source,
     format: Format = "cmdline",
     output: Annotated[
-        Path | None, Option("--output", "-o", metavar="FILE", help="By default, stdout.")
+        Path | None,
+        Option("--output", "-o", metavar="FILE", help="By default, stdout. For `files`, a folder."),
     ] = None,
     device: options.Device = None,
     set_: options.Set = None,
@@ -51,6 +52,9 @@ def save(findings: "Findings", format: str, path: Path | None) -> None:
         sys.stdout.write(done.text)
     elif format == "optuna":
         say(f"Wrote {path}. To browse it: optuna-dashboard {shlex.quote(done.text)}")
+    elif done.files:
+        for file, backup in done.files.items():
+            say_written(file, backup)
     else:
         say_written(path, done.backup)
     for warning in done.warnings:

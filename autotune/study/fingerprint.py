@@ -13,6 +13,9 @@ from autotune.study.target_table import TargetTable
 from autotune.study.tracked import content_digest
 
 MAX_LISTED = 6
+TRACKED = "tracked"
+"""Stands for a folder that holds the database. Exports, reports and logs land there as well, so
+only the files that runs are seen to read in it count."""
 
 
 def digest(value: object) -> str:
@@ -25,6 +28,7 @@ def study_parts(
     folder: Path,
     constants: Mapping[str, Value],
     sources: Mapping[str, str],
+    database: Path | None = None,
 ) -> dict[str, str]:
     """Digests of the target's table as it was `written`, and of its files, for one input."""
     written = table.as_written(written)
@@ -33,7 +37,8 @@ def study_parts(
     parts |= {name: digest(text) for name, text in sources.items()}
     for key, name, path in table.named_files(folder, constants):
         with located(key=f"{table.key}.{key}"):
-            parts[name] = _digest_file(path)
+            is_home = database and path.resolve() in database.resolve().parents
+            parts[name] = TRACKED if is_home else _digest_file(path)
     return parts
 
 

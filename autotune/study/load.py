@@ -13,6 +13,8 @@ from autotune.errors import StudyError
 from autotune.study.schema import Spec
 
 MAX_BYTES = 1_000_000
+_SQLITE = b"SQLite format 3\0"
+_APPLICATION_ID = b"ATNE"
 
 
 @dataclass(frozen=True)
@@ -35,8 +37,7 @@ class Study:
     @cached_property
     def own_files(self) -> frozenset[str]:
         """The tuner's own files, which a build that copies the whole folder reads for no reason."""
-        database = [f"{self.database}{end}" for end in ("", "-wal", "-shm", "-journal", ".lock")]
-        paths = [*map(Path, database), *filter(None, [self.file])]
+        paths = [*database_files(self.database), *filter(None, [self.file])]
         return frozenset(str(way) for path in paths for way in (path.absolute(), path.resolve()))
 
     @property
@@ -46,11 +47,24 @@ class Study:
         return table
 
 
+def database_files(path: Path) -> list[Path]:
+    """A database, and the files that come and go beside it."""
+    return [Path(f"{path}{end}") for end in ("", "-wal", "-shm", "-journal", "-new", ".lock")]
+
+
+def is_own_database(path: Path) -> bool:
+    """Whether the file is some study's database, or a copy of one, by the mark in its header."""
+    with suppress(OSError), path.open("rb") as file:
+        header = file.read(72)
+        return header.startswith(_SQLITE) and header[68:] == _APPLICATION_ID
+    return False
+
+
 def is_database(path: Path) -> bool:
     if path.suffix in (".sqlite", ".sqlite3", ".db"):
         return True
     with suppress(OSError), path.open("rb") as file:
-        return file.read(16) == b"SQLite format 3\0"
+        return file.read(16) == _SQLITE
     return False
 
 

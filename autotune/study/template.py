@@ -10,6 +10,7 @@ from autotune.model import Value, spell
 from autotune.study.expression import Expression
 
 _PIECE = re.compile(r"(\{\{|\}\}|\{[^{}]+\})")
+_WORD = re.compile(r"""(?:'[^']*'|"[^"]*"|[^ \t\r\n'"])+""")
 
 
 class Template:
@@ -19,6 +20,10 @@ class Template:
         if "\0" in text:
             raise StudyError("text cannot hold a NUL character")
         self.text = text
+        self.is_quoted = False
+        """Whether it is a word of a flag that stood in quotes."""
+        self.is_optional = False
+        """Whether it gives no word at all when it is empty."""
         self.pieces = tuple(_parse(piece) for piece in _PIECE.split(text) if piece)
         self.names = frozenset(
             name for piece in self.pieces if isinstance(piece, Expression) for name in piece.names
@@ -77,14 +82,18 @@ class Flag:
             held.append(placeholder[0])
             return "\0"
 
-        lexer = shlex.shlex(_PIECE.sub(hold, Template(text).text), posix=True)
+        marked = _PIECE.sub(hold, Template(text).text)
+        lexer = shlex.shlex(marked, posix=True)
         # A backslash is part of a Windows path, and `#` starts no comment.
         lexer.whitespace_split, lexer.escape, lexer.commenters = True, "", ""
         try:
             words = [re.sub("\0", lambda _: held.pop(0), word) for word in lexer]
         except ValueError:
             raise StudyError(f"a quote is not closed in `{text}`") from None
-        return cls(tuple(map(Template, words)), when)
+        templates = tuple(map(Template, words))
+        for template, written in zip(templates, _WORD.findall(marked), strict=True):
+            template.is_quoted = written[0] in "'\""
+        return cls(templates, when)
 
     @property
     def names(self) -> frozenset[str]:
@@ -97,6 +106,12 @@ class Flag:
                 part.require(known)
 
 
-def fill_flags(flags: Sequence[Flag], scope: Mapping[str, Value]) -> list[str]:
+def flag_words(flags: Sequence[Flag], scope: Mapping[str, Value]) -> list[Template]:
+    """The words of the flags whose `when` holds."""
     given = [flag for flag in flags if flag.when is None or flag.when(scope)]
-    return [word(scope) for flag in given for word in flag.words]
+    return [word for flag in given for word in flag.words]
+
+
+def fill_flags(flags: Sequence[Flag], scope: Mapping[str, Value]) -> list[str]:
+    filled = ((word, word(scope)) for word in flag_words(flags, scope))
+    return [text for word, text in filled if text or not word.is_optional]

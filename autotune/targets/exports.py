@@ -1,11 +1,20 @@
 """How a target words a configuration for each format that a winner is exported in."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
 
 from autotune.formats.c_types import macro
 from autotune.formats.winner import c_literal
 from autotune.model import Config, Value
 from autotune.study.template import Flag
+
+
+class ExportedFile(NamedTuple):
+    content: bytes
+    mode: int
+    is_source: Callable[[Path], bool]
+    """Tells whether a file is the template that this was made from."""
 
 
 class Exports:
@@ -29,6 +38,10 @@ class Exports:
     def macros(self, config: Config) -> dict[str, str]:
         """The content of the `header` format. Text becomes a string literal."""
         return {name: c_literal(value) for name, value in config.items()}
+
+    def files(self, config: Config) -> dict[str, ExportedFile]:
+        """The content of the `files` format, by each file's name."""
+        return {}
 
     def warnings(self, format: str, parameters: Mapping[str, Sequence[Value]]) -> list[str]:
         return []

@@ -1,167 +1,171 @@
-"""Turns a `[command]` table's word lists into the arguments of a process.
+"""Turns a `[command]` table into what a process is given: its words, variables and files."""
 
-A program runs in a clean folder, so a word that names a file beside the study becomes that file's
-full path, unless the run itself is meant to make the file.
-"""
-
-import os
 import shlex
-import shutil
 import sys
-from collections.abc import Hashable, Mapping, Sequence
-from itertools import chain, pairwise
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from autotune.errors import StudyError
-from autotune.model import Value
-from autotune.study.template import Template, fill_flags
+from autotune.model import Status, Value
+from autotune.study.template import Template, fill_flags, flag_words
+from autotune.targets.backend import Rejection
+from autotune.targets.command.beside import Beside, Located, Word
+from autotune.targets.command.fixed_words import FixedWords
 from autotune.targets.command.templates import FilledTemplate
 
 if TYPE_CHECKING:
     from autotune.targets.command.table import CommandTable
 
 FLAGS = "{flags}"
+Values = Mapping[str, Value]
 
 
 class Commands:
     """The command lines of one study on one input."""
 
-    def __init__(self, table: "CommandTable", folder: Path, constants: Mapping[str, Value]) -> None:
+    def __init__(self, table: "CommandTable", folder: Path, constants: Values) -> None:
         self._table = table
         self._folder = folder
         self._constants = {"python": sys.executable, **constants}
-        self.files: dict[str, Path] = {}
-        """Every file that the words name, by the name that they give it."""
-        self._program = self._resolve(table.program, "program")
-        self._build = self._resolve(table.build or (), "build")
-        self._reference = self._resolve(table.reference or (), "reference")
+        self._defaults = table.defaults(str(constants.get("device.type")))
+        self._beside = Beside(table, folder)
+        build = self._beside.build(
+            [Word(word.partly(self._constants)) for word in table.build or ()]
+        )
+        self._built_from = build.copies
+        fixed = FixedWords(table, folder, self._constants, build)
+        self._program = fixed.resolve(table.program, "program")
+        self._build = fixed.resolve(table.build or (), "build")
+        self._reference = fixed.resolve(table.reference or (), "reference")
         self._compare = [
-            self._resolve(expectation.compare or (), f"expect[{number}].compare")
+            fixed.resolve(expectation.compare or (), f"expect[{number}].compare")
             for number, expectation in enumerate(table.expect, 1)
         ]
-        self._steps = {key: self._resolve(words, key) for key, words in table.steps.items()}
-        self._defaults = table.defaults(str(constants.get("device.type")))
-        if table.stdin and table.stdin.names <= self._constants.keys():
-            self._require_stdin(table.stdin(self._constants))
+        self._steps = {key: fixed.resolve(words, key) for key, words in table.steps.items()}
+        fixed.require_stdin()
+        self.files = fixed.files
+        """Every file that is named whatever the configuration, by the name that it is given."""
         words = chain(table.program, table.build or (), *table.steps.values())
-        self._has_flags_in_template = any(
-            "flags" in file.template.names for file in table.templates.values()
-        )
-        if not self._has_flags_in_template and not any(word.text == FLAGS for word in words):
+        if not table.has_flags_in_template and not any(word.text == FLAGS for word in words):
             self._program.append(Template(FLAGS))
 
-    def program(self, config: Mapping[str, Value]) -> list[str]:
-        return self._fill(self._program, config)
+    def program(self, config: Values) -> list[str]:
+        return self._run(self._program, config).words
 
-    def build(self, config: Mapping[str, Value]) -> list[str]:
-        return self._fill(self._build, config)
+    def build(self, config: Values) -> list[str]:
+        return self.located_build(config).words
 
-    def step(self, key: str, config: Mapping[str, Value]) -> list[str]:
+    def located_build(self, config: Values) -> Located:
+        return self._beside.build(self._fill(self._build, config))
+
+    def step(self, key: str, config: Values) -> list[str]:
         """One of the table's `steps`."""
-        return self._fill(self._steps[key], config)
-
-    def stdin(self, config: Mapping[str, Value], run_folder: Path) -> Path | None:
-        if not self._table.stdin or not (name := self._table.stdin(self._scope(config))):
-            return None
-        is_beside = not self._in_run_folder(name) and (self._folder / name).exists()
-        return (self._folder if is_beside else run_folder) / name
-
-    def templates(self, config: Mapping[str, Value]) -> dict[str, FilledTemplate]:
-        """The filled-in templates, by their names in the run folder."""
-        scope = self._scope(config)
-        if self._has_flags_in_template:
-            scope["flags"] = shlex.join(fill_flags(self._table.flags, scope))
-        return {name: file.fill(scope) for name, file in self._table.templates.items()}
-
-    def _scope(self, config: Mapping[str, Value]) -> dict[str, Value]:
-        """The reference has no configuration, and is given the files of the baseline."""
-        return {**self._defaults, **self._constants, **config}
-
-    def _require_stdin(self, name: str) -> None:
-        path = self._folder / name
-        if name and not self._in_run_folder(name) and path.is_file():
-            self.files[name] = path
-
-    def invocation(self, config: Mapping[str, Value]) -> Hashable:
-        """All that a configuration decides. Two with the same invocation are one trial."""
-        words = [
-            self.build(config),
-            self.program(config),
-            *(self.step(k, config) for k in self._steps),
-        ]
-        texts = self.environment(config), self.templates(config)
-        return (*map(tuple, words), self.stdin(config, Path()), *(tuple(t.items()) for t in texts))
+        return self._run(self._steps[key], config).words
 
     def reference(self) -> list[str]:
-        return self._fill(self._reference, {})
+        return self._run(self._reference, {}).words
 
     def compare(self, index: int, actual: Path, expected: Path) -> list[str]:
-        return self._fill(self._compare[index], {"actual": str(actual), "expected": str(expected)})
+        paths = {"actual": str(actual), "expected": str(expected)}
+        return [word.text for word in self._fill(self._compare[index], paths)]
 
-    def environment(self, config: Mapping[str, Value]) -> dict[str, str]:
+    def environment(self, config: Values) -> dict[str, str]:
         """The study's variables. For an empty configuration, only those that use no parameter."""
         scope = {**self._constants, **config}
         return {name: t(scope) for name, t in self._table.env.items() if t.names <= scope.keys()}
 
-    def _fill(self, words: Sequence[Template | str], values: Mapping[str, Value]) -> list[str]:
+    def stdin(self, config: Values, run_folder: Path) -> Path | None:
+        """Call this once the run folder is ready. Raises `Rejection` if there is no such file."""
+        if not (name := self._stdin(config)):
+            return None
+        for path in (run_folder / name, self._folder / name):
+            if path.exists() and not path.is_dir():
+                return path
+        reason = f"there is no file {name} for stdin, in the run folder or beside the study"
+        raise Rejection(Status.LAUNCH_FAILED, reason)
+
+    def templates(self, config: Values) -> dict[str, FilledTemplate | Path]:
+        """What `Folders.write` adds to a run folder: filled-in templates, and files to copy."""
+        return self._with_templates(config, self._located(config))
+
+    def build_files(self, config: Values) -> dict[str, FilledTemplate | Path]:
+        """Like `templates`, for the build's folder."""
+        return self._with_templates(config, [self.located_build(config), self._variables(config)])
+
+    def chosen_files(self, config: Values) -> set[Path]:
+        """The files beside the study that this configuration's values name."""
+        chosen = set().union(*(one.chosen for one in self._located(config)))
+        stdin = self._stdin(config)
+        if stdin not in self.files and stdin not in self._table.templates:
+            chosen |= set(filter(Path.is_file, [self._folder / stdin]))
+        return chosen | self.located_build(config).chosen
+
+    def invocation(self, config: Values) -> Hashable:
+        """All that a configuration decides. Two with the same invocation are one trial."""
+        commands = self._build, self._program, *self._steps.values()
+        words = (tuple(w.text for w in self._fill(own, config, partly=True)) for own in commands)
+        scope = {**self._constants, **config}
+        variables = tuple(text.partly(scope) for text in self._table.env.values())
+        return *words, variables, self._stdin(config), tuple(self._filled(config).values())
+
+    def _stdin(self, config: Values) -> str:
+        return self._table.stdin(self._scope(config)) if self._table.stdin else ""
+
+    def _filled(self, config: Values) -> dict[str, FilledTemplate]:
+        return fill_templates(self._table, self._scope(config))
+
+    def _scope(self, config: Values) -> dict[str, Value]:
+        """The reference has no configuration, and is given the files of the baseline."""
+        return {**self._defaults, **self._constants, **config}
+
+    def _with_templates(
+        self, config: Values, located: Sequence[Located]
+    ) -> dict[str, FilledTemplate | Path]:
+        names = sorted({Path(name) for one in located for name in one.copies})
+        return {**{str(name): self._folder / name for name in names}, **self._filled(config)}
+
+    def _located(self, config: Values) -> list[Located]:
+        located = [self._variables(config)]
+        for words in (self._program, self._reference, *self._steps.values()):
+            with suppress(StudyError):  # It is raised again if that command is really run.
+                filled = self._fill(words, self._scope(config), partly=True)
+                located.append(self._beside.run(filled, self._built_from))
+        return located
+
+    def _variables(self, config: Values) -> Located:
+        scope = {**self._constants, **config}
+        env = self._table.env.items()
+        return self._beside.variables({n: self._word(t, t.partly(scope)) for n, t in env})
+
+    def _run(self, words: Sequence[Template | str], config: Values) -> Located:
+        return self._beside.run(self._fill(words, config), self._built_from)
+
+    def _word(self, template: Template, text: str) -> Word:
+        return Word(text, template.text if template.names & self._defaults.keys() else "")
+
+    def _fill(
+        self, words: Sequence[Template | str], values: Values, *, partly: bool = False
+    ) -> list[Word]:
+        """With `partly`, a placeholder that has no value yet, such as a port, stays as it is."""
         scope = {**self._constants, **values}
-        filled = []
-        for word in words:
+
+        def fill(word: Template | str) -> Iterator[Word]:
             if isinstance(word, str):
-                filled.append(word)
-            elif word.text == FLAGS:
-                filled += fill_flags(self._table.flags, scope)
-            else:
-                filled.append(word(scope))
-        return filled
+                yield Word(word)
+                return
+            is_flags = word.text == FLAGS
+            for one in flag_words(self._table.flags, scope) if is_flags else [word]:
+                text = one.partly(scope) if partly else one(scope)
+                if text or not one.is_optional:
+                    yield self._word(one, text)
 
-    def _resolve(self, words: Sequence[Template], key: str) -> list[Template | str]:
-        resolved: list[Template | str] = []
-        for word in words:
-            if not word.names <= self._constants.keys():
-                resolved.append(word)
-                continue
-            text = word(self._constants)
-            path = self._argument(text, resolved, key) if resolved else self._executable(text, key)
-            if path:
-                self.files[text] = path
-            resolved.append(str(path or text))
-        return resolved
+        return [filled for word in words for filled in fill(word)]
 
-    def _in_run_folder(self, text: str) -> bool:
-        table = self._table
-        built = [word.text for word in table.build or ()]
-        made = [name for before, name in pairwise(built) if before == "-o"]
-        names = {*table.files, *table.templates, *table.read_back, *table.keep, *made}
-        return os.path.normpath(text) in map(os.path.normpath, names)
 
-    def _argument(self, text: str, before: Sequence[Template | str], key: str) -> Path | None:
-        if self._in_run_folder(text) or before[-1] in ("-o", "--output"):
-            return None
-        # A full path may well be a log that the run writes, so it counts as one of the study's
-        # files only if it is an interpreter's script or a word of the build.
-        is_script = all(str(word).startswith("-") for word in before[1:])
-        if Path(text).is_absolute() and not is_script and key != "build":
-            return None
-        path = self._folder / text
-        return path if os.path.isfile(path) else None  # noqa: PTH113 (takes any text)
-
-    def _executable(self, text: str, key: str) -> Path | None:
-        if self._in_run_folder(text):
-            return None
-        beside = self._folder / text
-        if Path(text).name == text:
-            if found := shutil.which(text):
-                return Path(found).absolute()
-            hint = f'write "./{text}" for the file beside the study' if beside.exists() else ""
-            raise StudyError(
-                f"`{text}` is not on the PATH; {hint or 'install it'}", f"command.{key}"
-            )
-        if beside.is_file() and os.access(beside, os.X_OK):
-            return beside
-        if beside.is_file():
-            raise StudyError(f"{beside} is not executable; run chmod +x on it", f"command.{key}")
-        if key == "program" and self._table.build:
-            return None
-        raise StudyError(f"there is no program {beside}; correct the path", f"command.{key}")
+def fill_templates(table: "CommandTable", scope: Values) -> dict[str, FilledTemplate]:
+    if table.has_flags_in_template:
+        scope = {**scope, "flags": shlex.join(fill_flags(table.flags, scope))}
+    return {name: file.fill(scope) for name, file in table.templates.items()}

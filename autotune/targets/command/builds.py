@@ -1,14 +1,16 @@
 """The optional build step. Configurations that build alike share one folder of products."""
 
+import os
 import pickle
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from autotune.model import Config, Status
-from autotune.study.fingerprint import digest
+from autotune.study.fingerprint import digest, listing
 from autotune.targets.backend import Rejection
 from autotune.targets.command.folders import remove
+from autotune.targets.command.missing_files import missing_file_warnings
 from autotune.targets.command.process import Finished
 from autotune.targets.command.workspace import HinderedError, Workspace
 from autotune.targets.processes import describe_exit
@@ -30,6 +32,7 @@ class Builds:
         self._writers: dict[str, str] = {}
         self._overwritten: set[str] = set()
         self._read_by_runs: set[str] = set()
+        self._has_looked_for_files = False
         self.last = Finished(0, {}, None)
         """How the build that was last asked for ended."""
         self.last_products: Path | None = None
@@ -41,10 +44,11 @@ class Builds:
     def products(self, config: Config, input: int, fresh: bool = False) -> Path | None:
         """Builds unless some worker has. Raises `Rejection`."""
         workspace = self._workspace
+        self._track_chosen_files(config, input)
         if not workspace.table.build:
             return None
         commands, files = workspace.commands[input], workspace.files[input]
-        given = commands.build(config), commands.environment(config), commands.templates(config)
+        given = commands.build(config), commands.environment(config), commands.build_files(config)
         key = digest(repr([given, files]))
         home = workspace.assignment.work / f"build-{key}"
         if self._in_place.exists():
@@ -96,10 +100,11 @@ class Builds:
         argv, environment = commands.build(config), commands.environment(config)
         folder.mkdir(parents=True)
         with workspace.folders.inputs(folder, workspace.files[input]):
-            workspace.folders.write(folder, commands.templates(config))
+            workspace.folders.write(folder, commands.build_files(config))
             self.last = finished = workspace.execute(
                 "build", argv, folder, environment, limit_s, watched=watched
             )
+        self._warn_of_writes(commands.located_build(config).opened, finished.files)
         if finished.stopped == "time":
             reason = f"the build was stopped after {limit_s:.3g} s"
             raise Rejection(Status.TIMEOUT, reason, workspace.streams.tail())
@@ -107,6 +112,26 @@ class Builds:
             workspace.blame_disk()
             reason = f"the build {describe_exit(finished.code)}{workspace.error_line()}"
             raise Rejection(Status.BUILD_FAILED, reason, workspace.streams.tail())
+
+    def _track_chosen_files(self, config: Config, input: int) -> None:
+        """A run that reads a file because of a value need not be one of the watched ones."""
+        workspace, commands = self._workspace, self._workspace.commands[input]
+        chosen = frozenset(os.path.normpath(path) for path in commands.chosen_files(config))
+        workspace.used.add(Accesses(chosen))
+        if not self._has_looked_for_files:
+            self._has_looked_for_files = True
+            for warning in missing_file_warnings(workspace.assignment, workspace.table, config):
+                workspace.warn(warning)
+
+    def _warn_of_writes(self, opened: set[Path], files: Accesses) -> None:
+        for folder in opened:
+            if names := sorted(
+                Path(p).name for p in files.written if Path(p).is_relative_to(folder)
+            ):
+                self._workspace.warn(
+                    f"The build wrote {listing(names)} into your folder {folder}. To have it work "
+                    "on a copy, list that folder in command.files."
+                )
 
     def _warn_if_up_to_date(self, words: list[str], products: Path) -> None:
         """`make` does not rebuild for new flags if it finds the targets of an earlier build."""

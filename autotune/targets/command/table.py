@@ -13,6 +13,7 @@ from autotune.study.fingerprint import digest
 from autotune.study.schema import Spec
 from autotune.study.target_table import TIMES, NamedFile, TargetTable, Usage
 from autotune.study.template import Template
+from autotune.targets.command import empty_words
 from autotune.targets.command.argv import Commands
 from autotune.targets.command.fields import Argv, Inside
 from autotune.targets.command.output_tables import ExpectTable, MeasureTable, TimeTable
@@ -54,6 +55,7 @@ class CommandTable(TargetTable):
     max_output_mb: int = Field(1024, gt=0)
     expect: list[ExpectTable] = Field(default_factory=list)
     _defaults: dict[str, Value | dict[str, Value]] = PrivateAttr(default_factory=dict)
+    _empty_arguments: list[str] = PrivateAttr(default_factory=list)
 
     @property
     def steps(self) -> dict[str, tuple[Template, ...]]:
@@ -62,6 +64,12 @@ class CommandTable(TargetTable):
         steps = {"setup": self.setup, "teardown": self.teardown}
         given = {key: words for key, words in steps.items() if words}
         return given | {f"service.{key}": words for key, words in service.items()}
+
+    @property
+    def has_flags_in_template(self) -> bool:
+        """A parameter that is called `flags` keeps its name."""
+        is_named = any("flags" in file.template.names for file in self.templates.values())
+        return bool(self.flags) and is_named and "flags" not in self._defaults
 
     @property
     def needs_reference(self) -> bool:
@@ -95,7 +103,8 @@ class CommandTable(TargetTable):
             with located(key=f"command.templates.{name}"):
                 if name in self.files:
                     raise StudyError("is also in command.files; remove it from one of them")
-                contents[name] = file.read(folder, {*names, *self.placeholders("templates")})
+                own = self.placeholders("templates") - (set() if self.flags else {"flags"})
+                contents[name] = file.read(folder, {*names, *own})
         return {"templates": contents} if contents else {}
 
     def as_written(self, data: Mapping[str, Any]) -> Mapping[str, Any]:
@@ -105,6 +114,10 @@ class CommandTable(TargetTable):
     def bind(self, spec: Spec) -> None:
         firsts = {name: values[0] for name, values in spec.parameters.items()}
         self._defaults = {**firsts, **(spec.baseline or {})}
+        domains, commands = empty_words.domains(spec), [self.program, self.build, self.reference]
+        self._empty_arguments = list(empty_words.mark_flags(self.flags, domains))
+        for words in (*commands, *self.steps.values()):
+            self._empty_arguments += empty_words.mark_command(words or (), domains)
 
     def usages(self) -> Iterator[Usage]:
         yield from (Usage("program", word, True) for word in self.program)
@@ -143,6 +156,7 @@ class CommandTable(TargetTable):
 
     def warnings(self, spec: Spec, sources: Mapping[str, str]) -> list[str]:
         warnings = [remark for file in self.templates.values() for remark in file.remarks[:3]]
+        warnings += dict.fromkeys(self._empty_arguments)
         if not self.expect:
             warnings += [
                 "Only the exit status is checked; add [[command.expect]] to check results."

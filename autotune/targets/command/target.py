@@ -1,16 +1,18 @@
 """The target of a `[command]` study."""
 
-from collections.abc import Mapping, Sequence
+import sys
+from collections.abc import Iterable, Mapping, Sequence
 
 from autotune.model import Config, Device, Value
 from autotune.study.names import device_names
 from autotune.study.schema import Spec
-from autotune.study.template import fill_flags
+from autotune.study.template import Flag, Template, fill_flags
 from autotune.targets.backend import Assignment, Backend, Watchdog
 from autotune.targets.base import Driver, Target
 from autotune.targets.capabilities import Building, Capabilities, Messages
+from autotune.targets.command.argv import fill_templates
 from autotune.targets.command.table import CommandTable
-from autotune.targets.exports import Exports
+from autotune.targets.exports import ExportedFile, Exports
 from autotune.targets.host import MAX_BUILDERS, cores, host_device
 from autotune.targets.opencl.driver import OPENCL
 
@@ -36,17 +38,40 @@ class CommandExports(Exports):
     def environment(self, config: Config) -> dict[str, str]:
         return self.variables(config)
 
+    def files(self, config: Config) -> dict[str, ExportedFile]:
+        table = self._table
+        defaults = table.defaults(str(self._constants.get("device.type")))
+        scope = {"python": sys.executable, **defaults, **self._constants, **config}
+        return {
+            name: ExportedFile(*filled, table.templates[name].is_source)
+            for name, filled in fill_templates(table, scope).items()
+        }
+
     def warnings(self, format: str, parameters: Mapping[str, Sequence[Value]]) -> list[str]:
-        if format not in ("cmdline", "boinc", "env"):
+        table = self._table
+        templates = [file.template for file in table.templates.values()]
+        carriers: dict[str, Iterable[Flag | Template]] = {
+            "cmdline": self.flags,
+            "boinc": self.flags,
+            "env": table.env.values(),
+            "files": [*templates, *(self.flags if table.has_flags_in_template else ())],
+        }
+        if format not in carriers:
             return []
-        carriers = self._table.env.values() if format == "env" else self.flags
-        carried = {name for carrier in carriers for name in carrier.names}
+        carried = {name for carrier in carriers[format] for name in carrier.names}
+        warnings = []
         if left := [n for n, values in parameters.items() if n not in carried and values[1:]]:
-            return [
+            warnings.append(
                 f"This format does not carry {', '.join(left)}: `cmdline` has the flags, `env` "
-                "the variables, and `json` every parameter."
+                f"the variables, {'`files` the templates, ' * bool(templates)}and `json` every "
+                "parameter."
+            )
+        if format == "files" and table.service:
+            warnings += [
+                f"`{{{name}}}` has a value only during a run, so it is left for you to fill in."
+                for name in sorted(carried & table.service.placeholders)
             ]
-        return []
+        return warnings
 
 
 class CommandTarget(Target[CommandTable]):

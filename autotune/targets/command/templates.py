@@ -69,6 +69,13 @@ class TemplateFile:
         hint = suggestion(path.name, beside) if beside else "write name = source"
         raise StudyError(f"there is no file {path}; {hint}")
 
+    def is_source(self, path: Path) -> bool:
+        """A database does not know where the study is, so this goes by what the file holds."""
+        text = path.read_bytes().decode(self.encoding, errors="replace")
+        pieces = [f"{{{piece}}}" for piece in self.template.pieces if not isinstance(piece, str)]
+        has_the_name = path.resolve().name == Path(self.source).name
+        return has_the_name and bool(pieces) and all(piece in text for piece in pieces)
+
     def fill(self, scope: Mapping[str, Value]) -> FilledTemplate:
         """A placeholder whose value is not known yet, such as a service's port, stays as it is."""
         try:

@@ -2,17 +2,20 @@
 
 import os
 import re
+import stat
 import time
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import cache
+from itertools import islice
 from pathlib import Path
 
 import psutil
 
 from autotune.model import Outcome
 from autotune.targets.reads import Accesses, lasting_writes, mentions, worth_tracking
+from autotune.targets.reads.paths import absolute, prefixes
 
 _SYSTEM = ("/usr/", "/bin/", "/sbin/", "/lib/", "/etc/", "/opt/")
 _CACHE = re.compile(r"cache|wisdom|(^|/)\.\w", re.IGNORECASE)
@@ -20,7 +23,11 @@ _SETTINGS = re.compile(r"(^|/)\.config/|(rc|\.(env|conf|cfg|ini|toml|ya?ml))$")
 
 
 class UsedFiles:
-    def __init__(self, work: Path, folder: Path) -> None:
+    def __init__(
+        self, work: Path, folder: Path, copies: Callable[[], Mapping[Path, Path | None]] = dict
+    ) -> None:
+        """`copies` gives the sources of those copies in the work folder that must be tracked."""
+        self._copies = copies
         self._work = work
         self._folder = folder
         self._started = time.time()
@@ -34,6 +41,7 @@ class UsedFiles:
 
     def sift(self, seen: Accesses, environment: Mapping[str, str]) -> Accesses:
         """Keeps, of all that a watch has seen, what the engine needs to know."""
+        seen |= Accesses(self._sources(seen.read - seen.written))
         read = worth_tracking(seen, [self._work], environment)
         seen |= Accesses(written=read & _tuners_own_output())
         written = lasting_writes(seen, self._inputs, [self._work], environment)
@@ -59,6 +67,9 @@ class UsedFiles:
 
         Any of those others could as well be written as read, so they cannot be tracked.
         """
+        copied = [path for path in self._copies().values() if path]
+        inside = [file for top in copied for file in islice(top.rglob("*"), mentions.MAX_FILES)]
+        inputs = [*inputs, *copied, *filter(mentions.is_source, filter(Path.is_file, inside))]
         found = mentions.mentioned(words, inputs, [self._folder])
         found = {path for path in found if path.stat().st_mtime < self._started}
         sources = set(filter(mentions.is_source, found))
@@ -72,6 +83,18 @@ class UsedFiles:
         files, self._pending = self._pending, Accesses()
         return replace(outcome, read=files.read - files.written, written=files.written)
 
+    def _sources(self, read: Iterable[str]) -> frozenset[str]:
+        """The user's files whose copies were read."""
+        copies = self._copies()
+        copies = {**copies, **{copy.resolve(): source for copy, source in copies.items()}}
+        inside = prefixes([self._work])
+        sources = set()
+        for path in (Path(path) for path in read if copies and path.startswith(inside)):
+            copy = next((top for top in (path, *path.parents) if top in copies), None)
+            if copy and (source := copies[copy]):
+                sources.add(absolute(str(source), str(path.relative_to(copy))))
+        return frozenset(sources)
+
     def _may_be_cache(self, path: str) -> bool:
         # What the path shares with the study's folder says nothing about the file.
         name = os.path.relpath(path, self._folder)
@@ -80,9 +103,10 @@ class UsedFiles:
 
 
 def stamp(path: Path) -> tuple[int, int] | None:
+    """None for a folder, whose own time changes whenever a log or an export is put into it."""
     with suppress(OSError):
         status = path.stat()
-        return status.st_size, status.st_mtime_ns
+        return None if stat.S_ISDIR(status.st_mode) else (status.st_size, status.st_mtime_ns)
     return None
 
 
