@@ -14,7 +14,7 @@ _COPIERS = frozenset({"cp", "rsync", "ln"})
 _SHELLS = frozenset({"sh", "bash", "dash", "zsh"})
 _ATTACHED = re.compile(r"(-isystem|-iquote|-[BCILSfo])(?=[^=]+$)")
 _OUTPUT = re.compile(
-    r"-o|-B|-M[FT]|of|--?(out(put)?(-?(file|dir))?|build(-dir)?|install|prefix|emit|save|write)"
+    r"-o|-M[FT]|of|--?(out(put)?(-?(file|dir))?|build(-dir)?|install|prefix|emit|save|write)"
 )
 _PART = re.compile(r"[^=,:;@]+")
 
@@ -84,10 +84,10 @@ def _option(word: str, before: str) -> tuple[str, int]:
 def _role(tool: str, option: str, *, is_last: bool) -> Role:
     if tool in _COPIERS:
         return Role.OUTPUT if is_last else Role.SEARCHED
-    if _OUTPUT.fullmatch(option):
+    if _OUTPUT.fullmatch(option) or (tool, option) == ("cmake", "-B"):
         return Role.OUTPUT
     if option in ("-I", "-L", "-isystem", "-iquote"):
         return Role.SEARCHED
-    if option in ("-C", "--directory", "--chdir"):
+    if option in ("-C", "--directory", "--chdir") and tool != "tar":
         return Role.WORKED_IN
     return Role.PROJECT if tool == "cmake" else Role.INPUT

@@ -115,7 +115,7 @@ class Commands:
         return self._table.stdin(self._scope(config)) if self._table.stdin else ""
 
     def _filled(self, config: Values) -> dict[str, FilledTemplate]:
-        return fill_templates(self._table, self._scope(config))
+        return fill_templates(self._table, self._constants, config)
 
     def _scope(self, config: Values) -> dict[str, Value]:
         """The reference has no configuration, and is given the files of the baseline."""
@@ -165,7 +165,12 @@ class Commands:
         return [filled for word in words for filled in fill(word)]
 
 
-def fill_templates(table: "CommandTable", scope: Values) -> dict[str, FilledTemplate]:
+def fill_templates(
+    table: "CommandTable", constants: Values, config: Values
+) -> dict[str, FilledTemplate]:
+    """A parameter that the configuration lacks has its default, so that the file stays whole."""
+    defaults = table.defaults(str(constants.get("device.type")))
+    scope = {"python": sys.executable, **defaults, **constants, **config}
     if table.has_flags_in_template:
-        scope = {**scope, "flags": shlex.join(fill_flags(table.flags, scope))}
+        scope["flags"] = shlex.join(fill_flags(table.flags, {**constants, **(config or defaults)}))
     return {name: file.fill(scope) for name, file in table.templates.items()}

@@ -1,6 +1,5 @@
 """The target of a `[command]` study."""
 
-import sys
 from collections.abc import Iterable, Mapping, Sequence
 
 from autotune.model import Config, Device, Value
@@ -40,11 +39,9 @@ class CommandExports(Exports):
 
     def files(self, config: Config) -> dict[str, ExportedFile]:
         table = self._table
-        defaults = table.defaults(str(self._constants.get("device.type")))
-        scope = {"python": sys.executable, **defaults, **self._constants, **config}
         return {
             name: ExportedFile(*filled, table.templates[name].is_source)
-            for name, filled in fill_templates(table, scope).items()
+            for name, filled in fill_templates(table, self._constants, config).items()
         }
 
     def warnings(self, format: str, parameters: Mapping[str, Sequence[Value]]) -> list[str]:

@@ -67,12 +67,14 @@ class UsedFiles:
 
         Any of those others could as well be written as read, so they cannot be tracked.
         """
-        copied = [path for path in self._copies().values() if path]
-        inside = [file for top in copied for file in islice(top.rglob("*"), mentions.MAX_FILES)]
-        inputs = [*inputs, *copied, *filter(mentions.is_source, filter(Path.is_file, inside))]
-        found = mentions.mentioned(words, inputs, [self._folder])
+        tops = [path for path in self._copies().values() if path]
+        inside = (file for top in tops for file in islice(top.rglob("*"), mentions.MAX_FILES))
+        copied = {file for file in (*tops, *inside) if file.is_file() and ".git" not in file.parts}
+        found = mentions.mentioned(words, [*inputs, *copied], [self._folder])
         found = {path for path in found if path.stat().st_mtime < self._started}
-        sources = set(filter(mentions.is_source, found))
+        # A run can write only to its copy, so a copied file that the words name is an input.
+        named = {path for path in found & copied if any(path.name in word for word in words)}
+        sources = named.union(filter(mentions.is_source, found))
         others = {path for path in found - sources if not str(path).startswith(_SYSTEM)}
         return Accesses(frozenset(map(str, sources))), others
 
