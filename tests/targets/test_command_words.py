@@ -25,7 +25,10 @@ ANSWER = "expect = [{ equals = 42 }]\n"
         (["", "-x"], {"flags": ["-O2 {k}", "in"]}, ["-O2", "in"], False),
         (["", "-x"], {"program": ["echo", "-n", "{k}", "in"]}, ["-n", "in"], False),
         (["", "nice"], {"program": ["{k}", "echo", "in"]}, ["in"], False),
-        (["", "fast"], {"flags": ["--n=1", "{k}", "-v"]}, ["--n=1", "-v"], False),
+        (["", "FAST=1"], {"flags": ["--n=1", "{k}", "-v"]}, ["--n=1", "-v"], False),
+        (["", "2"], {"flags": [{"text": "-O {k}", "when": "k"}]}, [], False),
+        (["", "-x"], {"flags": ["--cflags {k}"]}, ["--cflags", ""], True),
+        (["", "-x"], {"flags": ["{k}", "in{k}"]}, ["", "in"], True),
         ([0, 1], {"flags": ["-a {'-x' if k else ''} in"]}, ["-a", "in"], False),
         (["", "a"], {"flags": ["--name={k}"]}, ["--name="], False),
         (["", "-x"], {"flags": ["-d '{k}' ''"]}, ["-d", "", ""], False),
@@ -34,7 +37,7 @@ ANSWER = "expect = [{ equals = 42 }]\n"
         (["", "a"], {"program": ["echo", "{k}", "second"]}, ["", "second"], True),
     ],
 )
-def test_an_empty_value_gives_no_word_unless_others_would_change_their_meaning(
+def test_an_empty_value_gives_no_word_where_it_stands_for_no_switch(
     project, values, command, wanted, is_pointed_out
 ):
     table = {"program": ["echo"], "env": {"K": "{k}"}, **command}

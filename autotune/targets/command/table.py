@@ -13,8 +13,8 @@ from autotune.study.fingerprint import digest
 from autotune.study.schema import Spec
 from autotune.study.target_table import TIMES, NamedFile, TargetTable, Usage
 from autotune.study.template import Template
-from autotune.targets.command import empty_words
 from autotune.targets.command.argv import Commands
+from autotune.targets.command.empty_words import EmptyWords
 from autotune.targets.command.fields import Argv, Inside
 from autotune.targets.command.output_tables import ExpectTable, MeasureTable, TimeTable
 from autotune.targets.command.service_table import ServiceTable
@@ -114,10 +114,11 @@ class CommandTable(TargetTable):
     def bind(self, spec: Spec) -> None:
         firsts = {name: values[0] for name, values in spec.parameters.items()}
         self._defaults = {**firsts, **(spec.baseline or {})}
-        domains, commands = empty_words.domains(spec), [self.program, self.build, self.reference]
-        self._empty_arguments = list(empty_words.mark_flags(self.flags, domains))
-        for words in (*commands, *self.steps.values()):
-            self._empty_arguments += empty_words.mark_command(words or (), domains)
+        empty = EmptyWords(spec)
+        empty.mark_flags(self.flags)
+        for words in (self.program, self.build, self.reference, *self.steps.values()):
+            empty.mark_command(words or ())
+        self._empty_arguments = empty.warnings
 
     def usages(self) -> Iterator[Usage]:
         yield from (Usage("program", word, True) for word in self.program)
