@@ -30,6 +30,7 @@ ANSWER = "expect = [{ equals = 42 }]\n"
         (["", "-x"], {"flags": ["--cflags {k}"]}, ["--cflags", ""], True),
         (["", "-x"], {"flags": ["{k}", "in{k}"]}, ["", "in"], True),
         ([0, 1], {"flags": ["-a {'-x' if k else ''} in"]}, ["-a", "in"], False),
+        (["", "-x"], {"flags": ["{k}", "in{k}.c"]}, ["in.c"], False),
         (["", "a"], {"flags": ["--name={k}"]}, ["--name="], False),
         (["", "-x"], {"flags": ["-d '{k}' ''"]}, ["-d", "", ""], False),
         (["", "-x"], {"program": ["echo", "", "{k}"]}, [""], False),

@@ -20,7 +20,6 @@ class EmptyWords:
     """Marks the words that are optional, and warns of those that may be an empty argument."""
 
     def __init__(self, spec: Spec) -> None:
-        self._parameters = spec.parameters.keys()
         self._values: dict[str, list[Value]] = {n: [*v] for n, v in spec.parameters.items()}
         for table in (spec.baseline or {}, spec.problem, *spec.checks):
             for name, given in table.items():
@@ -57,8 +56,8 @@ class EmptyWords:
     ) -> None:
         if word.text == "{flags}" or not self._can_be_empty(word):
             return
-        # A script that takes its parameters by position would find the next one in this place.
-        shifts = any(one.names & self._parameters and not self._is_switch(one) for one in after)
+        # A script that takes its values by position would find the next one in this place.
+        shifts = any(map(self._is_positional, after))
         word.is_optional = self._is_switch(word) and not is_value and not shifts
         if not word.is_optional and not is_guarded:
             self.warnings.append(
@@ -72,6 +71,12 @@ class EmptyWords:
         return bool(word.pieces) and all(
             isinstance(piece, Expression) and "" in self._texts(piece.tree) for piece in word.pieces
         )
+
+    def _is_positional(self, word: Template) -> bool:
+        """Whether it is a value that is neither a switch nor the name of a file."""
+        texts = ([one] if isinstance(one, str) else self._texts(one.tree) for one in word.pieces)
+        is_file = any("." in text or "/" in text for own in texts for text in own)
+        return bool(word.names) and not is_file and not self._is_switch(word)
 
     def _is_switch(self, word: Template) -> bool:
         """Whether it is an option or an assignment whenever it is not empty."""
