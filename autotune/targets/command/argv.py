@@ -31,6 +31,9 @@ class Commands:
         self._folder = folder
         self._constants = {"python": sys.executable, **constants}
         self._defaults = table.defaults(str(constants.get("device.type")))
+        late = table.service.placeholders - self._constants.keys() if table.service else ()
+        self._stand_ins: Values = dict.fromkeys(late, 0)
+        """For what has a value only during a run, such as a service's port."""
         self._beside = Beside(table, folder)
         build = self._beside.build(
             [Word(word.partly(self._constants)) for word in table.build or ()]
@@ -105,10 +108,10 @@ class Commands:
 
     def invocation(self, config: Values) -> Hashable:
         """All that a configuration decides. Two with the same invocation are one trial."""
+        values = {**self._stand_ins, **config}
         commands = self._build, self._program, *self._steps.values()
-        words = (tuple(w.text for w in self._fill(own, config, partly=True)) for own in commands)
-        scope = {**self._constants, **config}
-        variables = tuple(text.partly(scope) for text in self._table.env.values())
+        words = (tuple(word.text for word in self._fill(own, values)) for own in commands)
+        variables = tuple(self.environment(values).items())
         return *words, variables, self._stdin(config), tuple(self._filled(config).values())
 
     def _stdin(self, config: Values) -> str:
@@ -131,14 +134,13 @@ class Commands:
         located = [self._variables(config)]
         for words in (self._program, self._reference, *self._steps.values()):
             with suppress(StudyError):  # It is raised again if that command is really run.
-                filled = self._fill(words, self._scope(config), partly=True)
+                filled = self._fill(words, {**self._stand_ins, **self._scope(config)})
                 located.append(self._beside.run(filled, self._built_from))
         return located
 
     def _variables(self, config: Values) -> Located:
-        scope = {**self._constants, **config}
-        env = self._table.env.items()
-        return self._beside.variables({n: self._word(t, t.partly(scope)) for n, t in env})
+        env, filled = self._table.env, self.environment(config)
+        return self._beside.variables({n: self._word(env[n], text) for n, text in filled.items()})
 
     def _run(self, words: Sequence[Template | str], config: Values) -> Located:
         return self._beside.run(self._fill(words, config), self._built_from)
@@ -146,10 +148,7 @@ class Commands:
     def _word(self, template: Template, text: str) -> Word:
         return Word(text, template.text if template.names & self._defaults.keys() else "")
 
-    def _fill(
-        self, words: Sequence[Template | str], values: Values, *, partly: bool = False
-    ) -> list[Word]:
-        """With `partly`, a placeholder that has no value yet, such as a port, stays as it is."""
+    def _fill(self, words: Sequence[Template | str], values: Values) -> list[Word]:
         scope = {**self._constants, **values}
 
         def fill(word: Template | str) -> Iterator[Word]:
@@ -158,8 +157,7 @@ class Commands:
                 return
             is_flags = word.text == FLAGS
             for one in flag_words(self._table.flags, scope) if is_flags else [word]:
-                text = one.partly(scope) if partly else one(scope)
-                if text or not one.is_optional:
+                if (text := one(scope)) or not one.is_optional:
                     yield self._word(one, text)
 
         return [filled for word in words for filled in fill(word)]
