@@ -17,9 +17,9 @@ def check_writable(path: Path) -> None:
         raise AutotuneError(f"{path} looks like a study's own file; choose another name")
 
 
-def write_file(path: Path, text: str, *, backup: bool = True) -> Path | None:
+def write_file(path: Path, text: str | bytes, *, backup: bool = True) -> Path | None:
     """Returns where a different file that stood there was copied to."""
-    content, saved = text.encode(), None
+    content, saved = text.encode() if isinstance(text, str) else text, None
     try:
         if path.exists() and not path.is_file():  # a pipe or a terminal
             path.write_bytes(content)

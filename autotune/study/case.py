@@ -187,4 +187,6 @@ class Case:
 
     def _parts(self, values: Mapping[str, Value], sources: Mapping[str, str]) -> dict[str, str]:
         table, study, constants = self.spec.target_table, self.study, {**self.constants, **values}
-        return fingerprint.study_parts(table, study.written_table, study.folder, constants, sources)
+        return fingerprint.study_parts(
+            table, study.written_table, study.folder, constants, sources, study.database
+        )

@@ -14,6 +14,7 @@ from autotune.errors import AutotuneError, DeviceError
 from autotune.model import Device, Outcome, Request
 from autotune.study.case import Case
 from autotune.study.fingerprint import machine_parts
+from autotune.study.load import database_files
 from autotune.targets.backend import Assignment
 from autotune.targets.base import Driver
 from autotune.targets.selection import choose, fits
@@ -222,7 +223,11 @@ def _pack(case: Case) -> StudyFiles:
             folder, {**case.constants, **input.values}
         ):
             if not Path(name).is_absolute() and path == folder / name:
+                # Reading the database here would also drop this process's locks on it.
+                own = {file.resolve() for file in database_files(case.study.database)}
                 for file in filter(Path.is_file, (path, *path.rglob("*"))):
+                    if file.resolve() in own:
+                        continue
                     files[str(name / file.relative_to(path))] = (
                         file.stat().st_mode,
                         file.read_bytes(),

@@ -19,7 +19,7 @@ from filelock import FileLock
 import autotune
 from autotune.errors import DeviceError, StudyError
 from autotune.model import Device, Outcome, Request
-from autotune.study.fingerprint import digest, study_parts
+from autotune.study.fingerprint import TRACKED, digest, study_parts
 from autotune.targets.backend import Assignment
 from autotune.targets.base import Driver
 from autotune.targets.host import host_device
@@ -73,6 +73,7 @@ def open_unit(key: str, assignment: Assignment, study: StudyFiles) -> Lease:
                 )
             except StudyError as error:
                 raise DeviceError(str(error)) from None
+            found |= {name: part for name, part in expected.items() if part == TRACKED}
             if sorted(found.values()) != sorted(expected.values()):
                 differing = [name for name, part in found.items() if part not in expected.values()]
                 raise DeviceError(f"its {', '.join(differing)} is not the same as the driver's")

@@ -38,7 +38,7 @@ class Workspace:
         self.folders = Folders(assignment.work, table.keep, table.read_back)
         self.streams = Streams(self.folders.root / "stdout", self.folders.root / "stderr")
         self.disk = Disk(assignment.work)
-        self.used = UsedFiles(assignment.work, assignment.folder)
+        self.used = UsedFiles(assignment.work, assignment.folder, self.folders.tracked_copies)
         self._is_watched = False
         self._warnings: dict[str, None] = {}
         named = [*self.files, *(commands.files for commands in self.commands)]
