@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from autotune.api.options import Options
 from autotune.model import spell
+from autotune.report.next_step import QUICK_LABEL
 from autotune.store.faults import KERNEL_LABEL
 
 if TYPE_CHECKING:
@@ -20,6 +21,9 @@ def continuation(
     if study.label == KERNEL_LABEL:
         arguments = ", ".join([*(f"{n}={v}" for n, v in held.items()), f'time="{time}"'])
         return f"call again with {'the same' if study.names_db else 'a'} `db` and {arguments}"
+    if study.label == QUICK_LABEL:
+        limits = " ".join(f"--{name} {value}" for name, value in {**held, "time": time}.items())
+        return f"run the same `{QUICK_LABEL}` line with `{limits}`"
     flags = [("--db", study.database)] if study.names_db else []
     named: list[tuple[str, object]] = [
         *flags,

@@ -26,8 +26,7 @@ def find(
     device: str | int | None = None,
     problem: Mapping[str, Value] | None = None,
 ) -> Findings:
-    given_database = str(study) not in bundled_studies() and is_database(Path(study))
-    loaded = None if given_database else load_study(study, db)
+    loaded = None if names_database(study) else load_study(study, db)
     path = loaded.database if loaded else Path(db or study)
     with database.reading(path) as connection:
         searches = queries.searches(connection)
@@ -46,6 +45,10 @@ def find(
             if not restored.outdated:
                 return restored
     return findings
+
+
+def names_database(study: str | Path) -> bool:
+    return str(study) not in bundled_studies() and is_database(Path(study))
 
 
 def findings_of(path: Path, fingerprint: str) -> Findings:

@@ -17,6 +17,7 @@ from autotune.cli import (
     export,
     import_,
     init,
+    quick,
     report,
     run,
     schema,
@@ -38,6 +39,7 @@ app = typer.Typer(
 )
 for command in (
     devices.devices,
+    quick.quick,
     init.init,
     check.check,
     run.run,

@@ -27,7 +27,8 @@ def show_verdicts(
     results: Sequence["Findings"], study: str, db: Path | None, as_json: bool
 ) -> None:
     """There are several if a run had several models of device; the JSON is then the last one's."""
-    from autotune.report.summary import invocation, summary
+    from autotune.report.next_step import invocation
+    from autotune.report.summary import summary
 
     if as_json:
         each = [findings.as_json() for findings in results]

@@ -22,7 +22,7 @@ def report(
     """Explain the result in one HTML page that opens offline."""
     from autotune.api.reading import find
     from autotune.api.reporting import write_report
-    from autotune.report.summary import invocation
+    from autotune.report.next_step import invocation
 
     findings = find(study, db, device, options.settings(set_))
     path = output or findings.db.with_suffix(".html")

@@ -1,6 +1,7 @@
 import time as clock
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Exit, Option
 
@@ -8,30 +9,40 @@ from autotune.cli import options
 from autotune.cli.export import Format, save
 from autotune.cli.printing import resumable, show_verdicts
 
+if TYPE_CHECKING:
+    from autotune.report.findings import Findings
+
+Strategy = Annotated[
+    str | None, Option(metavar="auto|exhaustive|random|tpe", help="How to search.")
+]
+Devices = Annotated[
+    list[str] | None,
+    Option(metavar="cpu|gpu|INDEX|NAME|all", help="As `devices` lists them; may repeat."),
+]
+Scheduler = Annotated[
+    str | None, Option(metavar="ADDRESS", help="Measure on this Dask cluster's workers.")
+]
+Priors = Annotated[
+    list[Path] | None, Option(metavar="FILE", help="A database or recording to learn from.")
+]
+NoConfirm = Annotated[bool, Option("--no-confirm", help="Stop after the search.")]
+Export = Annotated[Path | None, Option(metavar="FILE", help="Export the winner here.")]
+
 
 def run(
     study: options.Study,
     trials: options.Trials = None,
     time: options.Time = None,
     until: options.Until = None,
-    strategy: Annotated[
-        str | None, Option(metavar="auto|exhaustive|random|tpe", help="How to search.")
-    ] = None,
+    strategy: Strategy = None,
     seed: options.Seed = None,
-    device: Annotated[
-        list[str] | None,
-        Option(metavar="cpu|gpu|INDEX|NAME|all", help="As `devices` lists them; may repeat."),
-    ] = None,
-    scheduler: Annotated[
-        str | None, Option(metavar="ADDRESS", help="Measure on this Dask cluster's workers.")
-    ] = None,
+    device: Devices = None,
+    scheduler: Scheduler = None,
     jobs: options.Jobs = None,
     set_: options.Set = None,
-    prior: Annotated[
-        list[Path] | None, Option(metavar="FILE", help="A database or recording to learn from.")
-    ] = None,
-    no_confirm: Annotated[bool, Option("--no-confirm", help="Stop after the search.")] = False,
-    export: Annotated[Path | None, Option(metavar="FILE", help="Export the winner here.")] = None,
+    prior: Priors = None,
+    no_confirm: NoConfirm = False,
+    export: Export = None,
     format: Format = "cmdline",
     db: options.Db = None,
     as_json: options.Json = False,
@@ -45,12 +56,28 @@ def run(
     settings = options.settings(set_)
     chosen = Options(trials, time, until, seed, device, jobs, settings, started, scheduler)
     loaded = load_study(study, db)
+    refuse_bad_export(format, export)
+    with resumable():
+        results = list(run_each(loaded, chosen, strategy, prior or (), not no_confirm, True))
+    conclude(results, study, db, export, format, as_json)
+
+
+def refuse_bad_export(format: str, export: Path | None) -> None:
     if export:
         from autotune.api.exporting import check_export
 
         check_export(format, export)
-    with resumable():
-        results = list(run_each(loaded, chosen, strategy, prior or (), not no_confirm, True))
+
+
+def conclude(
+    results: Sequence["Findings"],
+    study: str,
+    db: Path | None,
+    export: Path | None,
+    format: str,
+    as_json: bool,
+) -> None:
+    """Exports the winners, prints the verdicts, and fails if there is no valid one."""
     valid = [findings for findings in results if findings.verdict.best]
     try:  # the files first: the terminal may have gone during the night
         for findings in valid if export else ():

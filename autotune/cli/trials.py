@@ -21,6 +21,7 @@ def trials(
 ) -> None:
     """List each configuration tried, in order, with the reason for each rejection."""
     from autotune.api.reading import find
+    from autotune.report.objective import objective
 
     findings = find(study, db, device, options.settings(set_))
     with findings.queries() as stored:
@@ -30,12 +31,17 @@ def trials(
     if as_json:
         print(json.dumps([findings.trial_json(t) | {"log": kept.get(t.id)} for t in finished]))
         return
-    for number, trial in enumerate(finished, 1):
-        entry = findings.trial_json(trial)
+    entries = [findings.trial_json(trial) for trial in finished]
+    judged = [
+        objective(findings.goal, trial.config, entry["measurements"]) if entry["time_s"] else ""
+        for trial, entry in zip(finished, entries, strict=True)
+    ]
+    width = max((len(text) + 2 for text in judged if text), default=0)
+    for number, (trial, entry, text) in enumerate(zip(finished, entries, judged, strict=True), 1):
         time = measured(entry["time_s"]) if entry["time_s"] else ""
         reason = f"  {entry['reason']}" if entry["reason"] else ""
         if findings.spec.checks and entry["checked"]:
             reason += "  (passed [[checks]])"
-        show(f"{number:>5}  {entry['status']:<13}{time:>10}  {trial.config}{reason}")
+        show(f"{number:>5}  {entry['status']:<13}{text:<{width}}{time:>10}  {trial.config}{reason}")
         if logs and trial.id in kept:
             show(textwrap.indent(kept[trial.id], " " * 9 + "| "))

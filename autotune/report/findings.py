@@ -11,6 +11,7 @@ from typing import Any
 import psutil
 
 from autotune.model import Finalist, Status, Trial, Value, Verdict
+from autotune.report.changes import Changes
 from autotune.store import database
 from autotune.store.queries import JudgedQueries, Queries
 from autotune.store.records import Run, Search
@@ -54,6 +55,10 @@ class Findings:
     @cached_property
     def goal(self) -> Goal:
         return Goal(self.spec, self.constants)
+
+    @cached_property
+    def changes(self) -> Changes:
+        return Changes(self.spec, self.search.parameters, self.search.device)
 
     @contextmanager
     def queries(self) -> Iterator[Queries]:

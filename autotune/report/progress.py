@@ -6,7 +6,9 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, Self
 
 from autotune.model import Status
-from autotune.report.units import measured, printable, span
+from autotune.report.changes import Changes
+from autotune.report.objective import figures
+from autotune.report.units import printable, span
 from autotune.tuning.progress import Progress
 
 if TYPE_CHECKING:
@@ -62,9 +64,7 @@ class ProgressDisplay:
         parts += rejected
         if (left_s := self._left_s(progress)) is not None:
             parts.append(f"{span(left_s)} left")
-        leader = progress.leader
-        leading = f"leader {measured(leader.summary['time_s'])} {leader.config}" if leader else ""
-        return ", ".join(parts), printable(leading)
+        return ", ".join(parts), printable(_leading(progress))
 
     def _left_s(self, progress: Progress) -> float | None:
         started, first = self._since
@@ -87,3 +87,11 @@ class ProgressDisplay:
         row = Table.grid(padding=(0, 1))
         row.add_row(ProgressBar(progress.total, progress.done, width=24), Text(state))
         return Group(row, Text(leader, no_wrap=True, overflow="ellipsis"))
+
+
+def _leading(progress: Progress) -> str:
+    leader, case = progress.leader, progress.case
+    if leader is None:
+        return ""
+    shown = figures(case.goal, leader.config, leader.summary["time_s"], leader.summary)
+    return f"leader {shown} {Changes(case.spec, case.parameters, case.device).brief(leader.config)}"

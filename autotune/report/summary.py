@@ -1,16 +1,28 @@
 """The verdict in words: what won, by how much, how sure, what was rejected, and what next."""
 
-import shlex
+import re
 import textwrap
-from pathlib import Path
 
 from autotune.formats import winner
-from autotune.model import Finalist, Status
+from autotune.model import Config, Finalist, Status
+from autotune.report.changes import MAX_NAMED
 from autotune.report.findings import Findings
-from autotune.report.units import figure, measured, plural
+from autotune.report.next_step import next_step
+from autotune.report.objective import figures, objective, quantity
+from autotune.report.units import measured, plural
 from autotune.tuning.confirm.statistics import failure_rate_bound
 
 MAX_LINES = 20
+MIN_WARNINGS = 4
+"""This many warnings are shown, however long the rest is."""
+
+Row = tuple[str, str]
+
+
+def subject(findings: Findings) -> str:
+    """The best configuration, as the sentence names it."""
+    verdict = findings.verdict
+    return findings.changes.brief(verdict.best.config, verdict.no_effect) if verdict.best else ""
 
 
 def sentence(findings: Findings) -> str:
@@ -18,87 +30,55 @@ def sentence(findings: Findings) -> str:
     if best is None:
         if findings.outdated or findings.refuted:
             return "No result for the study as it now stands."
-        still = findings.state == "running"
-        return (
-            "No result yet."
-            if still
-            else "No valid result: nothing has passed every check and limit."
-        )
+        if findings.state == "running":
+            return "No result yet."
+        return "No valid result: nothing has passed every check and limit."
+    if verdict.kind == "baseline":
+        shown = findings.changes.shown(best.config)
+        values = Config(shown) if len(shown) <= MAX_NAMED else "it"
+        return f"Keep the baseline: nothing is demonstrably better than {values}."
     gain = ""
-    if best.speedup:
+    if best.speedup and not findings.changes.is_baseline(best.config):
         better = "as fast as" if findings.goal.is_time else "as good as"
         gain = f", {_ratio(best.speedup)} times {better} the baseline"
         if best.speedup_interval:
             gain += " (95%: {} to {})".format(*map(_ratio, best.speedup_interval))
-    if verdict.kind == "baseline":
-        return f"Keep the baseline: nothing is demonstrably better than {best.config}."
-    if verdict.kind == "tie":
-        others = f"in a tie with {plural(len(verdict.tied), 'other')}"
-        return f"Best, {others if verdict.tied else 'of those that raced'}: {best.config}{gain}."
-    return (
-        f"{'Winner' if verdict.kind == 'winner' else 'Leader, unconfirmed'}: {best.config}{gain}."
-    )
+    others = f"in a tie with {plural(len(verdict.tied), 'other')}"
+    titles = {
+        "winner": "Winner",
+        "tie": f"Best, {others if verdict.tied else 'of those that raced'}",
+    }
+    return f"{titles.get(verdict.kind, 'Leader, unconfirmed')}: {subject(findings)}{gain}."
 
 
 def line_to_copy(findings: Findings) -> str | None:
     if findings.verdict.best is None or findings.outdated:
         return None
-    config = findings.verdict.best.config
-    environment = winner.env(findings.exports.environment(config))
-    return (environment.replace("\n", " ") + winner.cmdline(findings.exports.words(config))).strip()
+    config, exports = findings.verdict.best.config, findings.exports
+    environment = winner.env(exports.environment(config)).replace("\n", " ")
+    return exports.command(config) or (environment + winner.cmdline(exports.words(config))).strip()
 
 
-def next_step(findings: Findings, study: str) -> str:
-    """`study` is how the user named it, with any `--db`."""
-    tried, valid = sum(findings.counts.values()), findings.search.space["valid"]
-    if findings.state == "running":
-        return "the run goes on; ask again later"
-    stale = findings.outdated or findings.refuted
-    if stale or findings.state != "done" or findings.verdict.kind == "unconfirmed":
-        way = "brings it up to date" if stale else "goes on from here"
-        return f"`autotune run {_runnable(findings, study)}` {way}"
-    if findings.verdict.best is None:
-        return f"`autotune trials {study}` gives the reason for each rejection"
-    more = "; a higher --trials searches further" if tried < valid else ""
-    return (
-        f"`autotune export {study} -o FILE` saves it, `autotune report {study}` explains it{more}"
-    )
+def summary(findings: Findings, study: str, width: int | None = None, hint: str = "") -> str:
+    """With a `width`, long lines are folded, but never the one to copy nor a command to type.
 
-
-def summary(findings: Findings, study: str, width: int | None = None) -> str:
-    """With a `width`, long lines are folded; all but the one to copy."""
+    A `hint` replaces the next step.
+    """
     verdict, best, search = findings.verdict, findings.verdict.best, findings.search
-    rows = []
-    if best:
-        rows.append(("Time", _timing(best)))
-        shown = [*findings.spec.metrics, *sorted(findings.goal.uses - {"time_s"})]
-        values = [f"{n} = {figure(best.measurements[n])}" for n in shown if n in best.measurements]
-        rows += [("Measured", ", ".join(values))] * bool(values)
-        kernels = {n[7:]: v for n, v in best.measurements.items() if n.startswith("kernel:")}
-        rows += [("Kernels", ", ".join(f"{n} {measured(v)}" for n, v in kernels.items()))] * bool(
-            kernels
-        )
-    rows += [("Checked", checked(verdict.checked_runs))] * bool(verdict.checked_runs)
-    if line := line_to_copy(findings):
-        rows.append(("Use", line))
-    others = [f for f in verdict.finalists if f is not best and best and f.config != best.config]
-    for number, finalist in enumerate(others[: 7 if verdict.compared else 3]):
-        tied = " (tied)" if finalist.config in verdict.tied else ""
-        rows.append(
-            ("Then" * (not number), f"{measured(finalist.time_s)}{tied}  {finalist.config}")
-        )
-    rows += [("No effect", ", ".join(verdict.no_effect))] * bool(verdict.no_effect)
-    rows.append(("Tried", _tried(findings)))
     problem = ", ".join(f"{name}={value}" for name, value in search.problem.items())
-    rows.append(("On", ", ".join(filter(None, [search.device.name, problem]))))
-    rows += [("Warning", warning) for warning in findings.warnings][: MAX_LINES - 2 - len(rows)]
-    rows.append(("Next", next_step(findings, study)))
+    rows = [
+        *(_about_best(findings, best) if best else ()),
+        *(_other_finalists(findings, best) if best else ()),
+        ("No effect", ", ".join(verdict.no_effect)),
+        ("Tried", tried(findings)),
+        ("On", ", ".join(filter(None, [search.device.name, problem]))),
+    ]
+    rows = [row for row in rows if row[1]]
+    rows += _warnings(findings.warnings, max(MAX_LINES - 2 - len(rows), MIN_WARNINGS))
+    rows.append(("Next", hint or next_step(findings, study)))
     lines = [sentence(findings), *(f"  {label:<10}{text}" for label, text in rows)]
-    folding = textwrap.TextWrapper(
-        width or 0, subsequent_indent=" " * 12, break_long_words=False, break_on_hyphens=False
-    )
     return "\n".join(
-        folding.fill(line) if width and not line.startswith("  Use") else line for line in lines
+        _folded(line, width) if width and not line.startswith("  Use") else line for line in lines
     )
 
 
@@ -110,16 +90,82 @@ def checked(runs: int) -> str:
     )
 
 
-def invocation(study: str, db: Path | None, device: int | None = None) -> str:
-    flags = {"--db": db, "--device": device}
-    given = [word for flag, value in flags.items() if value is not None for word in (flag, value)]
-    return shlex.join([study, *map(str, given)])
+def tried(findings: Findings) -> str:
+    space, counts = findings.search.space, findings.counts
+    of = f"{'' if space['exact'] else 'about '}{max(space['valid'], sum(counts.values())):,}"
+    kinds = ", ".join(f"{counts[status]:,} {status}" for status in Status if counts.get(status))
+    state = "" if findings.state == "done" else f" ({findings.state})"
+    return f"{sum(counts.values()):,} of {of} configurations{state}{': ' if kinds else ''}{kinds}"
 
 
-def _runnable(findings: Findings, study: str) -> str:
-    """`run` needs the study, where the user may have named only its database."""
-    named = Path(shlex.split(study)[0])
-    return invocation(findings.search.label, named) if named.absolute() == findings.db else study
+def _about_best(findings: Findings, best: Finalist) -> list[Row]:
+    """A row without text is left out."""
+    changes, goal, runs = findings.changes, findings.goal, findings.verdict.checked_runs
+    judged = objective(goal, best.config, best.measurements)
+    names = [*findings.spec.metrics, *sorted(goal.uses - {"time_s"})]
+    values = [f"{n} = {quantity(n, best.measurements[n])}" for n in names if n in best.measurements]
+    kernels = {n[7:]: v for n, v in best.measurements.items() if n.startswith("kernel:")}
+    least = 1 if changes.baseline else MAX_NAMED + 1
+    listed = changes.in_full(best.config) if len(changes.of(best.config)) >= least else ""
+    return [
+        ("Use", line_to_copy(findings) or ""),
+        ("Gain", _gain(findings, best)),
+        ("Changed" if changes.baseline else "Settings", listed),
+        ("Objective", judged),
+        ("Time", _timing(best)),
+        ("Measured", ", ".join(value for value in values if value != judged)),
+        ("Kernels", ", ".join(f"{name} {measured(time)}" for name, time in kernels.items())),
+        ("Checked", checked(runs) if runs else ""),
+    ]
+
+
+def _gain(findings: Findings, best: Finalist) -> str:
+    """The speed-up of the heading, as the share that is saved."""
+    if not best.speedup or findings.changes.is_baseline(best.config):
+        return ""
+    goal = findings.goal
+    change = (best.speedup if goal.objective.maximize else 1 / best.speedup) - 1
+    percent = f"{abs(change):,.{1 if abs(change) < 0.1 or change < -0.99 else 0}%}"
+    if goal.is_time:
+        text = f"{percent} {'more' if change > 0 else 'less'} time than the baseline"
+    else:
+        way = "higher" if change > 0 else "lower"
+        text = f"{goal.objective.expression.text} is {percent} {way} than the baseline's"
+    return text + ", not yet confirmed" * (findings.verdict.kind == "unconfirmed")
+
+
+def _other_finalists(findings: Findings, best: Finalist) -> list[Row]:
+    verdict = findings.verdict
+    others = [one for one in verdict.finalists if one.config != best.config]
+    others = others[: 7 if verdict.compared else 3]
+    texts = [figures(findings.goal, one.config, one.time_s, one.measurements) for one in others]
+    return [
+        (
+            "Then" * (not number),
+            f"{text:<{max(map(len, texts))}}  {findings.changes.beside(one.config, best.config)}"
+            + " (tied)" * (one.config in verdict.tied),
+        )
+        for number, (one, text) in enumerate(zip(others, texts, strict=True))
+    ]
+
+
+def _warnings(warnings: list[str], room: int) -> list[Row]:
+    if len(warnings) > room:
+        more = f"There are {len(warnings) - room + 1} more; --json lists them all."
+        warnings = [*warnings[: room - 1], more]
+    return [("Warning", warning) for warning in warnings]
+
+
+def _folded(line: str, width: int) -> str:
+    glued = re.sub(r"`autotune [^`]*`|\S+ \(was |\(95%: [\d.,]+ to [\d.,]+\)", _glue, line)
+    folding = textwrap.TextWrapper(
+        width, subsequent_indent=" " * 12, break_long_words=False, break_on_hyphens=False
+    )
+    return folding.fill(glued).replace("\0", " ")
+
+
+def _glue(found: re.Match[str]) -> str:
+    return found[0].replace(" ", "\0")
 
 
 def _ratio(number: float) -> str:
@@ -135,11 +181,3 @@ def _timing(best: Finalist) -> str:
         text += " (the search's own figure, which tends to be low)"
     cold_s = best.measurements.get("cold_s")
     return f"{text}; cold first launch {measured(cold_s)}" if cold_s else text
-
-
-def _tried(findings: Findings) -> str:
-    space, counts = findings.search.space, findings.counts
-    of = f"{'' if space['exact'] else 'about '}{max(space['valid'], sum(counts.values())):,}"
-    kinds = ", ".join(f"{counts[status]:,} {status}" for status in Status if counts.get(status))
-    state = "" if findings.state == "done" else f" ({findings.state})"
-    return f"{sum(counts.values()):,} of {of} configurations{state}{': ' if kinds else ''}{kinds}"

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from contextlib import suppress
 
 from autotune.errors import StudyError, located
 from autotune.model import Config, Value
@@ -65,6 +66,14 @@ class Goal:
                     'be negative; to seek the largest value, write { maximize = "…" }'
                 )
         return max(number, SMALLEST) ** (-1 if self.objective.maximize else 1)
+
+    def value(self, config: Config, summary: Mapping[str, float]) -> float | None:
+        """The objective as the study wrote it, or None if these measurements do not give it."""
+        scope = self._scope(config, summary)
+        with suppress(UndefinedError):
+            if self.objective.expression.names <= scope.keys():
+                return _number(self.objective.expression, scope)
+        return None
 
     def broken_limit(self, config: Config, summary: Mapping[str, float]) -> str | None:
         """Says which limit these measurements break, if any."""

@@ -11,6 +11,7 @@ from autotune.model import Status, Trial
 from autotune.tuning.budget import Budget
 
 if TYPE_CHECKING:
+    from autotune.study.case import Case
     from autotune.tuning.leaderboard import Leaderboard
 
 
@@ -23,6 +24,7 @@ class Progress:
     leader: Trial | None
     left_s: float | None
     """Until the deadline, if there is one."""
+    case: "Case"
 
 
 class Observer(Protocol):
@@ -43,7 +45,10 @@ class Silent:
 class Reporter:
     """Passes news to the observer, and collects the warnings that go into the verdict."""
 
-    def __init__(self, observer: Observer, leaderboard: "Leaderboard", budget: Budget) -> None:
+    def __init__(
+        self, observer: Observer, case: "Case", leaderboard: "Leaderboard", budget: Budget
+    ) -> None:
+        self._case = case
         self._observer = observer
         self._leaderboard = leaderboard
         self._budget = budget
@@ -69,7 +74,7 @@ class Reporter:
     def progress(self, phase: str, done: int, total: int | None) -> None:
         left_s = self._budget.left_s if self._budget.is_timed else None
         counts, leader = self._leaderboard.counts, self._leaderboard.leader
-        self._observer.update(Progress(phase, done, total, counts, leader, left_s))
+        self._observer.update(Progress(phase, done, total, counts, leader, left_s, self._case))
 
 
 class Stopwatch:

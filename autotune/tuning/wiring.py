@@ -54,7 +54,7 @@ class Engine:
 
         # Each fact that changes during a run has one of these as its owner.
         self.leaderboard = board = Leaderboard(journal, case)
-        self.reporter = reporter = Reporter(observer, board, budget)
+        self.reporter = reporter = Reporter(observer, case, board, budget)
         self._slowdowns = slowdowns = Slowdowns(journal.readings())
         failures, files = RecentFailures(), FileMonitor(case, journal, setup.local)
         self.limits = limits = Limits(case, capabilities, journal.expected())

@@ -1,0 +1,1 @@
+"""Turns a line of `autotune quick` into the study that it stands for."""

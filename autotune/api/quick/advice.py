@@ -1,0 +1,94 @@
+"""Words the engine's advice for a user who has typed flags, and has no study file to edit."""
+
+import re
+import shlex
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from autotune.api.quick import inputs
+from autotune.api.quick.line import Line
+from autotune.api.quick.tables import size_name
+from autotune.errors import RunError, StudyError
+from autotune.model import Status
+from autotune.study.load import Study
+from autotune.targets.capabilities import Messages
+from autotune.targets.registry import target_of
+
+if TYPE_CHECKING:
+    from autotune.report.findings import Findings
+
+_FLAGS = {
+    r"parameters\.": "-p ",
+    r"problem\.": "--set ",
+    r"baseline": "the first values, which are the baseline",
+    r"constraints\..*": "--constraint",
+    r"limits\..*": "--limit",
+    r"search\.objective": "--objective",
+    r"command\.(program|env).*": "the command",
+}
+_CHECK = "a command that reads the output and prints what must stay the same"
+
+
+@contextmanager
+def naming_flags() -> Iterator[None]:
+    """An error names the flag that was typed, in place of a key of the study."""
+    try:
+        yield
+    except StudyError as error:
+        error.file = ""
+        for key, flag in _FLAGS.items():
+            error.key = re.sub(f"^{key}", flag, error.key)
+        raise
+
+
+@contextmanager
+def advising(line: Line, study: Study) -> Iterator[None]:
+    try:
+        yield
+    except RunError as error:
+        text, varying = str(error), target_of(study.spec).messages.varying_result
+        if varying in text:
+            text = text.replace(varying, _about_varying(line)).replace(
+                Messages().wrong_baseline, ""
+            )
+        else:
+            text = text.replace(Messages().wrong_baseline, _about_failure(text, study))
+        raise RunError(text.strip()) from None
+
+
+def with_advice(line: Line, findings: "Findings") -> "Findings":
+    verdict, advice = findings.verdict, []
+    if not line.check and (wrong := findings.counts.get(Status.WRONG)):
+        advice.append(
+            f"The output differed from the baseline's in {wrong:,} of the trials. If it rightly "
+            f"differs, as a compressor's does, give --check {_CHECK}, such as --check 'zstd -d'."
+        )
+    if verdict.best and verdict.best.measurements.get(size_name(line)) == 0 and not line.output:
+        advice.append("If the command writes its result to a file, name that with --output FILE.")
+    return replace(findings, verdict=replace(verdict, warnings=(*advice, *verdict.warnings)))
+
+
+def _about_varying(line: Line) -> str:
+    if line.check:
+        return (
+            "The --check command gets the output on its stdin. It must succeed, and print the same "
+            "for each run."
+        )
+    return (
+        f"If the output differs from run to run, as a time or a date does, give --check {_CHECK}, "
+        "such as --check 'grep result'."
+    )
+
+
+def _about_failure(text: str, study: Study) -> str:
+    """A file that the program's own message names is probably the one that it lacks."""
+    copied = study.written_table.get("files", {})
+    words = [[word.rstrip(".")] for word in re.findall(r"[\w./-]+", text.partition("\n")[2])]
+    missing = [name for name in inputs.named_in(words) if name not in copied]
+    flag = f"--file {shlex.quote(missing[0]) if missing else 'NAME'}"
+    return (
+        "The first values must work, since they are the baseline. A run has only the files that the "
+        f"command names; add another with {flag}, or the whole current folder with `--file .`"
+    )

@@ -1,0 +1,72 @@
+"""Words a configuration by what sets it apart, since a study can have dozens of parameters."""
+
+from collections.abc import Mapping, Sequence
+
+from autotune.model import Config, Device, Value, spell
+from autotune.report.units import plural
+from autotune.study.fields import for_device
+from autotune.study.schema import Spec
+
+MAX_NAMED = 6
+"""A heading or a line of a list names at most this many parameters."""
+
+
+class Changes:
+    def __init__(
+        self, spec: Spec, parameters: Mapping[str, Sequence[Value]], device: Device
+    ) -> None:
+        self._parameters = parameters
+        self.baseline = for_device(spec.baseline or {}, device.type)
+
+    def shown(self, config: Config) -> dict[str, Value]:
+        """The parameters that are worth a reader's attention. Every wording starts from these."""
+        if self.baseline or len(config) <= MAX_NAMED:
+            return dict(config)
+        return {n: v for n, v in config.items() if len(self._parameters.get(n, ())) != 1}
+
+    def of(self, config: Config) -> dict[str, Value]:
+        """What differs from the baseline. Without one, everything does."""
+        return _differing(self.shown(config), self.baseline)
+
+    def is_baseline(self, config: Config) -> bool:
+        return bool(self.baseline) and not self.of(config)
+
+    def brief(self, config: Config, last: Sequence[str] = ()) -> str:
+        """In the form that `compare` takes. If some must be left out, it is those in `last`."""
+        if self.is_baseline(config):
+            shown = self.shown(config)
+            return f"the baseline ({Config(shown)})" if len(shown) <= MAX_NAMED else "the baseline"
+        return _listed(self.of(config), last)
+
+    def beside(self, config: Config, best: Config) -> str:
+        """Another finalist, which is told from the best if it has too many changes to name."""
+        changed, apart = self.of(config), _differing(self.shown(config), self.shown(best))
+        if len(changed) > MAX_NAMED and 0 < len(apart) < len(changed):
+            return f"as the best, but {_listed(apart)}"
+        return self.brief(config)
+
+    def in_full(self, config: Config) -> str:
+        """Every change, with the value that it replaces."""
+        changed = self.of(config)
+        text = ", ".join(
+            f"{name}={spell(value)}"
+            + (f" (was {spell(self.baseline[name]) or 'empty'})" if name in self.baseline else "")
+            for name, value in changed.items()
+        )
+        same = len(self.shown(config)) - len(changed)
+        return f"{text}; {plural(same, 'other')} as in the baseline" if same else text
+
+
+def _differing(values: Mapping[str, Value], other: Mapping[str, Value]) -> dict[str, Value]:
+    """A baseline may be written as 64.0 for the value 64, but true is never 1."""
+
+    def same(one: Value, another: Value | None) -> bool:
+        return one == another and isinstance(one, bool) == isinstance(another, bool)
+
+    return {name: value for name, value in values.items() if not same(value, other.get(name))}
+
+
+def _listed(values: Mapping[str, Value], last: Sequence[str] = ()) -> str:
+    named = sorted(values, key=lambda name: name in last)[:MAX_NAMED]
+    text = str(Config({name: value for name, value in values.items() if name in named}))
+    return f"{text} and {len(values) - MAX_NAMED} more" if len(values) > MAX_NAMED else text

@@ -1,0 +1,46 @@
+"""What to type after a verdict."""
+
+import shlex
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from autotune.report.findings import Findings
+
+QUICK_LABEL = "autotune quick"
+"""The label of a study that was typed as one line, and so has no file to name."""
+
+
+def invocation(study: str, db: Path | None, device: int | None = None) -> str:
+    flags = {"--db": db, "--device": device}
+    given = [word for flag, value in flags.items() if value is not None for word in (flag, value)]
+    return shlex.join([study, *map(str, given)])
+
+
+def next_step(findings: "Findings", study: str) -> str:
+    """`study` is how the user named it, with any `--db`."""
+    tried, valid = sum(findings.counts.values()), findings.search.space["valid"]
+    is_quick = findings.search.label == QUICK_LABEL
+    if findings.state == "running":
+        return f"the run goes on; `autotune status {study} --watch` follows it"
+    stale = findings.outdated or findings.refuted
+    if stale or findings.state != "done" or findings.verdict.kind == "unconfirmed":
+        way = "brings it up to date" if stale else "goes on from here"
+        if is_quick:
+            unless = ", without --no-confirm," * (not findings.last_run.settings.get("confirm"))
+            return f"the same `{QUICK_LABEL}` line{unless} {way}"
+        return f"`autotune run {_runnable(findings, study)}` {way}"
+    if findings.verdict.best is None:
+        return f"`autotune trials {study}` gives the reason for each rejection"
+    more = "; a higher --trials searches further" if tried < valid else ""
+    if is_quick:
+        return f"`autotune trials {study}` lists the trials, --save FILE writes a study file{more}"
+    return (
+        f"`autotune export {study} -o FILE` saves it, `autotune report {study}` explains it{more}"
+    )
+
+
+def _runnable(findings: "Findings", study: str) -> str:
+    """`run` needs the study, where the user may have named only its database."""
+    named = Path(shlex.split(study)[0])
+    return invocation(findings.search.label, named) if named.absolute() == findings.db else study
