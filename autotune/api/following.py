@@ -20,6 +20,7 @@ MAX_CPU_SHARE = 0.01
 """A database that is slow to read is read less often, because the run's timings would suffer."""
 GRACE_S = 10.0
 """With nothing stored and no run in sight, this is how long one may take to be started."""
+_PROGRAMS = ("python", "autotune")
 
 
 def follow(
@@ -60,7 +61,8 @@ def _has_run_under_way(path: Path) -> bool:
         words, folder = process.info["cmdline"] or [], process.info["cwd"]
         pairs = list(pairwise(part for word in words for part in word.split("=", 1)))
         starts = (Path(a).stem == "autotune" and b in ("run", "compare", "quick") for a, b in pairs)
-        if folder and any(starts):
+        # A terminal multiplexer keeps the words of its first command long after that has ended.
+        if folder and any(starts) and Path(words[0]).name.lower().startswith(_PROGRAMS):
             named = [after for before, after in pairs if before == "--db"]
             implied = [f"{word.removesuffix('.toml')}.sqlite" for word in words]
             paths = (os.path.realpath(Path(folder, name)) for name in named or implied)

@@ -1,4 +1,6 @@
 import os
+import stat
+import sys
 import time as clock
 from pathlib import Path
 from typing import Annotated
@@ -14,7 +16,7 @@ def quick(
     command: Annotated[
         list[str],
         Argument(
-            metavar="-- COMMAND...",
+            metavar="-- COMMAND",
             help="With {NAME} for each parameter. In quotes, it may have pipes and redirections.",
         ),
     ],
@@ -104,6 +106,8 @@ def quick(
             check=check,
         )
         study, notes = prepare(line, db, save, export)
+        if not line.stdin and _has_piped_input():
+            say("warning: A pipe cannot feed every run, so it is ignored; give --stdin FILE.")
         for note in notes:
             say(note)
         with resumable(), advice.advising(line, study):
@@ -123,3 +127,13 @@ def _redirected_input() -> str | None:
             path = Path(opened.path)
             return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
     return None
+
+
+def _has_piped_input() -> bool:
+    """Scripts often leave an idle pipe on stdin, so only one that holds data counts."""
+    if sys.platform == "win32" or not (sys.stdin and stat.S_ISFIFO(os.fstat(0).st_mode)):
+        return False
+    import fcntl
+    import termios
+
+    return any(fcntl.ioctl(0, termios.FIONREAD, bytes(4)))

@@ -1,4 +1,4 @@
-"""Prints what `status --watch` sees: redrawn on a terminal, and otherwise a line for each change."""
+"""Prints what `status --watch` sees: redrawn on a terminal, or else a line for each change."""
 
 import json
 import sys
@@ -11,7 +11,7 @@ from autotune.cli.printing import say, show, show_verdicts
 from autotune.report.findings import Findings
 from autotune.report.next_step import invocation
 from autotune.report.objective import figures
-from autotune.report.summary import subject, summary, tried
+from autotune.report.summary import summary, tried
 from autotune.report.units import printable, span
 
 _WAITING = "Waiting for the run to start."
@@ -51,7 +51,7 @@ def _as_line(findings: Findings | None) -> str | None:
     best, text = findings.verdict.best, tried(findings)
     if best:
         shown = figures(findings.goal, best.config, best.time_s, best.measurements)
-        text += f"; leader {shown} {subject(findings)}"
+        text += f"; leader {shown} {findings.changes.brief(best.config)}"
     return text if findings.state == "running" else ""
 
 

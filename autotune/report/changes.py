@@ -1,5 +1,6 @@
 """Words a configuration by what sets it apart, since a study can have dozens of parameters."""
 
+import re
 from collections.abc import Mapping, Sequence
 
 from autotune.model import Config, Device, Value, spell
@@ -9,6 +10,7 @@ from autotune.study.schema import Spec
 
 MAX_NAMED = 6
 """A heading or a line of a list names at most this many parameters."""
+_LONG = re.compile(rf"\b(\w+=[^,\s]*,){{{MAX_NAMED},}}\w+=[^,\s]*?(?=[.,:;)]?(\s|$))")
 
 
 class Changes:
@@ -31,12 +33,30 @@ class Changes:
     def is_baseline(self, config: Config) -> bool:
         return bool(self.baseline) and not self.of(config)
 
-    def brief(self, config: Config, last: Sequence[str] = ()) -> str:
-        """In the form that `compare` takes. If some must be left out, it is those in `last`."""
+    def brief(self, config: Config) -> str:
+        """For a line of a list, in the form that `compare` takes."""
         if self.is_baseline(config):
             shown = self.shown(config)
             return f"the baseline ({Config(shown)})" if len(shown) <= MAX_NAMED else "the baseline"
-        return _listed(self.of(config), last)
+        return _listed(self.of(config))
+
+    def heading(self, config: Config) -> str:
+        """Like `brief`, for a summary that goes on to give it `in_full`."""
+        if (count := len(self.of(config))) <= MAX_NAMED:
+            return self.brief(config)
+        if self.baseline:
+            return f"{count} of {len(self.shown(config))} parameters changed"
+        return f"these {count} settings"
+
+    def shortened(self, text: str) -> str:
+        """Leaves the baseline's values out of each long configuration that a sentence spells."""
+        usual = {f"{name}={spell(value)}" for name, value in self.baseline.items()}
+
+        def shorten(found: re.Match[str]) -> str:
+            changed = [pair for pair in found[0].split(",") if pair not in usual]
+            return ",".join(changed) or "the baseline"
+
+        return _LONG.sub(shorten, text)
 
     def beside(self, config: Config, best: Config) -> str:
         """Another finalist, which is told from the best if it has too many changes to name."""
@@ -66,7 +86,6 @@ def _differing(values: Mapping[str, Value], other: Mapping[str, Value]) -> dict[
     return {name: value for name, value in values.items() if not same(value, other.get(name))}
 
 
-def _listed(values: Mapping[str, Value], last: Sequence[str] = ()) -> str:
-    named = sorted(values, key=lambda name: name in last)[:MAX_NAMED]
-    text = str(Config({name: value for name, value in values.items() if name in named}))
+def _listed(values: Mapping[str, Value]) -> str:
+    text = str(Config(dict(list(values.items())[:MAX_NAMED])))
     return f"{text} and {len(values) - MAX_NAMED} more" if len(values) > MAX_NAMED else text

@@ -35,9 +35,10 @@ def next_step(findings: "Findings", study: str) -> str:
     more = "; a higher --trials searches further" if tried < valid else ""
     if is_quick:
         return f"`autotune trials {study}` lists the trials, --save FILE writes a study file{more}"
-    return (
-        f"`autotune export {study} -o FILE` saves it, `autotune report {study}` explains it{more}"
-    )
+    saving = f"`autotune export {study} -o FILE` saves it"
+    if findings.exports.files(findings.verdict.best.config):
+        saving = f"`autotune export {study} --format files -o DIR` writes its files"
+    return f"{saving}, `autotune report {study}` explains it{more}"
 
 
 def _runnable(findings: "Findings", study: str) -> str:

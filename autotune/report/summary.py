@@ -19,10 +19,11 @@ MIN_WARNINGS = 4
 Row = tuple[str, str]
 
 
-def subject(findings: Findings) -> str:
-    """The best configuration, as the sentence names it."""
-    verdict = findings.verdict
-    return findings.changes.brief(verdict.best.config, verdict.no_effect) if verdict.best else ""
+def settings_in_sentence(findings: Findings) -> str:
+    """The values that the sentence spells out, if it has room for them."""
+    best, changes = findings.verdict.best, findings.changes
+    values = (changes.of(best.config) or changes.shown(best.config)) if best else {}
+    return str(Config(values)) if len(values) <= MAX_NAMED else ""
 
 
 def sentence(findings: Findings) -> str:
@@ -34,29 +35,33 @@ def sentence(findings: Findings) -> str:
             return "No result yet."
         return "No valid result: nothing has passed every check and limit."
     if verdict.kind == "baseline":
-        shown = findings.changes.shown(best.config)
-        values = Config(shown) if len(shown) <= MAX_NAMED else "it"
-        return f"Keep the baseline: nothing is demonstrably better than {values}."
+        values = settings_in_sentence(findings)
+        return f"Keep the baseline: nothing is demonstrably better{values and f' than {values}'}."
     gain = ""
     if best.speedup and not findings.changes.is_baseline(best.config):
         better = "as fast as" if findings.goal.is_time else "as good as"
         gain = f", {_ratio(best.speedup)} times {better} the baseline"
-        if best.speedup_interval:
-            gain += " (95%: {} to {})".format(*map(_ratio, best.speedup_interval))
+        if len(set(bounds := list(map(_ratio, best.speedup_interval or ())))) > 1:
+            gain += " (95%: {} to {})".format(*bounds)
     others = f"in a tie with {plural(len(verdict.tied), 'other')}"
     titles = {
         "winner": "Winner",
         "tie": f"Best, {others if verdict.tied else 'of those that raced'}",
     }
-    return f"{titles.get(verdict.kind, 'Leader, unconfirmed')}: {subject(findings)}{gain}."
+    title = titles.get(verdict.kind, "Leader, unconfirmed")
+    return f"{title}: {findings.changes.heading(best.config)}{gain}."
 
 
 def line_to_copy(findings: Findings) -> str | None:
     if findings.verdict.best is None or findings.outdated:
         return None
     config, exports = findings.verdict.best.config, findings.exports
-    environment = winner.env(exports.environment(config)).replace("\n", " ")
-    return exports.command(config) or (environment + winner.cmdline(exports.words(config))).strip()
+    variables = exports.environment(config)
+    words, stdin, _ = exports.command(config) or (exports.words(config), "", False)
+    if words[:-1] == ["sh", "-c"] and not (variables or stdin):
+        return words[-1]
+    line = (winner.env(variables).replace("\n", " ") + winner.cmdline(words)).strip()
+    return f"{line} < {winner.cmdline([stdin]).strip()}" if stdin else line
 
 
 def summary(findings: Findings, study: str, width: int | None = None, hint: str = "") -> str:
@@ -74,7 +79,8 @@ def summary(findings: Findings, study: str, width: int | None = None, hint: str 
         ("On", ", ".join(filter(None, [search.device.name, problem]))),
     ]
     rows = [row for row in rows if row[1]]
-    rows += _warnings(findings.warnings, max(MAX_LINES - 2 - len(rows), MIN_WARNINGS))
+    warnings = [findings.changes.shortened(warning) for warning in findings.warnings]
+    rows += _warnings(warnings, max(MAX_LINES - 2 - len(rows), MIN_WARNINGS))
     rows.append(("Next", hint or next_step(findings, study)))
     lines = [sentence(findings), *(f"  {label:<10}{text}" for label, text in rows)]
     return "\n".join(

@@ -65,9 +65,11 @@ def with_advice(line: Line, findings: "Findings") -> "Findings":
             f"The output differed from the baseline's in {wrong:,} of the trials. If it rightly "
             f"differs, as a compressor's does, give --check {_CHECK}, such as --check 'zstd -d'."
         )
-    if verdict.best and verdict.best.measurements.get(size_name(line)) == 0 and not line.output:
+    advice += [re.sub(r'set from = "(.*)"', r"give --output \1", one) for one in verdict.warnings]
+    is_silent = verdict.best and verdict.best.measurements.get(size_name(line)) == 0
+    if is_silent and not line.output and not any("--output" in one for one in advice):
         advice.append("If the command writes its result to a file, name that with --output FILE.")
-    return replace(findings, verdict=replace(verdict, warnings=(*advice, *verdict.warnings)))
+    return replace(findings, verdict=replace(verdict, warnings=tuple(advice)))
 
 
 def _about_varying(line: Line) -> str:
@@ -84,11 +86,13 @@ def _about_varying(line: Line) -> str:
 
 def _about_failure(text: str, study: Study) -> str:
     """A file that the program's own message names is probably the one that it lacks."""
+    if f"is {Status.WRONG}:" in text:
+        return "The result is read from stdout, or from the file that --output or `>` names."
     copied = study.written_table.get("files", {})
     words = [[word.rstrip(".")] for word in re.findall(r"[\w./-]+", text.partition("\n")[2])]
     missing = [name for name in inputs.named_in(words) if name not in copied]
     flag = f"--file {shlex.quote(missing[0]) if missing else 'NAME'}"
     return (
-        "The first values must work, since they are the baseline. A run has only the files that the "
-        f"command names; add another with {flag}, or the whole current folder with `--file .`"
+        "The first values must work, since they are the baseline. A run has only the files that "
+        f"the command names; add another with {flag}, or the whole folder with `--file .`"
     )

@@ -40,6 +40,14 @@ class Command:
         return found
 
     @property
+    def makes_here(self) -> bool:
+        """Whether it runs `make` on the current folder, whose files it does not name."""
+        words = tokens(self.words[-1]) if self.in_shell else self.words
+        is_elsewhere = any(word.startswith(("-C", "--directory")) for word in words)
+        has_makefile = any(Path(name).is_file() for name in ("Makefile", "makefile", "GNUmakefile"))
+        return "make" in words and has_makefile and not is_elsewhere
+
+    @property
     def redirected_to(self) -> str | None:
         """The file to which a shell sends the command's stdout."""
         # With a space in front of it, the 2 of `head -2 > out` is not taken for stderr's number.

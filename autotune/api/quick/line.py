@@ -38,6 +38,8 @@ def read_parameters(texts: Sequence[str]) -> dict[str, list[Value]]:
         with located(key=f"-p {name}"):
             if not equals:
                 raise StudyError(f"write the name and its values as one word: -p {name}=1,2,4")
+            if not re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII):
+                raise StudyError("a name has only ASCII letters, digits and `_`, no digit first")
             if name in parameters:
                 raise StudyError("is given twice; list all of its values in one -p")
             if name == "python":

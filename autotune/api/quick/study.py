@@ -2,7 +2,7 @@
 
 import re
 import sqlite3
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
@@ -20,12 +20,12 @@ from autotune.study.load import Study, read_toml
 from autotune.targets.registry import read_spec
 
 
-def default_database(command: Sequence[str]) -> Path:
-    """One for each command and folder, so that a line with more values keeps the trials."""
-    names = re.findall(
-        r"(?<!\S)(?:[^\s=]*/)?([A-Za-z][\w-]{0,23})[^\s=/]*(?!\S)", " ".join(command)
-    )
-    name = f"{names[0] if names else 'command'}-{digest([str(Path.cwd()), *command])[:8]}.sqlite"
+def default_database(line: Line) -> Path:
+    """One for each command and folder. A line with other values, limits or budgets shares it."""
+    words = " ".join(line.command).split()
+    program = next((Path(word).stem for word in words if "=" not in word), "")
+    runs = [str(Path.cwd()), words, line.stdin, line.files, line.output, line.check]
+    name = f"{re.sub(r'[^A-Za-z0-9_]', '', program)[:24] or 'command'}-{digest(runs)[:8]}.sqlite"
     return platformdirs.user_state_path("autotune", appauthor=False) / "quick" / name
 
 
@@ -35,7 +35,7 @@ def prepare(
     """Also returns what the user should be told before the run."""
     if save and save.suffix != ".toml":
         raise StudyError("a study file's name ends in .toml", f"--save {save}")
-    unsaved = default_database(line.command)
+    unsaved = default_database(line)
     database = db or (save.with_suffix(".sqlite") if save else unsaved)
     here = Path.cwd() if save and save.resolve().parent != Path.cwd() else Path()
     data, warnings = study_tables(line, here, [*filter(None, [database, save, export])])

@@ -51,8 +51,9 @@ def _command_table(
     named = inputs.named_in([*texts, [p for p in programs if "/" in p], [line.check or ""]])
     if line.stdin and not Path(line.stdin).is_file():
         raise StudyError("there is no such file", f"--stdin {line.stdin}")
-    if line.stdin and "." not in line.files:
+    if line.stdin:  # With its input on stdin, a command's dot is no folder, as in `jq .`.
         named = [name for name in named if name != "."]
+    given = [*line.files, *["."] * command.makes_here]
 
     def located(index: int, word: str) -> str:
         is_path = index in in_place and (index or "/" in word) and "\0" not in word
@@ -63,7 +64,7 @@ def _command_table(
         "program": [placeholders.template(located(*pair)) for pair in enumerate(command.words)],
         "env": {name: placeholders.template(text) for name, text in command.variables.items()},
         "stdin": line.stdin and literal(str(here / line.stdin)),
-        "files": {n: literal(str(here / n)) for n in inputs.copies(named, line.files, output, own)},
+        "files": {n: literal(str(here / n)) for n in inputs.copies(named, given, output, own)},
         "measure": {size_name(line): origin},
         "expect": [origin | ({"compare": _comparison(line.check, output)} if line.check else {})],
     }
@@ -87,11 +88,11 @@ def _output(line: Line, command: Command) -> str | None:
 def _comparison(check: str, output: str | None) -> Sequence[str]:
     """Passes a run if the check succeeds, and prints what it prints for the baseline's output."""
     if output:
-        # By its name, the check would read this run's output both times, and never see a difference.
+        # By its name, the check would read this run's output both times, and always pass.
         name = rf"""(?<![^\s=<(])(["']?)(\./)?{re.escape(output)}\1(?![^\s;|&)>])"""
         check = re.sub(name, '"$1"', check)
     script = (
-        f'check() ( {check.strip()} ) < "$1"; '
-        'check "$1" > .got && check "$2" > .expected && cmp .got .expected'
+        f"check() ( {check.strip()} ); "
+        'check "$1" < "$1" > .got && check "$2" < "$2" > .expected && cmp .got .expected'
     )
     return ["sh", "-c", literal(script), "sh", "{actual}", "{expected}"]
