@@ -109,6 +109,7 @@ def test_only_the_braces_of_a_parameter_are_filled_in(pieces):
         ("A={n} B=x env", "n=1,2", ["env"], {"A": "{n}", "B": "x"}),
         ("'echo {n} | wc'", "n=1,2", ["sh", "-c", "echo {n} | wc"], None),
         ("'echo {n}'", "n=-a -b,-c", ["sh", "-c", "echo {n}"], None),
+        ("\"sed 's/ ../{n}/' | wc\"", "n=1,2", ["sh", "-c", "sed 's/ ../{n}/' | wc"], None),
         ("grep '>' {n}", "n=1,2", ["grep", ">", "{n}"], None),
         ("cc {flags}", "flags=-O2,-O3", ["cc", "{(flags)}"], None),
     ],

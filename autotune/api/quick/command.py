@@ -16,7 +16,7 @@ _FOR_A_SHELL = re.compile(r"[|&;<>()$`*?\[~#\n]")
 _INTERPRETER = re.compile(
     r"(python|pypy|perl|ruby|node|lua|php|julia|Rscript|java|(ba|da|k|z)?sh)[\d.]*(\.exe)?"
 )
-_PARENT = re.compile(r"""(?<![^\s=<>|;(])(?=["']?\.\.(/|\s|$))""")
+_PARENT_OR_QUOTED = re.compile(r"""(?<![^\s=<>|;(])(?=["']?\.\./)|"[^"]*"|'[^']*'""")
 
 
 @dataclass(frozen=True)
@@ -73,6 +73,7 @@ def read_command(typed: Sequence[str], placeholders: Placeholders) -> Command:
     if len(assignments) == len(words):
         raise StudyError("there is no command; give it after `--`, as in -- ./app -n {n}")
     variables = {name: text for name, _, text in (word.partition("=") for word in assignments)}
+    variables = {name: _in_full(text) for name, text in variables.items()}
     return Command(variables, [_in_full(word) for word in words[len(assignments) :]])
 
 
@@ -88,9 +89,11 @@ def tokens(script: str) -> list[str]:
 
 def _in_full(word: str) -> str:
     """A path that leaves the current folder cannot be copied into the run folder."""
-    found = re.fullmatch(r"((?:-*[\w-]+=)?)\.\.((?:/.*)?)", word)
+    found = re.fullmatch(r"((?:-*[\w-]+=)?)\.\.(/.*)", word)
     return f"{found[1]}{Path.cwd().parent}{found[2]}" if found else word
 
 
 def _from_here(script: str) -> str:
-    return _PARENT.sub(lambda _: f"{shlex.quote(str(Path.cwd()))}/", script)
+    """Like `_in_full`, for each word of a shell's script. The inside of quotes is left alone."""
+    here = f"{shlex.quote(str(Path.cwd()))}/"
+    return _PARENT_OR_QUOTED.sub(lambda found: found[0] or here, script)
