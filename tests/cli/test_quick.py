@@ -167,6 +167,7 @@ def test_a_path_above_the_folder_is_given_in_full(project, monkeypatch):
         ("echo {n}", "n=1,2", {"stdin": "none"}, "--stdin none: there is no such file"),
         ("echo {n} old", "n=1,2", {"output": "old/out"}, "left from an earlier run"),
         ("echo {n}", "n=1,2", {"save": Path("notes.txt")}, "ends in .toml"),
+        ("echo {n} caf\udce9", "n=1,2", {"save": Path("s.toml")}, "is UTF-8"),
     ],
 )
 def test_a_mistake_is_named_by_its_flag(project, command, values, flags, message):

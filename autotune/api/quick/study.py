@@ -57,7 +57,11 @@ def _write(path: Path, data: Mapping[str, Any]) -> list[str]:
     with suppress(StudyError, OSError):
         if repr(read_toml(path)) == repr(data):
             return []
-    backup = write_file(path, _toml(data))
+    try:
+        backup = write_file(path, _toml(data))
+    except UnicodeEncodeError:
+        why = "a study file is UTF-8, and a name in this line is not; rename that file"
+        raise StudyError(why, f"--save {path}") from None
     return [f"Wrote {path}" + (f"; what it held before is in {backup.name}." if backup else ".")]
 
 
