@@ -7,6 +7,8 @@ from autotune.errors import RunError
 from autotune.formats import winner
 from autotune.model import Config
 from autotune.report.findings import Findings
+from autotune.report.next_step import QUICK_LABEL
+from autotune.report.summary import line_to_copy
 from autotune.study.schema import BoincTable
 
 
@@ -29,7 +31,20 @@ def export_warnings(findings: Findings, name: str) -> list[str]:
             "BOINC ignores this file until app_name and plan_class are those in client_state.xml; "
             "fill them in, or give them in a [boinc] table of the study."
         )
+    if name == "cmdline" and _whole_line(findings):
+        return warnings
     return [*warnings, *findings.exports.warnings(name, spec.parameters)]
+
+
+def _whole_line(findings: Findings) -> str | None:
+    """A study without flags may have its parameters in the command, which is then the export."""
+    command = None if findings.exports.flags else findings.exports.command(best_config(findings))
+    is_meant = command and (command.varies or findings.search.label == QUICK_LABEL)
+    return f"{line_to_copy(findings)}\n" if is_meant else None
+
+
+def _cmdline(findings: Findings) -> str:
+    return _whole_line(findings) or winner.cmdline(findings.exports.words(best_config(findings)))
 
 
 def _header(findings: Findings) -> str:
@@ -50,7 +65,7 @@ def _boinc(findings: Findings) -> str:
 
 
 WINNER_FORMATS: dict[str, Callable[[Findings], str]] = {
-    "cmdline": lambda findings: winner.cmdline(findings.exports.words(best_config(findings))),
+    "cmdline": _cmdline,
     "env": lambda findings: winner.env(findings.exports.variables(best_config(findings))),
     "header": _header,
     "json": _json,

@@ -17,6 +17,14 @@ class ExportedFile(NamedTuple):
     """Tells whether a file is the template that this was made from."""
 
 
+class WholeCommand(NamedTuple):
+    words: list[str]
+    stdin: str
+    """The file that it reads, if any."""
+    varies: bool
+    """Whether a parameter is in these, and not only in the command's variables."""
+
+
 class Exports:
     """By default each parameter becomes a macro, as it does in a kernel."""
 
@@ -34,6 +42,10 @@ class Exports:
     def environment(self, config: Config) -> dict[str, str]:
         """The variables that must be set for `words` to give what was measured."""
         return {}
+
+    def command(self, config: Config) -> WholeCommand | None:
+        """What a user would type, where `words` alone would not tell the configuration."""
+        return None
 
     def macros(self, config: Config) -> dict[str, str]:
         """The content of the `header` format. Text becomes a string literal."""

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from markupsafe import Markup
 
-from autotune.model import Status
+from autotune.model import Finalist, Status
 from autotune.report import summary, units
 from autotune.report.analysis import timeline
 from autotune.report.analysis.cliffs import sweeps_of
@@ -18,6 +18,7 @@ from autotune.report.analysis.heatmap import HeatMap, heat_map
 from autotune.report.analysis.rejections import label_of, rejections_of
 from autotune.report.data import in_present_space, read_dataset
 from autotune.report.findings import Findings
+from autotune.report.next_step import next_step
 from autotune.report.page import canvas, charts
 from autotune.report.page.table import table_of
 from autotune.study.fields import for_device
@@ -39,11 +40,12 @@ class Contents:
         self.search, self.verdict, self.spec = findings.search, findings.verdict, findings.spec
         self.title = Path(self.search.label).name
         self.sentence = summary.sentence(findings)
+        self.settings = summary.settings_in_sentence(findings)
         runs = self.verdict.checked_runs
         self.failure_rate = failure_rate_bound(runs) if runs else None
         self.line = summary.line_to_copy(findings)
         settled = findings.state == "done" and self.line and self.verdict.kind != "unconfirmed"
-        self.next_step = summary.next_step(findings, study) if study and not settled else None
+        self.next_step = next_step(findings, study) if study and not settled else None
         baseline = for_device(self.spec.baseline or {}, self.search.device.type)
         with findings.queries() as stored:
             self.dataset = read_dataset(findings, stored)
@@ -79,6 +81,12 @@ class Contents:
 
     def value(self, objective: float) -> str:
         return units.measured(objective) if self._in_seconds else units.figure(objective)
+
+    def formula(self, finalist: Finalist) -> str:
+        """The objective's value if it is a formula, and so is not among the `metrics`."""
+        number = self.findings.goal.value(finalist.config, finalist.measurements)
+        is_shown = self.objective in ("time", *self.metrics)
+        return "" if is_shown or number is None else units.figure(number)
 
     def finalists_chart(self) -> Markup:
         return charts.finalists(self.entrants)

@@ -30,6 +30,9 @@ def table_of(dataset: Dataset, measurements: Sequence[str]) -> list[dict[str, An
         measured("time_s") | {"name": "time"},
         *map(measured, measurements),
     ]
+    if dataset.objective not in ("time_s", *measurements):
+        numbers = [record.objective and float(f"{record.objective:.6g}") for record in records]
+        columns.insert(2, {"name": dataset.objective, "kind": "number", "numbers": numbers})
     for name, values in dataset.parameters.items():
         axis = axis_of(name, values, records)
         if len(axis.values) > 1 or len(records) == 1:

@@ -1,5 +1,6 @@
 """The target of a `[command]` study."""
 
+import sys
 from collections.abc import Iterable, Mapping, Sequence
 
 from autotune.model import Config, Device, Value
@@ -9,9 +10,9 @@ from autotune.study.template import Flag, Template, fill_flags
 from autotune.targets.backend import Assignment, Backend, Watchdog
 from autotune.targets.base import Driver, Target
 from autotune.targets.capabilities import Building, Capabilities, Messages
-from autotune.targets.command.argv import fill_templates
+from autotune.targets.command.argv import FLAGS, fill_templates
 from autotune.targets.command.table import CommandTable
-from autotune.targets.exports import ExportedFile, Exports
+from autotune.targets.exports import ExportedFile, Exports, WholeCommand
 from autotune.targets.host import MAX_BUILDERS, cores, host_device
 from autotune.targets.opencl.driver import OPENCL
 
@@ -36,6 +37,16 @@ class CommandExports(Exports):
 
     def environment(self, config: Config) -> dict[str, str]:
         return self.variables(config)
+
+    def command(self, config: Config) -> WholeCommand | None:
+        table, scope = self._table, {"python": sys.executable, **self._constants, **config}
+        varies = any(w.names & config.keys() for w in (*table.program, table.stdin) if w)
+        if (self.flags and not varies) or table.build or table.steps or table.templates:
+            return None
+        flags = [] if any(word.text == FLAGS for word in table.program) else [Template(FLAGS)]
+        parts = (self.flags if w.text == FLAGS else [Flag((w,))] for w in (*table.program, *flags))
+        words = fill_flags([flag for part in parts for flag in part], scope)
+        return WholeCommand(words, table.stdin.partly(scope) if table.stdin else "", varies)
 
     def files(self, config: Config) -> dict[str, ExportedFile]:
         table = self._table
