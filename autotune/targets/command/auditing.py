@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from autotune.targets.audit import check_warning
-from autotune.targets.command import comparison, spoiling
+from autotune.targets.command import comparison, json_auditing, spoiling
 from autotune.targets.command.compare_program import CompareProgram
 from autotune.targets.command.folders import remove
 from autotune.targets.command.judging import Judge
@@ -47,7 +47,7 @@ class Auditor:
             if vacancy:
                 # An empty stream or log does no harm beside another check that has an answer.
                 is_aside = table.origin == "stdout" or _LOG.search(table.origin)
-                if table.pattern or not is_aside or all(vacancies):
+                if table.selector or not is_aside or all(vacancies):
                     yield self._vacant(judge, vacancy)
             elif table.compare:
                 yield self._lax_program(judge, inspector)
@@ -57,7 +57,8 @@ class Auditor:
                 yield self._wide_tolerance(judge)
 
     def _subject(self, judge: Judge) -> str:
-        named = ("the pattern " if judge.table.pattern else "") + comparison.subject(judge.table)
+        kind = "the pattern " if judge.table.pattern else "the path " if judge.table.path else ""
+        named = kind + comparison.subject(judge.table)
         return f"{named} in checks[{self.input}]" if self.input else named
 
     def _vacant(self, judge: Judge, vacancy: Vacancy) -> str | None:
@@ -76,8 +77,11 @@ class Auditor:
         else:
             text = spoiling.sample(right)
             is_report = len(text) < MAX_REPORT_CHARACTERS
-            if is_report and spoiling.RESIDUAL.search(f"{table.pattern} {text}"):
+            if is_report and spoiling.RESIDUAL.search(f"{table.selector} {text}"):
                 return None
+            if table.path:
+                text = json_auditing.numbers_in(right)
+                table = table.model_copy(update={"equals": None})
             right = text.encode()
             spoiled = [(how, copy.encode()) for how, copy in spoiling.Numbers(text).spoiled()]
 

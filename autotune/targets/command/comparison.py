@@ -2,17 +2,23 @@
 
 from itertools import zip_longest
 
+from autotune.targets.command import json_comparison
 from autotune.targets.command.output_tables import ExpectTable
 from autotune.targets.command.results import DIGEST
 from autotune.targets.command.tolerance import TextTolerance
 
 
 def subject(table: ExpectTable) -> str:
+    if table.path:
+        return f"`{table.path.text}` in {table.origin}"
     return f"'{table.pattern.pattern}' in {table.origin}" if table.pattern else table.origin
 
 
 def difference(table: ExpectTable, got: bytes, expected: bytes) -> str | None:
     """Where and by how much they differ, or None if they agree."""
+    if table.path:
+        how = None if got == expected else json_comparison.difference(table, got, expected)
+        return how and subject(table) + how
     if table.equals is not None:
         got = got.replace(b"\r\n", b"\n").strip()
         if table.pattern:  # Every match must equal the value.
@@ -37,7 +43,7 @@ def difference(table: ExpectTable, got: bytes, expected: bytes) -> str | None:
 
 def rests_on_commas(table: ExpectTable, got: bytes, expected: bytes) -> bool:
     """Whether a result has passed only because its commas were read as parts of numbers."""
-    if got == expected or table.dtype or not table.numeric or b"," not in expected:
+    if got == expected or table.dtype or table.path or not table.numeric or b"," not in expected:
         return False
     return _tolerance(table).differs_as_list(_text(got), _text(expected))
 

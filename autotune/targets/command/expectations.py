@@ -6,6 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from autotune.errors import RunError
+from autotune.formats.json_text import dumps
 from autotune.model import Config, Request, Sample, Status, spell
 from autotune.study.template import Template
 from autotune.targets.backend import Rejection
@@ -14,6 +15,7 @@ from autotune.targets.command.auditing import Auditor
 from autotune.targets.command.compare_program import CompareProgram
 from autotune.targets.command.judging import Judge
 from autotune.targets.command.measuring import Meter
+from autotune.targets.command.output_tables import Structure
 from autotune.targets.command.results import Result, Standard
 from autotune.targets.command.workspace import Workspace
 
@@ -157,11 +159,13 @@ class Expectations:
     def _expected(self, input: int, index: int) -> Result:
         table, assignment = self._table.expect[index], self._workspace.assignment
         constants, clock = assignment.inputs[input], self._table.time
-        if (equals := table.equals) is not None:
-            text = (equals(constants) if isinstance(equals, Template) else spell(equals)).strip()
-            return Result.of(text.encode())
+        if isinstance(equals := table.equals, Structure):
+            return Result.of(dumps(equals.value).encode())
+        if equals is not None:
+            value = equals(constants) if isinstance(equals, Template) else equals
+            return Result.of((dumps(value) if table.path else spell(value).strip()).encode())
         if table.same_as and not table.compare:
-            return results.extract(table, assignment.folder / table.same_as(constants), clock)
+            return results.given(table, assignment.folder / table.same_as(constants), clock)
         return self._standards[input].results.get(index, Result.of(b""))
 
     def _extract(self, index: int, path: Path) -> Result:

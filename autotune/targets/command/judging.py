@@ -84,8 +84,8 @@ class Judge:
         if self.expected.fields is None:
             if self.baseline is None:
                 return False
-            clock = self.command.time
-            hides = bool(clock and beside_time.may_vary(clock.pattern, got.fields or ()))
+            clock = self.command.time and self.command.time.pattern
+            hides = bool(clock and beside_time.may_vary(clock, got.fields or ()))
             return hides or got.whole != got.matched
         if not self.table.pattern:
             return bool(self._field_difference(got, config)) and self.accepts(got, "whole")

@@ -8,9 +8,11 @@ from dataclasses import dataclass, replace
 from decimal import Decimal
 from pathlib import Path
 
-from autotune.formats.numbers import COMMA_BESIDE, AmbiguousError, NumberError, decimal_mark
+from autotune.formats import json_text
+from autotune.formats.numbers import COMMA_BESIDE, NUMBER, AmbiguousError, NumberError, decimal_mark
 from autotune.formats.units import (
     TIME_UNITS_S,
+    UNPADDED,
     read_time,
     unit_after,
     unit_ratio,
@@ -19,12 +21,16 @@ from autotune.model import Status
 from autotune.targets.backend import Rejection
 from autotune.targets.command import output
 from autotune.targets.command.captures import Located, time_span, whole_number
+from autotune.targets.command.json_figures import figure
+from autotune.targets.command.json_output import JsonOutput
+from autotune.targets.command.json_path import JsonPath
 from autotune.targets.command.output_tables import MeasureTable, TimeTable
 from autotune.targets.command.patterns import with_any_number, with_any_unit
 
 _PUNCTUATION = " \t\r\n,;:.=~()[]\"'%"
 _PLAIN_LOCALE = 'Make the program print plain numbers, for instance with env = { LC_ALL = "C" }.'
 _TIME = "the time"
+_WITH_UNIT = re.compile(rf"(?P<number>(?>{NUMBER.pattern})) ?(?P<unit>[^\d\s]{{0,12}})", re.I)
 
 
 def _label(match: re.Match[str]) -> str:
@@ -32,6 +38,12 @@ def _label(match: re.Match[str]) -> str:
     start = (output.spans(match) or [match.span()])[0][0]
     line = match.string[max(0, start - 200) : start].rpartition("\n")[2]
     return "".join(re.findall(r"[^\W\d]{2,}", line)[-1:])
+
+
+def _seconds(number: Decimal, unit_s: Decimal) -> float:
+    if number <= 0:
+        raise Rejection(Status.WRONG, f"printed a time of {number:g}; any run takes some time")
+    return float(number) * float(unit_s)
 
 
 @dataclass
@@ -43,6 +55,10 @@ class Meter:
     """Whether the database holds trials of version 0.1.0, which read only the pattern's group."""
 
     def seconds(self, table: TimeTable, path: Path) -> float:
+        if table.path:
+            number, unit = self._from_json(_TIME, table.path, table.origin, path)
+            return _seconds(number, TIME_UNITS_S[unit.lower() or table.unit])
+        assert table.pattern
         match = self._find(_TIME, table.pattern, table.origin, path)
         place = time_span(match)
         if place and unit_after(match.string, place.end) in ("k", "K", "M", "G"):
@@ -57,9 +73,7 @@ class Meter:
                 f'command.time.unit, so every time is read in "{table.unit}". Correct `unit`.'
             )
             printed_s = None
-        if number <= 0:
-            raise Rejection(Status.WRONG, f"printed a time of {number:g}; any run takes some time")
-        time_s = float(number) * float(printed_s or unit_s)
+        time_s = _seconds(number, printed_s or unit_s)
         if self.has_old_trials:
             self._warn_of_old_reading(output.captured(match), time_s / float(unit_s))
         return time_s
@@ -74,7 +88,9 @@ class Meter:
                 )
 
     def measure(self, name: str, table: MeasureTable, path: Path) -> float:
-        """The number in the last match or, without a pattern, the file's size."""
+        """The number in the last match or, without a pattern or a path, the file's size."""
+        if table.path:
+            return self._in_usual_unit(name, *self._from_json(name, table.path, table.origin, path))
         if table.pattern is None:
             return path.stat().st_size
         match = self._find(name, table.pattern, table.origin, path)
@@ -84,6 +100,9 @@ class Meter:
         else:
             unit = unit_after(match.string, place.end) if place else ""
             number, _ = self._read(name, table, match, place, unit)
+        return self._in_usual_unit(name, number, unit)
+
+    def _in_usual_unit(self, name: str, number: Decimal, unit: str) -> float:
         usual = self.usual.setdefault(name, unit)
         ratio = unit_ratio(unit, usual)
         if ratio != 1:
@@ -92,6 +111,28 @@ class Meter:
                 f"converted to that of the first run ({usual.strip() or 'no prefix'})."
             )
         return float(number * ratio)
+
+    def _from_json(self, name: str, path: JsonPath, origin: str, file: Path) -> tuple[Decimal, str]:
+        """The number, and the unit that a text such as "12 ms" gives it."""
+        value, is_time = figure(JsonOutput.read(file, origin), path, self.warn), name == _TIME
+        try:
+            if not isinstance(value, str):
+                if is_time and isinstance(value, bool):
+                    raise NumberError("is not a number")
+                number, unit = Decimal(value if isinstance(value, int) else repr(value)), ""
+            elif not is_time and (found := _WITH_UNIT.fullmatch(value)):
+                number, unit = self._as_usual(name, found["number"])[0], found["unit"]
+            else:
+                number, unit_s = self._as_usual(name, value)
+                number, unit = (number * unit_s, "s") if unit_s else (number, "")
+            if not math.isfinite(number):
+                raise NumberError("is not a finite number")
+        except NumberError as error:
+            reason = (
+                f"the path `{path.text}` finds {json_text.shown(value)} in {origin}, which {error}"
+            )
+            raise Rejection(Status.WRONG, reason) from None
+        return number, unit
 
     def _read(
         self,
@@ -173,4 +214,5 @@ def _has_several_parts(text: str, number: Located, time: Located) -> bool:
     """Whether a measure is a time such as 1m2.5s. A ratio such as 3:12 is not taken for one."""
     whole = text[time.start : time.end]
     others = text[time.start : number.start] + text[number.end : time.end]
-    return bool(re.search(r"\d", others)) and not re.fullmatch(r"\d+:\d+", whole)
+    is_ratio = re.fullmatch(r"\d+:\d+", whole) or UNPADDED.search(whole)
+    return bool(re.search(r"\d", others)) and not is_ratio

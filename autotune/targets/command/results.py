@@ -9,10 +9,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, Self
 
+from autotune.formats.json_text import dumps
 from autotune.model import Status
 from autotune.targets.backend import Rejection
 from autotune.targets.command import beside_time, output
 from autotune.targets.command.captures import scale_after, widen
+from autotune.targets.command.json_figures import WithoutTime
+from autotune.targets.command.json_output import JsonOutput, NothingFoundError
+from autotune.targets.command.json_path import JsonPath
 from autotune.targets.command.output_tables import ExpectTable, TimeTable
 
 MAX_BYTES = 128 * 2**20
@@ -27,7 +31,7 @@ READINGS: tuple[Reading, ...] = ("whole", "leading", "matched")
 @dataclass(frozen=True)
 class Result:
     matched: bytes
-    """The pattern's groups, a match to a line; else the content, or the digest of a large one."""
+    """A line for each match of the pattern or the path; else the content, or its digest."""
     whole: bytes
     """The same with every number in its full length."""
     leading: bytes
@@ -47,6 +51,12 @@ def extract(table: ExpectTable, path: Path, clock: TimeTable | None) -> Result:
     """The time that the program prints, which `clock` finds, is never the same and is left out."""
     if table.pattern:
         return _matches(table, table.pattern, path)
+    clock = clock if clock and clock.origin == table.origin else None
+    if table.path:
+        return _selected(table.path, JsonOutput.read(path, table.origin), clock)
+    if clock and clock.path and not (table.compare or table.dtype):
+        text = WithoutTime(JsonOutput.read(path, table.origin), clock.path).text()
+        return Result.of(text.encode(errors="replace"))
     size = path.stat().st_size
     if not (table.numeric or table.compare) and size > MAX_QUOTED_BYTES:
         with path.open("rb") as file:
@@ -54,15 +64,37 @@ def extract(table: ExpectTable, path: Path, clock: TimeTable | None) -> Result:
     if size > MAX_BYTES:
         limit = f"only an exact comparison takes more than {MAX_BYTES:,}"
         raise Rejection(Status.WRONG, f"{table.origin} has {size:,} bytes; {limit}")
-    if clock and clock.origin == table.origin and not (table.compare or table.dtype):
-        return _masked(path.read_bytes(), clock)
+    if clock and clock.pattern and not (table.compare or table.dtype):
+        return _masked(path.read_bytes(), clock.pattern)
     return Result.of(path.read_bytes())
 
 
-def _masked(content: bytes, clock: TimeTable) -> Result:
+def given(table: ExpectTable, path: Path, clock: TimeTable | None) -> Result:
+    """Reads a `same_as` file. For a JSON path, it holds a whole output or only the value."""
+    if not table.path:
+        return extract(table, path, clock)
+    content = JsonOutput.read(path, path.name)
+    clock = clock if clock and clock.origin == table.origin else None
+    try:
+        return _selected(table.path, content, clock)
+    except NothingFoundError:
+        if len(content.documents) != 1:
+            raise
+        return Result.of(dumps(content.documents[0]).encode())
+
+
+def _selected(path: JsonPath, content: JsonOutput, clock: TimeTable | None) -> Result:
+    values = content.find(path)
+    if clock and clock.path and any(isinstance(value, dict | list) for value in values):
+        timeless = WithoutTime(content, clock.path)
+        return Result.of("\n".join(map(timeless.dumps, timeless.output.find(path))).encode())
+    return Result.of("\n".join(map(dumps, values)).encode())
+
+
+def _masked(content: bytes, clock: re.Pattern[str]) -> Result:
     text = content.decode(errors="surrogateescape")
-    rest, fields = beside_time.split(clock.pattern, text)
-    texts = clock.pattern.sub(beside_time.MASK, text), rest, rest
+    rest, fields = beside_time.split(clock, text)
+    texts = clock.sub(beside_time.MASK, text), rest, rest
     matched, whole, leading = (text.encode(errors="surrogateescape") for text in texts)
     return Result(matched, whole, leading, fields)
 

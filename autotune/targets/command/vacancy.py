@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from autotune.targets.command import output, spoiling
+from autotune.targets.command import json_auditing, output, spoiling
 from autotune.targets.command.beside_time import MASK
+from autotune.targets.command.json_output import JsonOutput
 from autotune.targets.command.judging import Judge
 from autotune.targets.command.results import DIGEST
 from autotune.targets.command.spoiling import MANY, RESIDUAL, VERDICT
@@ -37,6 +38,10 @@ class Inspector:
 
     def no_answer(self, judge: Judge) -> Vacancy | None:
         table, right = judge.table, judge.right
+        if table.path:
+            printed = JsonOutput.read(self.workspace.path(table.origin, self.folder), table.origin)
+            found = json_auditing.no_answer(table, table.path, right, printed)
+            return Vacancy(*found) if found else None
         if table.compare or table.equals is not None or len(right) > spoiling.SAMPLE_BYTES:
             return None
         text = right.decode(errors="replace")
@@ -47,6 +52,8 @@ class Inspector:
         if table.dtype or judge.expected.fields is None:
             return None
         rest = judge.right_with_fields.decode(errors="replace").replace(MASK, " ")
+        if f'"{MASK}"' in text:  # The keys of a JSON document are no answer.
+            return self._only_remarks(re.sub(r'"[^"]*": ', "", rest), 1)
         return self._only_remarks(rest, text.count(MASK))
 
     def emptiness(self) -> str:
@@ -59,7 +66,7 @@ class Inspector:
         if right.startswith(DIGEST):
             kind = _of_large_file(self.workspace.path(table.origin, self.folder))
         else:
-            kind = _of_array(right, table.dtype) if table.dtype else _of_text(right, table.pattern)
+            kind = _of_array(right, table.dtype) if table.dtype else _of_text(right, table.selector)
         cause = (
             f"The expected result is itself all {kind}, which a broken run gives too. Check the "
             "program's input, and what the baseline or the reference makes of it."
@@ -143,7 +150,7 @@ def _of_array(right: bytes, dtype: str) -> str | None:
     return "NaN" if np.isnan(array).any() else "infinite"
 
 
-def _of_text(right: bytes, pattern: re.Pattern[str] | None) -> str | None:
+def _of_text(right: bytes, selector: str | None) -> str | None:
     if b"\0" in right:
         return "zeros" if right.count(0) == len(right) >= MANY else None
     text = spoiling.sample(right)
@@ -155,5 +162,5 @@ def _of_text(right: bytes, pattern: re.Pattern[str] | None) -> str | None:
         is_limit = re.search(r"\d", text)  # An infinity beside other numbers may well be right.
         return "NaN" if any(map(math.isnan, values)) else None if is_limit else "infinite"
     is_count = not numbers.has_fractions and len(values) < 3
-    is_meant = is_count or RESIDUAL.search(f"{pattern} {text}") or VERDICT.search(text)
+    is_meant = is_count or RESIDUAL.search(f"{selector} {text}") or VERDICT.search(text)
     return None if any(values) or is_meant or re.search(rb"[1-9]", right) else "zeros"
