@@ -15,30 +15,52 @@ def _seconds(*prefixes: str) -> list[str]:
 
 _NAMES = {
     "1e-12": _seconds("p", "pico"),
-    "1e-9": _seconds("n", "nano"),
-    "1e-6": _seconds(*_MICRO, "micro"),
-    "1e-3": _seconds("m", "milli", "mili"),  # Kernel Tuner writes "miliseconds".
+    "1e-9": _seconds("n", "nano", "nano-", "nano "),
+    "1e-6": _seconds(*_MICRO, "micro", "micro-", "micro "),
+    "1e-3": _seconds("m", "milli", "milli-", "milli ", "mili"),  # Kernel Tuner writes "mili".
     "1": _seconds(""),
-    "60": ["m", "min", "mins", "minute", "minutes"],
+    "60": ["m", "min", "mins", "minute", "minutes", "mn"],
     "3600": ["h", "hr", "hrs", "hour", "hours"],
     "86400": ["d", "day", "days"],
 }
 TIME_UNITS_S = {name: Decimal(size) for size, names in _NAMES.items() for name in names}
 TIME_UNIT = rf"(?i:{'|'.join(sorted(TIME_UNITS_S, key=len, reverse=True))})(?![^\W\d])"
 
-_STEPS_S = [Decimal(size) for size in ("86400", "3600", "60", "1", "1e-3", "1e-6", "1e-9")]
-_PART = re.compile(rf"(\d+(?:[.,]\d+)?) ?({TIME_UNIT})")
-_PARTS = re.compile(rf"(?<![\d.,])(?:\d+ ?{TIME_UNIT},? {{0,2}})+\d+(?:[.,]\d+)? ?{TIME_UNIT}")
-_CLOCK = re.compile(
-    r"(?<![\w.])(?<!\d:)(?:(?:(\d+)(?:-| days?, ))?(\d+):(?=\d\d:))?(\d+):([0-5]\d(?:[.,]\d+)?)"
-    r"(?!\d|:\d)"
+_CLOCK_UNITS = {*_NAMES["1"], *_NAMES["60"], *_NAMES["3600"]}
+_SPACE = "[ \N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}]"
+_AMOUNT = r"\d+(?:[.,]\d+)?"
+_PLURAL = r"(?:\(s\))?"
+_PART = re.compile(rf"({_AMOUNT}){_SPACE}?({TIME_UNIT})")
+_PARTS = re.compile(
+    rf"(?<![\d.,])(?:\d+(?:[.,]0+)?{_SPACE}?{TIME_UNIT}{_PLURAL}"
+    rf"(?::|(?:,|(?<=[a-z]{{2}})\.)?{_SPACE}{{0,3}}(?:and )?))+"
+    rf"{_AMOUNT}{_SPACE}?{TIME_UNIT}{_PLURAL}"
 )
-_JOINT = re.compile(r"\d(?:[-:]| ?[^\W\d]+,? {0,2})\d")
+_CLOCK = re.compile(
+    r"(?<![\w.])(?<!\d:)"
+    r"(?:(?:(?P<d>\d+)(?:-|\.(?=\d\d:\d\d:)| ?(?:d|days?),? ))?(?P<h>\d+):(?=\d\d?:))?"
+    r"(?P<m>\d+):(?P<s>(?(h)[0-5]?|[0-5])\d(?:[.,]\d+)?)(?!\d|:\d)"
+)
+UNPADDED = re.compile(r":\d(?!\d)")
+_SIXTIETHS = r"[0-5]?\d(?:[.,]\d+)?"
+_SPELLINGS = [
+    re.compile(rf"(?<![\w.;])(?<!\x1b\[){spelling}(?!\w|[.,]\d)")
+    for spelling in (
+        # ISO 8601, as Java prints it
+        rf"P(?:(?P<d>\d+)D)?T(?=\d)(?:(?P<h>\d+)H)?(?:(?P<m>\d+)M)?(?:(?P<s>{_AMOUNT})S)?",
+        rf"(?:(?P<h>\d+)h ?)?(?P<m>\d+)['\N{{PRIME}}] ?"
+        rf"(?P<s>{_SIXTIETHS})(?:\"|''|\N{{DOUBLE PRIME}})",
+        rf"(?:(?P<h>\d+)h)?(?P<m>\d+)m(?:in)?(?P<s>{_SIXTIETHS})(?! ?{TIME_UNIT})",
+        rf"(?P<h>\d+)h(?P<m>[0-5]\d)(?! ?{TIME_UNIT}|['\N{{PRIME}}])",
+    )
+]
+"""Times whose parts do not each have an ordinary unit: PT1M2.5S, 1'02", 1m30 and 1h02."""
+_JOINT = re.compile(r"\d(?:[-:]|[^\d\n]?[^\W\d][^\d\n]{0,18}|['\N{PRIME}] ?)\d|PT\d")
 """Any time with several parts has this, which is quick to look for."""
 # In "avg 5 min 3 max 7" and "took 5 m=3", the word after the 5 belongs to the next number.
 _UNIT_AFTER = re.compile(
     rf"(?![ \t]+(?:\w+ ?=|(?i:min|[mhd])[ :]+\d|m/))(?! ?[MHD]\b)"
-    rf"[^\S\n]*[(\[]?({TIME_UNIT})(?!\d)"
+    rf"[^\S\n]*[(\[]?({TIME_UNIT})(?!\d){_PLURAL}"
 )
 _PREFIXES = {"k": 1, "K": 1, "M": 2, "G": 3, "T": 4, "m": -1, "n": -3} | dict.fromkeys(_MICRO, -2)
 REACH = 60
@@ -48,28 +70,36 @@ REACH = 60
 def time_around(text: str, start: int, end: int) -> tuple[int, int]:
     """Widens a number to the whole time that it is a part of, with its unit."""
     unit = _UNIT_AFTER.match(text, end)
-    in_seconds = not unit or TIME_UNITS_S[unit[1].lower()] == 1
+    alone = start, unit.end() if unit else end
     window = max(0, start - REACH, text.rfind("\n", max(0, start - REACH), start)), end + REACH
-    if not _JOINT.search(text, max(window[0], start - 12), (unit.end() if unit else end) + 4):
-        return start, unit.end() if unit else end
-    for clock in _CLOCK.finditer(text, *window) if in_seconds else ():
-        if clock.start() < end <= clock.end():
-            return clock.start(), unit.end() if unit else clock.end()
-    for found in _PARTS.finditer(text, *window):
-        if found.start() < end <= found.end() and _sum_of_parts(found[0]) is not None:
-            return found.span()
-    return start, unit.end() if unit else end
+    if not _JOINT.search(text, max(window[0], start - 20), alone[1] + 12):
+        return alone
+    for clock in _CLOCK.finditer(text, *window):
+        # In 0:1:2.5, the numbers before the last may well be a rank and a thread.
+        is_padded = not UNPADDED.search(clock[0])
+        if clock.start() < end <= clock.end() and (is_padded or start == clock.start()):
+            after = _UNIT_AFTER.match(text, clock.end())
+            if not after or after[1].lower() in _CLOCK_UNITS:
+                return clock.start(), (after or clock).end()
+    for spelling in (*_SPELLINGS, _PARTS):
+        for found in spelling.finditer(text, *window):
+            is_one = spelling is not _PARTS or _sum_of_parts(found[0]) is not None
+            if found.start() < end <= found.end() and is_one:
+                return found.span()
+    return alone
 
 
 def read_time(text: str, comma: Comma | None = None) -> tuple[Decimal, Decimal | None]:
     """The number, and the length of its unit in seconds if the text gives one."""
     clock = _CLOCK.match(text)
-    if clock and text[clock.end() :].strip(" ([").lower() in ("", *_NAMES["1"]):
-        parts = zip(clock.groups("0"), _STEPS_S, strict=False)
-        return sum((read_number(n, "decimal") * step for n, step in parts), Decimal()), Decimal(1)
+    if clock and (unit := text[clock.end() :].strip(" ([").lower()) in ("", *_CLOCK_UNITS):
+        has_no_seconds = unit in _NAMES["3600"] and not clock["h"]  # Maven prints "01:02 h".
+        return _total(clock) * (60 if has_no_seconds else 1), Decimal(1)
+    if spelled := next(filter(None, (one.fullmatch(text) for one in _SPELLINGS)), None):
+        return _total(spelled), Decimal(1)
     if _PARTS.fullmatch(text) and (total := _sum_of_parts(text)) is not None:
         return total, Decimal(1)
-    found = re.fullmatch(rf"(.*?[\d.])\s*[(\[]?({TIME_UNIT})", text)
+    found = re.fullmatch(rf"(.*?[\d.])\s*[(\[]?({TIME_UNIT}){_PLURAL}", text)
     if found and not NUMBER.fullmatch(text):
         return read_number(found[1], comma), TIME_UNITS_S[found[2].lower()]
     if ":" in text:
@@ -77,11 +107,19 @@ def read_time(text: str, comma: Comma | None = None) -> tuple[Decimal, Decimal |
     return read_number(text, comma), None
 
 
+def _total(found: re.Match[str]) -> Decimal:
+    """The seconds in a match whose groups are named after their units."""
+    parts = [(amount, unit) for unit, amount in found.groupdict().items() if amount]
+    return sum((read_number(n, "decimal") * TIME_UNITS_S[unit] for n, unit in parts), Decimal())
+
+
 def _sum_of_parts(text: str) -> Decimal | None:
     """None unless the units fall, as in 1h 2m 3.5s. Otherwise these are separate times."""
     parts = [(read_number(n, "decimal"), TIME_UNITS_S[u.lower()]) for n, u in _PART.findall(text)]
+    # "1m 500ms" is one time that has no seconds, while "1 min, 500 ms" is likely two.
+    may_skip = not re.search(r"\d\s|,\s", text)
     for (_, larger), (number, smaller) in pairwise(parts):
-        if smaller >= larger or (smaller < 1 and larger > 1000 * smaller):
+        if smaller >= larger or (smaller < 1 and larger > 1000 * smaller and not may_skip):
             return None
         if number * smaller > larger:
             return None
