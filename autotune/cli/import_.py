@@ -13,7 +13,9 @@ SHOWN_LINES = 12
 
 def import_(
     study: options.Study,
-    file: Annotated[Path, Argument(help="Lines of `flags : Elapsed N secs CPU N secs`.")],
+    file: Annotated[
+        Path, Argument(help="hyperfine's JSON, or lines of `flags : Elapsed N secs CPU N secs`.")
+    ],
     db: options.Db = None,
 ) -> None:
     """Take earlier measurements as hints for the search."""
@@ -29,6 +31,6 @@ def import_(
         show("They guide the search, and cannot win until they are measured here.")
     for reason, lines in log.skipped.items():
         listed = ", ".join(map(str, lines[:SHOWN_LINES])) + ", …" * (len(lines) > SHOWN_LINES)
-        show(f"Skipped {plural(len(lines), 'line')} ({listed}): {reason}")
+        show(f"Skipped {plural(len(lines), log.entry)} ({listed}): {reason}")
     if not log.runs:
         raise AutotuneError(f"{file} has no run that this study could have made")

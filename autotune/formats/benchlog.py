@@ -3,11 +3,11 @@
 import math
 import re
 import shlex
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from itertools import islice, product
 
 from autotune.errors import StudyError
+from autotune.formats.flag_reader import FlagReader
 from autotune.formats.numbers import (
     COLOUR,
     COMMA_BESIDE,
@@ -17,20 +17,17 @@ from autotune.formats.numbers import (
     decimal_mark,
 )
 from autotune.formats.units import TIME_UNIT, read_time
-from autotune.model import Config, Value
-from autotune.study.expression import Expression
-from autotune.study.template import Flag, fill_flags
-from autotune.study.values import read_value
+from autotune.model import Config
 
 _PART = rf"\.?\d[-+\w.,:']{{0,30}}?(?: \d{{3}}(?:[.,]\d+)?){{0,3}} ?{TIME_UNIT}\b"
-_TIME = rf"{_PART}(?: {_PART}){{0,2}}"
+_CLOCK = rf"\d+(?::\d\d){{1,2}}(?:[.,]\d+)?(?![\w:]|[.,]\d| {TIME_UNIT})"
+_TIME = rf"(?:{_CLOCK}|{_PART}(?: {_PART}){{0,2}})"
 _RUN = re.compile(
     rf"(?P<flags>.*?)(?P<colon>:?)\s*Elapsed\s+(?P<time>{_TIME}),?"
     rf"(?:\s*CPU\s+(?P<cpu>{_TIME}))?(?P<remark>.*)",
     re.IGNORECASE,
 )
 _WRONG = re.compile(r"\b(wrong|invalid|incorrect|failed)\b", re.IGNORECASE)
-MAX_GUESSES = 10_000
 MAX_LINE = 4000
 
 
@@ -46,89 +43,9 @@ class LoggedRun:
 class Log:
     runs: list[LoggedRun] = field(default_factory=list)
     skipped: dict[str, list[int]] = field(default_factory=dict)
-    """For each reason, the numbers of the lines."""
-
-
-@dataclass(frozen=True)
-class FlagReader:
-    """Finds the configuration that would have given a command line."""
-
-    flags: Sequence[Flag]
-    parameters: Mapping[str, Sequence[Value]]
-    defaults: Mapping[str, Value]
-    constants: Mapping[str, Value]
-
-    def read(self, words: Sequence[str]) -> Config:
-        values: dict[str, Value] = {}
-        absent, rest = sorted(self.flags, key=_specificity, reverse=True), list(words)
-        while rest:
-            for flag in absent:
-                given = rest[: len(flag.words)]
-                if given and (found := next(self._fits(flag, given, values), None)) is not None:
-                    values |= found
-                    absent.remove(flag)
-                    del rest[: len(given)]
-                    break
-            else:
-                if len(rest) < len(words) or rest[0].startswith(("-", "/")):
-                    raise StudyError(f"`{' '.join(rest[:2])}` is not among the study's flags")
-                del rest[0]  # the program's name
-        # A missing flag has the baseline's value; but a switch that is missing was off.
-        for flag in absent:
-            if flag.when:
-                off = (v for v in self._guesses(flag.when.names, values) if not self._fill(flag, v))
-                values |= next(off, {})
-        values = {**self.defaults, **values}
-        if missing := [name for name in self.parameters if name not in values]:
-            raise StudyError(
-                f"no value for {', '.join(missing)}, and no [baseline] to take it from"
-            )
-        return Config({name: values[name] for name in self.parameters})
-
-    def _fits(
-        self, flag: Flag, words: Sequence[str], known: Mapping[str, Value]
-    ) -> Iterator[dict[str, Value]]:
-        """Plain placeholders are read off; the names inside expressions are tried in turn."""
-        values = dict(known)
-        spelled: list[tuple[Expression, str]] = []
-        for template, word in zip(flag.words, words, strict=False):
-            pieces = template.pieces
-            pattern = "".join(re.escape(p) if isinstance(p, str) else "(.*?)" for p in pieces)
-            if not (match := re.fullmatch(pattern, word)):
-                return
-            holes = [piece for piece in pieces if isinstance(piece, Expression)]
-            spelled += zip(holes, match.groups(), strict=True)
-        try:
-            for hole, text in spelled:
-                if hole.text in self.parameters:
-                    values.setdefault(hole.text, read_value(text, self.parameters[hole.text]))
-            for guess in self._guesses(flag.names, values):
-                scope = {**self.constants, **guess}
-                agree = all(
-                    read_value(text, [hole(scope)]) == hole(scope) for hole, text in spelled
-                )
-                if agree and len(self._fill(flag, guess)) == len(words):
-                    yield guess
-        except StudyError:
-            return
-
-    def _guesses(
-        self, names: frozenset[str], known: Mapping[str, Value]
-    ) -> Iterator[dict[str, Value]]:
-        unknown = [name for name in self.parameters if name in names and name not in known]
-        choices = [
-            (self.defaults.get(n, self.parameters[n][0]), *self.parameters[n]) for n in unknown
-        ]
-        for guess in islice(product(*choices), MAX_GUESSES):
-            yield {**known, **dict(zip(unknown, guess, strict=True))}
-
-    def _fill(self, flag: Flag, values: Mapping[str, Value]) -> list[str]:
-        first = {name: listed[0] for name, listed in self.parameters.items()}
-        return fill_flags([flag], {**self.constants, **first, **values})
-
-
-def _specificity(flag: Flag) -> int:
-    return sum(len(piece) for word in flag.words for piece in word.pieces if isinstance(piece, str))
+    """For each reason, the numbers of the entries."""
+    entry: str = "line"
+    """What the file is a list of."""
 
 
 def read_log(text: str, reader: FlagReader) -> Log:

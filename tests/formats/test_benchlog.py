@@ -1,6 +1,7 @@
 import pytest
 
-from autotune.formats.benchlog import FlagReader, LoggedRun, read_log
+from autotune.formats.benchlog import LoggedRun, read_log
+from autotune.formats.flag_reader import FlagReader
 from autotune.model import Config
 from autotune.study.expression import Expression
 from autotune.study.template import Flag
@@ -50,3 +51,28 @@ def test_what_is_skipped_is_counted_with_its_reason():
 def test_a_missing_switch_was_off_even_if_the_baseline_has_it():
     reader = FlagReader(FLAGS, PARAMETERS, BASELINE | {"hp": True}, {})
     assert read_log("-block 64 : Elapsed 5 secs", reader).runs[0].config["hp"] is False
+
+
+class Counted(list):
+    """Counts how often it is gone through."""
+
+    passes = 0
+
+    def __iter__(self):
+        self.passes += 1
+        return super().__iter__()
+
+
+def test_a_long_list_of_values_is_indexed_once_and_read_to_its_end():
+    values = Counted(range(1, 12_001))
+    flags = [Flag.parse("-a {a}"), Flag.parse("-b {b * 2}")]
+    reader = FlagReader(flags, {"a": values, "b": values}, {}, {})
+    passes = values.passes
+    for n in range(11_950, 12_001):
+        assert reader.read(["-a", f"{n}.0", "-b", str(2 * n)]) == Config({"a": n, "b": n})
+    assert values.passes == passes
+
+
+def test_a_missing_word_was_the_empty_value():
+    reader = FlagReader([Flag.parse("{opt}")], {"opt": ["-x", ""]}, {"opt": "-x"}, {})
+    assert reader.read([]) == Config({"opt": ""})
