@@ -38,7 +38,8 @@ class CommandReader:
         self.constants = constants
         self._variables = wording.variables
         known = parameters.keys() | constants.keys()
-        first, *rest = wording.program
+        script = _script([word.text for word in wording.program])
+        first, *rest = Flag.parse(script).words if script else wording.program
         self._program = _name(first(constants)) if first.names <= constants.keys() else None
         self._takes_program = bool(first.names & parameters.keys())
         words = [word for word in [first] * self._takes_program + rest if word.names <= known]
@@ -96,7 +97,13 @@ def _split(command: str) -> list[str]:
                 next(lexer, None)
     except ValueError:
         raise StudyError("a quote is not closed") from None
-    return words
+    return _split(script) if (script := _script(words)) else words
+
+
+def _script(words: Sequence[str]) -> str:
+    """The command in `sh -c COMMAND`. hyperfine starts a shell by itself."""
+    is_shell = len(words) == 3 and _name(words[0]) in ("sh", "bash", "dash") and words[1] == "-c"
+    return words[2].strip() if is_shell else ""
 
 
 def _name(path: str) -> str:

@@ -133,8 +133,9 @@ class FlagReader:
         own = {name: known[name] for name in sorted(flag.names) if name in known}
         if (key := (flag, Config(own))) not in self._off:
             listed = self._listed
-            empty = {n: "" for n in flag.names if n in listed and listed[n].may_be_empty} | own
-            guesses = self._guesses(flag.when.names, own) if flag.when else iter([empty])
+            empty = {n: "" for n in flag.names if n in listed and listed[n].may_be_empty}
+            emptied = [empty | own] if empty else []
+            guesses = self._guesses(flag.when.names, own) if flag.when else emptied
             self._off[key] = next((v for v in guesses if not any(self._fill(flag, v))), {})
         return self._off[key]
 

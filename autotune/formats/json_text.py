@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Container, Iterator
 from dataclasses import dataclass, field
 from decimal import Decimal
+from functools import lru_cache
 from typing import Any, Self
 
 from autotune.formats.numbers import COLOUR
@@ -81,10 +82,11 @@ class Printed:
         return f"is not valid at line {line}, near {near!r}: {broken.mistake}"
 
 
+@lru_cache(maxsize=1)  # The time, the measures and the checks often read the same output.
 def read_printed(content: bytes) -> Printed:
     """Documents may follow each other, as JSON Lines do, and stand between lines of a log."""
     text = COLOUR.sub("", content.decode(json.detect_encoding(content), "replace"))
-    if re.search("nan|inf", text) and re.search(_C_NOT_FINITE, text):
+    if re.search(r"(?:nan|inf)(?:\(ind\))?\s*[,\]}]", text):
         text = re.sub(f"{_STRING}|{_C_NOT_FINITE}", _as_javascript, text)
     printed, place = Printed(text), 0
     inline: list[Document] = []
@@ -125,8 +127,10 @@ def _decode(text: str, start: int) -> Document | Broken:
 
 def _broken(text: str, start: int, mistake: str, at: int) -> Broken:
     """It ends where its brackets close, so that no part of it is taken for a document."""
-    depth, end = 0, len(text)
-    for found in _BRACKETS.finditer(text, start):
+    line_end = text.find("\n", start)
+    # One that breaks in its first line is a part of a log's line, such as "range [0, 8)".
+    depth, end = 0, line_end if at < line_end else len(text)
+    for found in _BRACKETS.finditer(text, start, end):
         if found[1] and depth:  # A bracket in the first column starts the next document.
             end = found.start()
             break

@@ -5,7 +5,9 @@ import pytest
 from autotune.api.importing import import_log
 from autotune.api.loading import load_study
 from autotune.errors import StudyError
+from autotune.formats.command_reader import CommandReader, Wording
 from autotune.model import Config
+from autotune.study.template import Template
 
 STUDY = """
     [parameters]
@@ -56,6 +58,13 @@ def imported(project):
 def test_a_command_is_read_by_its_words_or_its_parameters(imported, command, parameters, values):
     log = imported({"command": command, "parameters": parameters})
     assert [run.config for run in log.runs] == [Config(BASELINE | values)]
+
+
+@pytest.mark.parametrize("command", ["app 3 1 <in", "sh -c 'app 3 1 < in'"])
+def test_bare_values_are_read_in_their_order_also_through_a_shell(command):
+    wording = Wording([*map(Template, ["sh", "-c", "./app {a} {b} < in"])], [], {}, {})
+    reader = CommandReader(wording, {"a": [1, 3], "b": [1, 3]}, {}, {})
+    assert reader.spelled(command, {}) == {"a": 3, "b": 1}
 
 
 def test_what_the_study_would_not_run_is_skipped_with_the_reason(imported):

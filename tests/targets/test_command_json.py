@@ -35,7 +35,7 @@ def seconds(folder, path, content, warnings=None):
     [
         ("runs[0].ms", '{"runs": [{"ms": 1500}, {"ms": 2}]}'),
         ("ms", '[INFO] {starting}\n[1] sizes [1, 2]\n{\n  "ms": 1.5e3\n}\nbye [3]\n'),
-        ("ms", '12:00:01 result={"ms": 1500} ok'),
+        ("ms", 'range [0, 8)\n12:00:01 result={"ms": 1500} ok'),
         ("ms", 'sent {"size": <large>, "x": {"y": 1}}\n{"ms": 1500}'),
         ("ms", '\ufeff{\r\n"ms": 1500\r\n}\r\n'),
         ("ms", '{"ms": 1500}'.encode("utf-16")),
@@ -141,6 +141,7 @@ def test_values_are_compared_by_meaning(tmp_path, tolerance, right, same, others
         ("x", '{ b = [1, "c"], a = 2 }', ['{"a": 2, "b": [1, "c"]}'], ['{"a": 2, "b": [1]}']),
         ("x", "[]", ["[]"], ["[0]", "{}"]),
         ("x[*].ok", "true", ['[{"ok": true}]'], ['[{"ok": true}, {"ok": false}]', "[]"]),
+        ("x[0].codes[*]", "0", ['[{"codes": [0, 0]}]'], ['[{"codes": [0, 1]}]']),
         ("x == 'ok'", "true", ['"ok"}\n{"y": 1'], ['"ok"}\n{"x": "bad"']),
         ("x", "1", ['1}\n{"x": 1'], ['1}\n{"x": null', '2}\n{"x": 1']),
     ],

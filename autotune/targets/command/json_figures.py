@@ -49,13 +49,22 @@ def figure(output: JsonOutput, path: JsonPath, warn: Callable[[str], None]) -> s
     if isinstance(value, list) and value:
         found += f". Take one with `{path.text} | [-1]`, or write min(…), avg(…) or sum(…)"
     elif isinstance(value, dict):
-        found += f". It {describe([value])}"
+        found += f". It {describe([value], path)}"
     raise Rejection(Status.WRONG, f"the path `{path.text}` {found}")
 
 
 def _is_duration(value: Json) -> bool:
     """This is how Rust programs write a time."""
     return isinstance(value, dict) and all(isinstance(value.get(k), int) for k in ("secs", "nanos"))
+
+
+def may_hold_time(output: JsonOutput, clock: JsonPath, values: list[Json]) -> bool:
+    """A quick test, which spares most results the copy that `WithoutTime` makes."""
+    parts = list(leaves([value for value in values if isinstance(value, dict | list)]))
+    if not parts or any(keys and keys[-1] in clock.keys for keys, _ in parts):
+        return bool(parts)
+    sources = _sources(output, clock)
+    return not {id(item) for _, item in parts}.isdisjoint(id(item) for _, item in leaves(sources))
 
 
 class WithoutTime:

@@ -1,7 +1,9 @@
 """Applies a JSON path to what a program wrote, and says why if it finds nothing."""
 
+import difflib
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
@@ -43,13 +45,17 @@ class JsonOutput:
         found, failure = self._in_each(path, functions)
         if not found and self._is_stream:
             with suppress(ValueError):
-                found, failure = _values(path, self.documents, functions), ""
+                found, failure = _values(path, self.documents, functions, self._has_null), ""
         if failure:
             failed = f"the path `{path.text}` fails on {self.origin}"
             raise Rejection(Status.WRONG, f"{failed}: {failure}")
         if not found:
             raise NothingFoundError(path, self.origin, self._why(path))
         return found
+
+    @cached_property
+    def _has_null(self) -> bool:
+        return "null" in self.printed.text
 
     @property
     def _is_stream(self) -> bool:
@@ -63,10 +69,10 @@ class JsonOutput:
         for document in self.documents:
             is_other = isinstance(document, dict) and path.keys and path.keys.isdisjoint(document)
             try:
-                values = _values(path, document, functions)
+                values = _values(path, document, functions, self._has_null)
             except ValueError as error:
                 if getattr(error, "actual_type", "") != "null":  # Otherwise a key is missing.
-                    failure = " ".join(str(error).split())
+                    failure = " ".join(str(error).encode(errors="replace").decode().split())
                     failure = failure if len(failure) < 200 else f"{failure[:90]} … {failure[-90:]}"
                 continue
             # A test such as `state == 'ok'` has a value in every document, even an unrelated one.
@@ -93,17 +99,19 @@ class JsonOutput:
         advice = ". In a filter, text goes in single quotes" * ('=="' in path.text.replace(" ", ""))
         for beginning in path.beginnings():
             if values := [value for value in self._in_each(beginning, None)[0] if value != []]:
-                return f"`{beginning.text}` {describe(values)}{advice}"
-        return f"its JSON {describe(self.documents)}{advice}"
+                return f"`{beginning.text}` {describe(values, path)}{advice}"
+        return f"its JSON {describe(self.documents, path)}{advice}"
 
 
-def _values(path: JsonPath, document: Json, functions: "Functions | None") -> list[Json]:
+def _values(
+    path: JsonPath, document: Json, functions: "Functions | None", has_null: bool
+) -> list[Json]:
     """A list of one value, or of none. JMESPath gives null for both null and what is missing."""
     value = path.search(document, functions)
     kinds = (item is None for _, item in leaves(value))
     if not (next(kinds, False) and all(kinds)):
         return [value]
-    if any(item is None for _, item in leaves(document)):
+    if has_null:
         marked = with_leaves(document, lambda item: _PRINTED_NULL if item is None else item)
         with suppress(ValueError):
             if any(item is _PRINTED_NULL for _, item in leaves(path.search(marked))):
@@ -111,17 +119,21 @@ def _values(path: JsonPath, document: Json, functions: "Functions | None") -> li
     return []
 
 
-def describe(values: list[Json]) -> str:
+def describe(values: list[Json], path: JsonPath) -> str:
     """What a path could go on to from these values, as words that follow their name."""
     last = values[-1]
     if isinstance(last, list):
-        items = _keys(last)
+        items = _keys(last, path)
         return f"is a list of {len(last):,}" + (f", whose items have {items}" if items else "")
-    return f"has {keys}" if (keys := _keys(values)) else f"is {shown(last)}"
+    return f"has {keys}" if (keys := _keys(values, path)) else f"is {shown(last)}"
 
 
-def _keys(values: list[Json]) -> str:
+def _keys(values: list[Json], path: JsonPath) -> str:
+    """Of too many keys to list, those that resemble the path's own come first."""
     keys = list({key: None for value in values if isinstance(value, dict) for key in value})
+    if len(keys) > MAX_LISTED_KEYS:
+        similar = [k for own in sorted(path.keys) for k in difflib.get_close_matches(own, keys)]
+        keys = list(dict.fromkeys([*similar, *keys]))
     names = [key if key.isascii() and key.isidentifier() else shown(key) for key in keys]
     more = f" and {len(keys) - MAX_LISTED_KEYS:,} more" * (len(keys) > MAX_LISTED_KEYS)
     return f"the keys {', '.join(names[:MAX_LISTED_KEYS])}{more}" if keys else ""

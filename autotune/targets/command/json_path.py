@@ -69,7 +69,10 @@ class JsonPath:
     @cached_property
     def collects(self) -> bool:
         """Whether it gathers values from the items of a list, as `tests[*].ok` does."""
-        return str(next(self._nodes())["type"]).endswith("projection")
+        last = next(self._nodes())
+        while last["type"] in ("subexpression", "pipe"):
+            last = last["children"][-1]
+        return str(last["type"]).endswith("projection")
 
     def beginnings(self) -> Iterator[Self]:
         """The shorter paths that this one starts with, or passes to a function, longest first."""

@@ -14,7 +14,7 @@ from autotune.model import Status
 from autotune.targets.backend import Rejection
 from autotune.targets.command import beside_time, output
 from autotune.targets.command.captures import scale_after, widen
-from autotune.targets.command.json_figures import WithoutTime
+from autotune.targets.command.json_figures import WithoutTime, may_hold_time
 from autotune.targets.command.json_output import JsonOutput, NothingFoundError
 from autotune.targets.command.json_path import JsonPath
 from autotune.targets.command.output_tables import ExpectTable, TimeTable
@@ -85,7 +85,7 @@ def given(table: ExpectTable, path: Path, clock: TimeTable | None) -> Result:
 
 def _selected(path: JsonPath, content: JsonOutput, clock: TimeTable | None) -> Result:
     values = content.find(path)
-    if clock and clock.path and any(isinstance(value, dict | list) for value in values):
+    if clock and clock.path and may_hold_time(content, clock.path, values):
         timeless = WithoutTime(content, clock.path)
         return Result.of("\n".join(map(timeless.dumps, timeless.output.find(path))).encode())
     return Result.of("\n".join(map(dumps, values)).encode())
