@@ -69,7 +69,7 @@ class _Export(_Model):
 
 
 def is_json(text: str) -> bool:
-    return bool(re.match(r'\s*(?:\{\s*["}]|\[\s*\{)', text))
+    return bool(re.search(r'\A\s*(?:\{\s*["}]|\[\s*\{)|"results": ?\[', text))
 
 
 def read_hyperfine(text: str, reader: CommandReader, exit_status: int) -> Log:

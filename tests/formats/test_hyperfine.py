@@ -102,6 +102,7 @@ def test_every_run_is_taken_and_a_failed_one_is_wrong(imported):
     ("text", "cause"),
     [
         ('{"results": [{"command": "echo", ', "Invalid JSON"),
+        ('// my runs\n{"results": []}', "Invalid JSON"),
         ('{"benchmarks": []}', "results"),
         ('{"results": [{"command": "echo", "times": [-1]}]}', r"results\[0\].times\[0\]"),
     ],
