@@ -87,7 +87,7 @@ class CommandTable(TargetTable):
 
     @property
     def printed_measurements(self) -> frozenset[str]:
-        return frozenset(name for name, table in self.measure.items() if table.pattern)
+        return frozenset(name for name, table in self.measure.items() if table.selector)
 
     @property
     def trusts_baseline(self) -> bool:

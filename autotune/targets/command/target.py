@@ -88,7 +88,7 @@ class CommandTarget(Target[CommandTable]):
     starts_programs = True
     messages = Messages(
         varying_result="If the output differs from run to run, as a time or a date does, give "
-        "[[command.expect]] a `pattern` for the part that must be the same."
+        "[[command.expect]] a `pattern` or a `json` path for the part that must be the same."
     )
     shows_sweeps = True
     report_columns = ("context_switches",)

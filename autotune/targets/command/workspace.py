@@ -123,8 +123,8 @@ class Workspace:
         return f": {errors[-1].strip()[:200]}" if lines else ""
 
     def output_tail(self, folder: Path) -> str:
-        """The end of both streams, and of each log that a pattern reads."""
-        logs = dict.fromkeys(table.origin for table in self.table.expect if table.pattern)
+        """The end of both streams, and of each log that a pattern or a path reads."""
+        logs = dict.fromkeys(table.origin for table in self.table.expect if table.selector)
         tails = [f"--- {name}\n{tail(folder / name)}" for name in logs if (folder / name).is_file()]
         return "\n".join(filter(None, [self.streams.tail(), *tails]))
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from pathlib import Path
+from statistics import median
 
 from autotune.errors import StudyError
 from autotune.formats.recording import read_recording
@@ -22,7 +23,7 @@ Prior = list[Observation]
 def stored_priors(journal: Journal, case: Case) -> list[Prior]:
     """Imported runs, and the database's searches of other fingerprints, devices and problems."""
     searches = [journal.queries_of(search) for search in journal.others[:EARLIER_SEARCHES]]
-    sources = [map(_imported, journal.hints), *(search.finished_trials() for search in searches)]
+    sources = [_imported(journal.hints), *(search.finished_trials() for search in searches)]
     return [prior for trials in sources if (prior := _observed(case, trials))]
 
 
@@ -34,7 +35,7 @@ def read_prior(path: Path, case: Case) -> list[Prior]:
         sources = [[_timed(config, entry.status, entry.time_s) for config, entry in entries]]
     else:
         with database.reading(path) as connection:
-            sources = [list(map(_imported, queries.hints(connection)))]
+            sources = [_imported(queries.hints(connection))]
             for search in queries.searches(connection)[:EARLIER_SEARCHES]:
                 sources.append(list(queries.Queries(connection, search.id, ()).finished_trials()))
     priors = [prior for trials in sources if (prior := _observed(case, trials))]
@@ -52,9 +53,18 @@ def _timed(config: Config, status: Status, time_s: float | None, **more: float) 
     return Trial(0, config, status, summary=summary | more)
 
 
-def _imported(hint: Hint) -> Trial:
-    more = {} if hint.cpu_s is None else {"cpu_s": hint.cpu_s}
-    return _timed(hint.config, Status.WRONG if hint.wrong else Status.OK, hint.time_s, **more)
+def _imported(hints: Iterable[Hint]) -> list[Trial]:
+    """One trial for each configuration, with the median of its runs."""
+    runs: dict[Config, list[Hint]] = {}
+    for hint in hints:
+        runs.setdefault(hint.config, []).append(hint)
+    trials = []
+    for config, own in runs.items():
+        status = Status.WRONG if any(hint.wrong for hint in own) else Status.OK
+        cpu_times = [hint.cpu_s for hint in own if hint.cpu_s is not None]
+        more = {"cpu_s": median(cpu_times)} if cpu_times else {}
+        trials.append(_timed(config, status, median(hint.time_s for hint in own), **more))
+    return trials
 
 
 def _observed(case: Case, trials: Iterable[Trial]) -> Prior:
