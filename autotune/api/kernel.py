@@ -38,7 +38,7 @@ _SOURCE = "kernel.cl"
 def tune_kernel(
     source: str | Path,
     args: Mapping[str, Argument],
-    parameters: Mapping[str, "Sequence[Value] | NDArray[np.generic]"],
+    parameters: Mapping[str, "Sequence[Value] | NDArray[np.generic] | Mapping[str, Any]"],
     *,
     global_size: Size,
     local_size: Size | None = None,
@@ -67,7 +67,8 @@ def tune_kernel(
     scalars. Sizes are expressions over the parameters, the scalars and each array's `NAME_size`.
     `reference` and each constraint are called with the values that they name; the reference
     returns the outputs by name. Each of `checks` replaces some arguments, to make another input
-    that a winner must get right. With `db`, a call with the same kernel and data resumes.
+    that a winner must get right. A parameter may also be given as in a study file, such as
+    `{"values": [8, 16], "when": "TILED"}`. With `db`, a call with the same kernel and data resumes.
     """
     chosen = Options(trials=trials, time=time, seed=seed, device=device, jobs=jobs)
     given = [constraints] if isinstance(constraints, str) or callable(constraints) else constraints

@@ -17,7 +17,9 @@ from autotune.study.bundled import bundled_studies
 from autotune.study.case import Case, read_settings
 from autotune.study.fields import for_device
 from autotune.study.load import Study, is_database
+from autotune.targets.registry import target_of
 from autotune.targets.selection import fits
+from autotune.tuning.identity import Identity
 
 
 def find(
@@ -124,6 +126,13 @@ def _changed_files(case: Case, findings: Findings) -> list[str]:
     return list(dict.fromkeys(file.name for file in changed))
 
 
+def _fault_of_duplicate(case: Case, findings: Findings, config: Config) -> Fault | None:
+    """The first release measured duplicates apart, and did not store which they were."""
+    with findings.queries() as stored:
+        faults = stored.faults()
+    return Identity(case, target_of(case.spec)).fault_of(config, faults) if faults else None
+
+
 def _against(study: Study, findings: Findings, chosen: Mapping[str, Value]) -> Findings:
     """A result stays in the database whatever is edited, but is no longer the study's answer."""
     search, verdict = findings.search, findings.verdict
@@ -162,6 +171,8 @@ def _against(study: Study, findings: Findings, chosen: Mapping[str, Value]) -> F
     if verdict.best and not case.allows(verdict.best.config, listed=not verdict.compared):
         why = f"The study no longer allows {verdict.best.config}. Run again; the timings are kept."
         return replace(findings, verdict=Verdict(), outdated=why)
+    if verdict.best and (fault := _fault_of_duplicate(case, findings, verdict.best.config)):
+        return _without_faults(findings, {verdict.best.config.key: fault})
     if verdict.best and verdict.terms != terms:
         why = (
             "The checks, baseline, objective or limits have changed since this was judged. "

@@ -89,8 +89,7 @@ def compare_in(
         entrants = [_configuration(setup.case, given) for given in configs]
         if options.names_several:
             raise AutotuneError("finalists are compared on one device; name just one")
-        if len({*entrants, setup.case.baseline} - {None}) < 2:
-            raise AutotuneError("there is nothing to compare; name another configuration")
+        _require_two(setup, entrants)
         settings = {"compare": list(map(str, entrants))}
         with open_session(setup, options, observer, settings) as session:
             verdict = session.compare(entrants)
@@ -168,6 +167,20 @@ def watching(progress: bool) -> Iterator[Observer]:
         yield display
 
 
+def _require_two(setup: Setup, entrants: Sequence[Config]) -> None:
+    from autotune.tuning.identity import Identity
+
+    case, why = setup.case, ""
+    configs = {*entrants, *([] if case.baseline is None else [case.baseline])}
+    if len(set(map(Identity(case, setup.target).of, configs))) > 1:
+        return
+    if len(configs) > 1:
+        why = ", because these configurations give the same command"
+    elif entrants and (inactive := sorted(case.conditions.inactive(entrants[0]))):
+        why = f", and with {entrants[0]} there is no {', '.join(inactive)} to vary"
+    raise AutotuneError(f"there is nothing to compare{why}; name another configuration")
+
+
 def _configuration(case: "Case", given: Mapping[str, Value] | str) -> Config:
     with located(key=str(given)):
         if isinstance(given, str):
@@ -176,6 +189,7 @@ def _configuration(case: "Case", given: Mapping[str, Value] | str) -> Config:
         for name in given.keys() - case.parameters.keys():
             raise StudyError(f"unknown parameter `{name}`; {suggestion(name, case.parameters)}")
         values = {**case.defaults, **given}
-        if missing := [name for name in case.parameters if name not in values]:
-            raise StudyError(f"give {', '.join(missing)} too, or add a [baseline] to the study")
+        if missing := case.conditions.lacking(values):
+            how = "a [baseline] to the study" if case.baseline is None else "it to the [baseline]"
+            raise StudyError(f"give {', '.join(missing)} too, or add {how}")
         return case.configure(values)

@@ -10,6 +10,9 @@ from autotune.store import database, queries
 from autotune.store.journal import Journal
 from autotune.store.matching import match
 from autotune.study.case import Case
+from autotune.targets.registry import target_of
+from autotune.tuning.duplicates import Duplicates
+from autotune.tuning.identity import Identity
 
 
 def store_fault(path: Path, scratch: Path, case: Case, failed: Trial) -> list[str]:
@@ -28,10 +31,11 @@ def store_fault(path: Path, scratch: Path, case: Case, failed: Trial) -> list[st
         with database.writing(path) as engine, engine.connect() as connection:
             journal = Journal(connection, case, settings, system_facts())
             journal.add_files(files)
-            trial = replace(
-                journal.start(failed.config), status=failed.status, reason=failed.reason
-            )
-            if failed.config == case.baseline:  # A run tries its baseline again.
+            identity = Identity(case, target_of(case.spec))
+            journal.set_count(identity.count)
+            config = Duplicates(case, identity, journal).claim(failed.config)
+            trial = replace(journal.start(config), status=failed.status, reason=failed.reason)
+            if config == case.baseline:  # A run tries its baseline again.
                 trial = replace(trial, checks=trial.checks | {FAILED_AS_BASELINE})
             journal.save(trial)
             journal.commit()
@@ -53,6 +57,7 @@ def restore_result(path: Path, case: Case, passed: Config) -> list[str]:
     try:
         with database.writing(path) as engine, engine.connect() as connection:
             journal = Journal(connection, case, {"restored": str(passed)}, system_facts())
+            journal.set_count(Identity(case, target_of(case.spec)).count)
             journal.commit()
             journal.end("done", {})
     except StoreError as error:

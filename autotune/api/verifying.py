@@ -22,6 +22,7 @@ from autotune.store.matching import match
 from autotune.study.case import Case
 from autotune.study.load import Study
 from autotune.targets.registry import read_spec
+from autotune.tuning.identity import Identity
 
 
 @dataclass(frozen=True)
@@ -76,7 +77,7 @@ def verify(
             except StudyError as error:
                 why = f"is no longer allowed: {error.message}"
                 return Verification(values, why, None, stored_s, 0, warnings)
-            if fault := known.faults.get(chosen.key):
+            if fault := Identity(case, setup.target).fault_of(chosen, known.faults):
                 why = f"has failed before with these files: it {fault}"
                 return Verification(dict(chosen), why, None, stored_s, 0, warnings)
             warnings += _caveats(case, candidate, chosen, known, limited=allowed is not None)
@@ -152,11 +153,12 @@ def _values(case: Case, candidate: Candidate, warnings: list[str]) -> dict[str, 
         raise AutotuneError(
             f"{Config(candidate.values) or 'the configuration'} has none of the study's parameters"
         )
-    if missing := [name for name in case.parameters if name not in values]:
+    if missing := case.conditions.lacking(values):
         raise AutotuneError(
             f"the winner has no value for {', '.join(missing)}; tune again, or add a [baseline]"
         )
-    added = {name: values[name] for name in case.parameters if name not in candidate.values}
+    active = case.conditions.active({n: values[n] for n in case.parameters if n in values})
+    added = {name: value for name, value in active.items() if name not in candidate.values}
     dropped = [name for name in candidate.values if name not in case.parameters]
     if added and dropped:
         raise AutotuneError(
@@ -169,7 +171,7 @@ def _values(case: Case, candidate: Candidate, warnings: list[str]) -> dict[str, 
         )
     if dropped:
         warnings.append(f"The study has no parameter {', '.join(dropped)}, so that is left out.")
-    return {name: values[name] for name in case.parameters}
+    return dict(active)
 
 
 def _known(path: Path, case: Case) -> _Known:

@@ -10,7 +10,8 @@ from autotune.study.schema import spec_model
 from autotune.study.target_table import TargetTable
 
 _DESCRIPTIONS = {
-    "parameters": "The values to try: a list, or { min, max } with `step` or `factor`.",
+    "parameters": "The values to try: a list, { values }, or { min, max } with `step` or `factor`. "
+    "With `when`, the parameter exists only under that condition.",
     "constraints": "Named expressions over parameters, problem values and `device.*`.",
     "baseline": "What you run today. It is tried first and is always a finalist.",
     "problem": "The constants of the input that is timed.",
@@ -20,9 +21,10 @@ _DESCRIPTIONS = {
     "limits": "Named conditions on the measurements that a winner must keep.",
     "boinc": "The names that an export to BOINC's app_config.xml needs.",
 }
+_WHEN = {"when": {"type": ["string", "boolean"]}}
 _RANGE = {
     "type": "object",
-    "properties": {key: {"type": "number"} for key in ("min", "max", "step", "factor")},
+    "properties": {key: {"type": "number"} for key in ("min", "max", "step", "factor")} | _WHEN,
     "required": ["min", "max"],
     "not": {"required": ["step", "factor"]},
     "additionalProperties": False,
@@ -51,7 +53,13 @@ def study_schema(targets: Mapping[type[TargetTable], str]) -> dict[str, Any]:
         tables[name]["description"] = description
     # The reader of parameters is stricter than the type of its field.
     values = {"type": "array", "items": {"type": ["boolean", "number", "string"]}, "minItems": 1}
-    tables["parameters"]["additionalProperties"] = {"anyOf": [values, _RANGE]}
+    listed = {
+        "type": "object",
+        "properties": {"values": {"anyOf": [values, _RANGE]}} | _WHEN,
+        "required": ["values"],
+        "additionalProperties": False,
+    }
+    tables["parameters"]["additionalProperties"] = {"anyOf": [values, _RANGE, listed]}
     schema["oneOf"] = [
         {"required": [table.key] if table.brings_parameters else [table.key, "parameters"]}
         for table in targets

@@ -19,15 +19,16 @@ class Estimate:
 
     def __str__(self) -> str:
         trial, trial_s = self.tried.trial, self.tried.trial_s
-        case, count, summary = self.case, self.case.space.count, trial.summary
+        case, count, summary = self.case, self.tried.count, trial.summary
         valid = f"{count.valid:,}" if count.exact else f"about {count.valid:,} (an estimate)"
+        kind = "valid" if count == case.space.count else "distinct"
         metrics = case.goal.metrics(trial.config, summary)
         passed = [f"passes in {measured(summary['time_s'])}"]
         passed += [f"{name} = {figure(value)}" for name, value in metrics.items()]
         passed += [f"and passes {plural(len(case.inputs) - 1, 'check')}"] * (len(case.inputs) > 1)
         rows = [
             ("Device", case.device.name),
-            ("Space", f"{valid} valid configurations of {case.space.raw_size:,} combinations"),
+            ("Space", f"{valid} {kind} configurations of {case.space.raw_size:,} combinations"),
             ("Baseline" if case.baseline else "Sample", f"{trial.config} {', '.join(passed)}"),
             (
                 "Duration",

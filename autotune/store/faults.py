@@ -10,7 +10,7 @@ failure that was the machine's, because its trial has been reopened.
 import json
 import os
 import sqlite3
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from autotune.model import Config, Status, Value
@@ -21,6 +21,10 @@ NOT_ASIDE = "json_extract(runs.settings, '$.aside') IS NULL"
 _LATEST_FIRST = f"""
     SELECT id, label, parts, problem FROM searches
     ORDER BY (SELECT max(id) FROM runs WHERE search_id = searches.id AND {NOT_ASIDE}) DESC
+"""
+_DUPLICATES = """
+    SELECT json_extract(settings, '$.duplicates') AS found FROM runs
+    WHERE search_id = ? AND found IS NOT NULL ORDER BY id DESC LIMIT 1
 """
 _OUT_OF_MEMORY = ("SIGKILL", "the whole tuner died")
 """A crash with such a reason depends on the size of the problem, as a timeout does."""
@@ -91,18 +95,39 @@ def known_faults(
     for search in searches.values():
         if asking.is_like(search):
             latest.setdefault(search.input, search)
-    faults: dict[str, Fault] = {}
+    ours: dict[str, Fault] = {}
+    others: dict[str, Fault] = {}
     for search in latest.values():
         query = "SELECT config, status, reason FROM trials WHERE search_id = ? AND status IN (?, ?)"
         rows = connection.execute(query, (search.id, "wrong", "crashed")).fetchall()
         if search is asking:
-            faults |= {key: Fault(Status(status), reason) for key, status, reason in rows if own}
+            ours = {key: Fault(Status(status), reason) for key, status, reason in rows}
         elif _is_credible(connection, search, asking, len(rows)):
-            for key, status, reason in rows:
-                if status == "wrong" or not any(sign in reason for sign in _OUT_OF_MEMORY):
-                    why = f"in the run for {Config(search.problem)}: {reason}"
-                    faults.setdefault(key, Fault(Status(status), why))
-    return faults
+            found = {
+                key: Fault(Status(status), f"in the run for {Config(search.problem)}: {reason}")
+                for key, status, reason in rows
+                if status == "wrong" or not any(sign in reason for sign in _OUT_OF_MEMORY)
+            }
+            others = shared_faults(found, duplicates(connection, search.id)) | found | others
+    shared = shared_faults(others | ours, duplicates(connection, search_id))
+    return shared | others | (ours if own else {})
+
+
+def duplicates(connection: sqlite3.Connection, search_id: int) -> list[list[str]]:
+    """The groups of stored configurations that give the same command in a search, by their keys."""
+    row = connection.execute(_DUPLICATES, (search_id,)).fetchone()
+    return json.loads(row[0]) if row else []
+
+
+def shared_faults(faults: Mapping[str, Fault], groups: Iterable[list[str]]) -> dict[str, Fault]:
+    """The faults that configurations have only because a duplicate of theirs has them."""
+    shared: dict[str, Fault] = {}
+    for group in groups:
+        if source := next((key for key in group if key in faults), None):
+            status, reason = faults[source]
+            why = f"as {Config(json.loads(source))}, which gives the same command: {reason}"
+            shared |= {key: Fault(status, why) for key in group if key not in faults}
+    return shared
 
 
 def _is_credible(connection: sqlite3.Connection, search: Basis, asking: Basis, faults: int) -> bool:

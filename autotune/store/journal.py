@@ -2,19 +2,23 @@
 
 import time
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict
-from typing import Any
+from dataclasses import asdict, replace
+from typing import TYPE_CHECKING, Any
 
 import sqlalchemy as sa
 
 from autotune.model import Config, Outcome, Status, Trial, Verdict
 from autotune.store import queries, records, schema
+from autotune.store.faults import duplicates
 from autotune.store.matching import FOR_COMPARISON, match
 from autotune.store.queries import Queries
 from autotune.store.records import Hint, Race, Reading
 from autotune.study.case import Case
 from autotune.study.fingerprint import digest
 from autotune.study.tracked import TrackedFile
+
+if TYPE_CHECKING:
+    from autotune.study.space import Count
 
 REMEMBERED = 64
 _trials = schema.trials.c
@@ -47,6 +51,7 @@ class Journal(Queries):
         system: Mapping[str, Any],
     ) -> None:
         self._saved: dict[Config, Trial] = {}
+        self._settings = settings
         found = match(connection, case)
         own = found.own
         self.others = found.others
@@ -121,6 +126,30 @@ class Journal(Queries):
         self._saved[trial.config] = trial
         if len(self._saved) > REMEMBERED:
             del self._saved[next(iter(self._saved))]
+
+    def rename(self, trial: Trial, config: Config) -> None:
+        """Moves a trial, with all its runs, to a configuration that gives the same command."""
+        self._connection.execute(_SET_TRIAL, {"trial": trial.id, "config": config.key})
+        self._saved.pop(trial.config, None)
+        verdict, names = self.verdict, {trial.config: config}
+        best, *finalists = (
+            one and replace(one, config=names.get(one.config, one.config))
+            for one in (verdict.best, *verdict.finalists)
+        )
+        tied = tuple(names.get(one, one) for one in verdict.tied)
+        self.set_verdict(
+            replace(verdict, best=best, tied=tied, finalists=tuple(filter(None, finalists)))
+        )
+
+    def set_duplicates(self, groups: Sequence[Sequence[Config]]) -> None:
+        """These are stored with the run, so that a reader without the study knows them too."""
+        keys = [sorted(config.key for config in group) for group in groups]
+        if sorted(keys) != duplicates(self._sqlite, self._search_id):
+            settings = {**self._settings, "duplicates": sorted(keys)}
+            self._set(schema.runs, self._run_id, settings=settings)
+
+    def set_count(self, count: "Count") -> None:
+        self._set(schema.searches, self._search_id, space=asdict(count))
 
     def add_samples(
         self, trial: Trial, outcome: Outcome, stage: str, race_round: tuple[int, int] | None = None

@@ -11,7 +11,7 @@ import sqlalchemy as sa
 
 from autotune.model import Config, Sample, Status, Trial
 from autotune.store import records, schema
-from autotune.store.faults import NOT_ASIDE, Fault, known_faults
+from autotune.store.faults import NOT_ASIDE, Fault, bases, known_faults
 from autotune.store.records import Hint, Race, Reading, RoundResult, Run, Search, StoredRun, row_of
 from autotune.study.tracked import TrackedFile
 
@@ -160,9 +160,22 @@ class Queries:
 
     def faults(self, *, own: bool = True) -> dict[str, Fault]:
         """By a configuration's key, why it must not be handed out."""
+        return known_faults(self._sqlite, self._search_id, own=own)
+
+    def configs_of_other_problems(self) -> list[Config]:
+        """What has been tried in the searches whose faults count for this one."""
+        known = bases(self._sqlite)
+        own = known.pop(self._search_id)
+        alike = [id for id, basis in known.items() if own.is_like(basis)]
+        query = sa.select(_trials.config).where(_trials.search_id.in_(alike)).order_by(_trials.id)
+        keys = dict.fromkeys(self._connection.scalars(query))
+        return [records.config_of(key, self._order) for key in keys]
+
+    @property
+    def _sqlite(self) -> sqlite3.Connection:
         connection = self._connection.connection.driver_connection
         assert isinstance(connection, sqlite3.Connection)
-        return known_faults(connection, self._search_id, own=own)
+        return connection
 
     def _of_runs(self, table: sa.Table) -> Sequence[sa.Row[Any]]:
         query = sa.select(table).join(schema.runs).where(_runs.search_id == self._search_id)

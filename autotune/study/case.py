@@ -1,6 +1,7 @@
 """A study fixed to one device and one problem: what a database keeps one live result for."""
 
-from collections.abc import Iterable, Mapping, Sequence
+import copy
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -8,6 +9,8 @@ from typing import TYPE_CHECKING
 from autotune.errors import StudyError, located, suggestion
 from autotune.model import Config, Device, Value
 from autotune.study import constraint, fingerprint
+from autotune.study.conditional_rules import constant_conditions, refuse_gaps, where_active
+from autotune.study.conditions import Conditions
 from autotune.study.fields import for_device
 from autotune.study.goal import Goal
 from autotune.study.kinds import check_comparisons
@@ -74,7 +77,10 @@ class Case:
         machine = fingerprint.machine_parts(device, spec.target_table)
         self.parts = {**self.inputs[0].parts, **machine}
         self.fingerprint = fingerprint.digest([self.problem, self.parts])
-        self.constraints = [
+        self.conditions = Conditions(self.parameters, self.constants)
+        self.representative: Callable[[Config], Config] = lambda config: config
+        """The configuration whose trial stands for this one; see `with_representatives`."""
+        rules = [
             *(
                 constraint.from_expression(name, rule, list(self.parameters), self.constants)
                 for name, rule in spec.constraints.items()
@@ -84,11 +90,26 @@ class Case:
                 for name, rule in study.rules.items()
             ),
         ]
+        self.constraints = [
+            where_active(rule, spec.constraints.get(rule.name), self.conditions) for rule in rules
+        ]
+        if self.conditions.when:
+            refuse_gaps(spec, self.conditions, self.constraints)
+
+    def with_representatives(self, representative: Callable[[Config], Config]) -> "Case":
+        """The same case, in which only one of the configurations that do the same can win."""
+        case = copy.copy(self)
+        case.representative = representative
+        return case
 
     @cached_property
     def space(self) -> "Space":
-        from autotune.study.space import Space  # This loads numpy, which `status` does not need.
+        # These load numpy, which `status` does not need.
+        from autotune.study.conditional_space import ConditionalSpace
+        from autotune.study.space import Space
 
+        if self.conditions.when:
+            return ConditionalSpace(self.conditions, self.constraints)
         return Space(self.parameters, self.constraints, self._listed)
 
     @cached_property
@@ -102,7 +123,8 @@ class Case:
     def defaults(self) -> dict[str, Value]:
         """What a parameter that a user leaves out is: the baseline's value, or its only one."""
         fixed = {name: values[0] for name, values in self.parameters.items() if len(values) == 1}
-        return {**fixed, **(self.baseline or {})}
+        written = self._for_device(self.spec.baseline or {})
+        return {**fixed, **written, **(self.baseline or {})}
 
     @cached_property
     def terms(self) -> str:
@@ -123,7 +145,8 @@ class Case:
     @property
     def warnings(self) -> list[str]:
         """What is allowed in the study, but is more often an oversight."""
-        return [*self._mismatches, *self.spec.target_table.warnings(self.spec, self.sources)]
+        own = [*self._mismatches, *constant_conditions(self.conditions)]
+        return [*own, *self.spec.target_table.warnings(self.spec, self.sources)]
 
     def tracks(self, file: TrackedFile) -> bool:
         """Whether a change to this file would outdate the study's trials."""
@@ -148,15 +171,19 @@ class Case:
 
     def configure(self, values: Mapping[str, Value]) -> Config:
         """A valid configuration from a user's values, which need not be among the listed ones."""
-        conformed = {}
-        for name, known in self.parameters.items():
+        conformed, active = {}, self.conditions.active(values)
+        if lacking := self.conditions.lacking(values):
+            name = lacking[0]
+            why = f", because `{when}` holds" if (when := self.conditions.when.get(name)) else ""
+            raise StudyError(f"give a value for {name} too{why}")
+        for name in filter(active.__contains__, self.parameters):
             try:
-                conformed[name] = conform(values[name], known)
+                conformed[name] = conform(values[name], self.parameters[name])
             except StudyError as error:
                 raise StudyError(f"{name} = {error.message}") from None
         config = Config(conformed)
         for rule in self.constraints:
-            if not rule.holds(config):
+            if not rule.holds(self.conditions.completed(config)):
                 text = self.spec.constraints.get(rule.name, "a function")
                 raise StudyError(
                     f"{config} breaks the constraint {rule.name} ({text}); change one of them"
@@ -167,16 +194,23 @@ class Case:
 
     def admits(self, config: Config) -> bool:
         """Whether the study, as it now stands, would let this configuration win."""
-        return config == self.baseline or config in self.space
+        if config == self.baseline:
+            return True
+        return self.holds(config) and self.representative(config) == config
+
+    def holds(self, config: Config) -> bool:
+        """Whether the space holds this very configuration, with no inactive parameter in it."""
+        return config in self.space and (not self.conditions.when or self.conditions.fits(config))
 
     def allows(self, config: Config, *, listed: bool) -> bool:
         """Like `admits`, but builds no space. Unless `listed`, values may be off the lists."""
         if config == self.baseline:
             return True
-        if config.keys() != self.parameters.keys():
+        if not self.conditions.fits(config) or self.representative(config) != config:
             return False
         in_lists = all(value in self.parameters[name] for name, value in config.items())
-        return (in_lists or not listed) and all(rule.holds(config) for rule in self.constraints)
+        whole = self.conditions.completed(config)
+        return (in_lists or not listed) and all(rule.holds(whole) for rule in self.constraints)
 
     def _for_device(self, table: Mapping[str, Value | dict[str, Value]]) -> dict[str, Value]:
         return for_device(table, self.device.type)

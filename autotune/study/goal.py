@@ -2,10 +2,12 @@
 
 import math
 from collections.abc import Mapping
+from contextlib import suppress
 
 from autotune.errors import StudyError, located
 from autotune.model import Config, Value
 from autotune.study.expression import Expression, UndefinedError
+from autotune.study.inactive import InactiveError, value_if_any
 from autotune.study.schema import Spec
 from autotune.study.target_table import TIMES
 
@@ -44,13 +46,8 @@ class Goal:
         """The `[metrics]` that have a value for these measurements."""
         scope, found = {**self._constants, **config, **summary}, {}
         for name, metric in self._spec.metrics.items():
-            if metric.names <= scope.keys():
-                try:
-                    with located(key=f"metrics.{name}"):
-                        number = _number(metric, scope)
-                except UndefinedError:
-                    continue
-                scope[name] = found[name] = number
+            with suppress(UndefinedError, InactiveError), located(key=f"metrics.{name}"):
+                scope[name] = found[name] = _number(metric, scope)
         return found
 
     def cost(self, config: Config, summary: Mapping[str, float]) -> float:
@@ -71,11 +68,23 @@ class Goal:
         for name, limit in self._spec.limits.items():
             scope = self._scope(config, summary)
             with located(key=f"limits.{name}"):
-                if not limit(scope):
-                    measured = sorted(limit.names - config.keys() - self._constants.keys())
+                if not self._keeps(limit, scope):
+                    given = config.keys() | self._constants.keys()
+                    measured = sorted((limit.names & scope.keys()) - given)
                     found = ", ".join(f"{used} = {scope[used]:,.8g}" for used in measured)
                     return f"breaks the limit {name} ({limit.text}): {found}"
         return None
+
+    def _keeps(self, limit: Expression, scope: Mapping[str, Value]) -> bool:
+        """As with a constraint, the part of a limit that needs an inactive parameter holds."""
+        if limit.names <= scope.keys():
+            return bool(limit(scope))
+        metrics = (self._spec.metrics[name] for name in self._spec.metrics_behind(limit))
+        used = limit.names.union(*(metric.names for metric in metrics))
+        if used & (self._spec.conditions.keys() - scope.keys()):
+            kept = value_if_any(limit, scope)
+            return kept is None or bool(kept)
+        return bool(limit(scope))
 
     def _scope(self, config: Config, summary: Mapping[str, float]) -> dict[str, Value]:
         return {**self._constants, **config, **summary, **self.metrics(config, summary)}

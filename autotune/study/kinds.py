@@ -43,6 +43,7 @@ def names_used_as_text(spec: Spec) -> set[str]:
 
 def expressions(spec: Spec) -> Iterator[tuple[str, Expression]]:
     """Every expression of the study, with its key."""
+    yield from ((f"parameters.{name}.when", when) for name, when in spec.conditions.items())
     tables = {"constraints": spec.constraints, "metrics": spec.metrics, "limits": spec.limits}
     for table, formulas in tables.items():
         yield from ((f"{table}.{name}", formula) for name, formula in formulas.items())

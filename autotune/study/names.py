@@ -13,9 +13,13 @@ def check_names(spec: Spec, parameters: Collection[str], device: Collection[str]
         raise StudyError("is also a parameter; rename one of them", f"problem.{name}")
     for number, check in enumerate(spec.checks, 1):
         _require(check, spec.problem, "[problem] value", f"checks[{number}]")
+    conditions = spec.conditions
+    for name, when in conditions.items():
+        with located(key=f"parameters.{name}.when"):
+            when.require({*constants, *parameters})
     if spec.baseline is not None:
         _require(spec.baseline, parameters, "parameter", "baseline")
-        if missing := [name for name in parameters if name not in spec.baseline]:
+        if missing := [n for n in parameters if n not in spec.baseline and n not in conditions]:
             raise StudyError(f"give a value for {', '.join(missing)} too", "baseline")
     for name, constraint in spec.constraints.items():
         with located(key=f"constraints.{name}"):
@@ -27,6 +31,7 @@ def check_names(spec: Spec, parameters: Collection[str], device: Collection[str]
 def device_names(spec: Spec) -> set[str]:
     """Every `device` and `device.*` that the study mentions."""
     formulas = [
+        *spec.conditions.values(),
         *spec.constraints.values(),
         *spec.metrics.values(),
         *spec.limits.values(),

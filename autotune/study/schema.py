@@ -1,6 +1,6 @@
 """The study file as a whole."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import Annotated, Any, ClassVar, Literal, Self
@@ -9,7 +9,7 @@ from pydantic import Field, create_model, model_validator
 
 from autotune.errors import StudyError
 from autotune.model import Value
-from autotune.study import values
+from autotune.study.conditions import conditions_of, read_parameter
 from autotune.study.expression import Expression
 from autotune.study.fields import (
     Duration,
@@ -82,7 +82,7 @@ class BoincTable(Table):
 
 
 ParameterValues = Annotated[
-    tuple[Value, ...], parsed_by(values.parameter_values, list[Value] | dict[str, float])
+    tuple[Value, ...], parsed_by(read_parameter, list[Value] | dict[str, Any])
 ]
 
 
@@ -116,6 +116,25 @@ class Spec(Table):
     def target_table(self) -> TargetTable:
         table: TargetTable = next(filter(None, (getattr(self, key) for key in self.target_keys)))
         return table
+
+    @property
+    def conditions(self) -> dict[str, Expression]:
+        """The `when` of each conditional parameter."""
+        return conditions_of(self.parameters)
+
+    def passed_on(self, config: Mapping[str, Value]) -> dict[str, tuple[Value, ...]]:
+        """The parameters of a configuration, without those that only switch others on."""
+        used = {name for usage in self.target_table.usages() for name in usage.content.names}
+        switches = {name for when in self.conditions.values() for name in when.names} - used
+        return {n: v for n, v in self.parameters.items() if n in config and n not in switches}
+
+    def metrics_behind(self, formula: Expression) -> list[str]:
+        """The metrics that a formula uses, directly or through other metrics."""
+        names = set(formula.names)
+        for name, metric in reversed(self.metrics.items()):
+            if name in names:
+                names |= metric.names
+        return [name for name in self.metrics if name in names]
 
 
 @cache

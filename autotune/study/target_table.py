@@ -62,6 +62,10 @@ class TargetTable(Table):
     def usages(self) -> Iterator[Usage]:
         return iter(())
 
+    def essentials(self, spec: "Spec") -> Iterator[Usage]:
+        """The usages that cannot be left out where they need an inactive parameter."""
+        return (usage for usage in self.usages() if not isinstance(usage.content, Flag))
+
     def placeholders(self, key: str) -> set[str]:
         """The names that the target itself fills in under this key."""
         return set()

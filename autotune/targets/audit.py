@@ -12,6 +12,7 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Seq
 from typing import TypeVar
 
 from autotune.model import Config, Value
+from autotune.study.conditions import Conditions
 
 T = TypeVar("T")
 
@@ -63,6 +64,40 @@ def idle_parameters(
         if not idle or (tried >= MIN_CONTEXTS and time.process_time() > deadline):
             break
     return idle
+
+
+def idle_where_active(
+    conditions: Conditions,
+    working: Config,
+    effect: Callable[[Config], Hashable],
+    contexts: int = CONTEXTS,
+    *,
+    budget_s: float = math.inf,
+) -> list[str]:
+    """Like `idle_parameters`, but a conditional parameter is judged only where it is active."""
+
+    def idle(start: Config, contexts: int) -> list[str]:
+        return idle_parameters(
+            conditions.parameters,
+            conditions.completed(start),
+            lambda config: effect(conditions.active(config)),
+            contexts,
+            budget_s=budget_s,
+        )
+
+    def is_idle(name: str) -> bool:
+        start = where_active(conditions, working, name)
+        return start is not None and (start == working or name in idle(start, 1))
+
+    return list(filter(is_idle, idle(working, contexts)))
+
+
+def where_active(conditions: Conditions, working: Config, name: str) -> Config | None:
+    """A configuration like the `working` one that has this parameter, if one can be found."""
+    whole = conditions.completed(working)
+    deciding = {other: conditions.parameters[other] for other in conditions.deciding([name])}
+    found = (conditions.active({**whole, **c}) for c in _contexts(deciding, whole, 8 * CONTEXTS))
+    return next((config for config in found if name in config), None)
 
 
 def _contexts(

@@ -4,7 +4,7 @@ A `Target` lives in the tuner's own process and is sent to each worker, so it ho
 and imports no heavy library. What runs inside the worker is its `Backend`.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar, Generic, Protocol, TypeVar
@@ -83,6 +83,15 @@ class Target(Generic[TableT]):
 
     def exports(self, constants: Mapping[str, Value]) -> Exports:
         return Exports()
+
+    def invocation(
+        self, folder: Path, constants: Mapping[str, Value]
+    ) -> Callable[[Config], Hashable] | None:
+        """Gives all that a configuration decides on one input, or None if it cannot be known.
+
+        Configurations for which the results have the same `repr` on every input are one trial.
+        """
+        return None
 
     def open(self, assignment: "Assignment", watchdog: "Watchdog") -> "Backend":
         """Called inside a worker."""

@@ -8,6 +8,7 @@ from importlib import import_module
 
 from autotune.model import Config, Observation, Status, Trial, Verdict
 from autotune.strategies import StrategyFactory
+from autotune.study.space import Count
 from autotune.tuning.budget import Budget, OutOfTimeError
 from autotune.tuning.resume import recover
 from autotune.tuning.search.loop import SearchLoop
@@ -26,6 +27,8 @@ class TryOut:
     reserve_s: float
     """The part of the budget that would be kept for confirmation."""
     warnings: Sequence[str]
+    count: Count
+    """The size of the space, in which configurations that do the same count once."""
 
 
 class Session:
@@ -65,6 +68,9 @@ class Session:
             while not self._search_and_confirm(search, confirm):
                 pass
             search.proposals.tell()
+            if search.proposals.has_only_duplicates_left:
+                tried = min(self._leaderboard.counts.total(), engine.count.valid)
+                engine.journal.set_count(Count(tried, exact=True))
             if reason := search.proposals.stop_reason:
                 reporter.note(reason)
         except OutOfTimeError:
@@ -83,7 +89,7 @@ class Session:
         _preload_statistics()
         leaderboard.keep_verdict()
         recover(case, engine.journal, leaderboard, self._reporter)
-        verdict = None
+        configs, verdict = list(map(self._entrant, configs)), None
         try:
             engine.validator.establish_baseline()
             others = dict.fromkeys(config for config in configs if config != case.baseline)
@@ -124,7 +130,8 @@ class Session:
         afresh = Budget(budget.trials, now + budget.deadline - budget.started, now)
         run_s = engine.runner.run_s(trial) * engine.capabilities.usual_runs
         reserve_s = replace(engine.schedule, budget=afresh).reserve_s()
-        return TryOut(trial, run_s + engine.setup.build_s, reserve_s, self._reporter.warnings)
+        trial_s = run_s + engine.setup.build_s
+        return TryOut(trial, trial_s, reserve_s, self._reporter.warnings, engine.count)
 
     def _measure_baseline(self) -> None:
         engine, case = self._engine, self._case
@@ -133,7 +140,7 @@ class Session:
                 "measuring the baseline" if case.baseline else "starting", 0, None
             )
             if not self._leaderboard.counts.total():  # The builders can start meanwhile.
-                valid = case.space.count.valid
+                valid = engine.count.valid
                 self._queue.submit([], min(valid, engine.budget.trials or valid) - 1)
             engine.validator.establish_baseline()
 
@@ -173,6 +180,11 @@ class Session:
     def _settle(self, contenders: Sequence[Config]) -> None:
         for finished in self._queue.settle(contenders):
             self._engine.runner.finish_queued(finished)
+
+    def _entrant(self, config: Config) -> Config:
+        if (entrant := self._engine.duplicates.claim(config)) != config:
+            self._reporter.warn(f"{config} gives the same command as {entrant}, and races as that.")
+        return entrant
 
     def _enter(self, config: Config) -> Trial:
         """Measures and validates a configuration of the user's list, as far as it still needs."""

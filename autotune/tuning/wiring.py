@@ -1,6 +1,7 @@
 """Makes each piece of the engine, and hands it only the other pieces that it needs."""
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 
 from autotune.model import Observation, Status
 from autotune.store.journal import Journal
@@ -14,6 +15,8 @@ from autotune.tuning.confirm.race import Racer
 from autotune.tuning.confirm.referee import Referee
 from autotune.tuning.confirm.schedule import RaceSchedule
 from autotune.tuning.confirm.verdict import Verdicts
+from autotune.tuning.duplicates import Duplicates
+from autotune.tuning.identity import Identity
 from autotune.tuning.leaderboard import Leaderboard
 from autotune.tuning.limits import Limits
 from autotune.tuning.monitor.drift import DriftMonitor
@@ -47,6 +50,13 @@ class Engine:
         sensors: Callable[[], Mapping[str, float]],
         continuation: Continuation,
     ) -> None:
+        identity = Identity(setup.case, setup.target)
+        self.duplicates = Duplicates(setup.case, identity, journal)
+        self.duplicates.adopt_trials()
+        self.count = identity.count
+        """The size of the space, in which configurations that do the same count once."""
+        journal.set_count(self.count)
+        setup = replace(setup, case=setup.case.with_representatives(self.duplicates.representative))
         self.setup, self.journal, self.budget, self.stopwatch = setup, journal, budget, stopwatch
         self._seed = seed
         case, evaluator, messages = setup.case, setup.evaluator, setup.target.messages
@@ -154,7 +164,7 @@ class Engine:
             board,
             self.winner.lacking_s,
         )
-        caveats = Caveats(board, racer, continuation, case.space.count.valid)
+        caveats = Caveats(board, racer, continuation, self.count.valid)
         self.verdicts = Verdicts(case, journal, board, self.finalists, caveats)
         self.confirmation = Confirmation(
             case, journal, board, referee, self.winner, self.verdicts, stopwatch, setup.local
@@ -170,12 +180,21 @@ class Engine:
         trial_s = (
             self.runner.run_s(board.leader) * self.capabilities.usual_runs + self.setup.build_s
         )
-        valid = case.space.count.valid
+        valid = self.count.valid
         expected = allowance.expected_trials(trial_s / len(evaluator.units()), valid)
-        brief = Brief(case.space, self._seed, expected, priors)
+        brief = Brief(case.space, self._seed, expected, priors, valid)
         history = map(board.observe, self.journal.finished_trials())
         return SearchLoop(
-            proposals=Proposals(factory, brief, history, board, self.stopwatch),
+            proposals=Proposals(
+                factory,
+                brief,
+                history,
+                board,
+                self.stopwatch,
+                case.conditions,
+                self.duplicates,
+                allowance.has_time,
+            ),
             allowance=allowance,
             screening=Screening(case, self.capabilities),
             queue=evaluator,

@@ -21,7 +21,7 @@ class Sweep:
 
     def medians(self, values: Floats) -> tuple[Floats, Floats]:
         """The parameter's values at which there are any, and their median at each."""
-        known = ~np.isnan(values)
+        known = ~np.isnan(values) & self.axis.active
         order = np.argsort(self.axis.numbers[known], kind="stable")
         places, starts = np.unique(self.axis.numbers[known][order], return_index=True)
         parts = np.split(values[known][order], starts[1:]) if len(places) else []

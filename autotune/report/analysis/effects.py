@@ -52,10 +52,12 @@ def effects_of(grid: Grid) -> Effects:
     for number, axis in enumerate(grid.axes):
         best = grid.best_by(axis.levels, len(axis.groups))
         typical = np.where(np.isnan(best), np.nan, model.typical(axis)) if model else None
-        rejected = np.bincount(axis.levels[grid.rejected], minlength=len(axis.groups))
+        failed = axis.levels[grid.rejected & axis.active]
+        rejected = np.bincount(failed, minlength=len(axis.groups))
         effects.append(Effect(axis, shares[number] if shares else None, best, typical, rejected))
     effects.sort(key=lambda effect: -(effect.importance or 0))
     pairs = list(combinations([effect.axis for effect in effects[:MAX_PAIRED]], 2))
+    pairs = [pair for pair in pairs if _vary_together(*pair)]
     if model:
         pairs.sort(key=lambda pair: _joint_error(pair, rows, logs, model))
     return Effects(effects, model.explained if model else None, pairs[0] if pairs else None)
@@ -68,8 +70,13 @@ class _Model:
         self._names = [axis.name for axis in axes]
         self._owner = np.repeat(np.arange(len(axes)), [len(axis.groups) for axis in axes])
         design = np.hstack([np.eye(len(axis.groups))[axis.levels[rows]] for axis in axes])
-        self._frequency, self._mean = design.mean(axis=0), float(logs.mean())
-        design, centred = design - self._frequency, logs - self._mean
+        # Each parameter is centred over the trials in which it is active, and is zero elsewhere.
+        # What being active adds is thus credited to the parameter that switches it on.
+        active = np.stack([axis.active[rows] for axis in axes], axis=1)[:, self._owner]
+        counts = np.maximum(active.sum(axis=0), 1)
+        self._frequency, self._mean = (design * active).sum(axis=0) / counts, float(logs.mean())
+        self._active_means = logs @ active / counts
+        design, centred = (design - self._frequency) * active, logs - self._mean
         gram, penalties = design.T @ design, np.ones(len(axes))
         for _ in range(_ITERATIONS):
             inverse = np.linalg.inv(gram + np.diag(penalties[self._owner]))
@@ -84,10 +91,8 @@ class _Model:
 
     def importances(self) -> list[float] | None:
         tried = self._frequency > 0
-        spreads = [
-            float(self._weights[tried & (self._owner == number)].var())
-            for number in range(self._owner[-1] + 1)
-        ]
+        weights = [self._weights[tried & (self._owner == n)] for n in range(len(self._names))]
+        spreads = [float(own.var()) if len(own) else 0.0 for own in weights]
         telling = self.explained >= MIN_EXPLAINED
         return [spread / sum(spreads) for spread in spreads] if telling else None
 
@@ -97,15 +102,22 @@ class _Model:
         return np.asarray(self._weights[own] - self._frequency[own] @ self._weights[own])
 
     def typical(self, axis: Axis) -> Floats:
-        return np.exp(self._mean + self.shifts(axis))
+        own = self._owner == self._names.index(axis.name)
+        return np.asarray(np.exp(self._active_means[own] + self.shifts(axis)))
+
+
+def _vary_together(first: Axis, second: Axis) -> bool:
+    """A parameter and the switch that it depends on would fill only one row of a table."""
+    both = first.active & second.active
+    return all(len(np.unique(axis.codes[both])) > 1 for axis in (first, second))
 
 
 def _joint_error(pair: tuple[Axis, Axis], rows: Indices, logs: Floats, model: _Model) -> float:
     """What is left after the two separate effects and, if it helps, their interaction."""
     first, second = pair
-    left = logs - sum(model.shifts(axis)[axis.levels[rows]] for axis in pair)
+    left = logs - sum(model.shifts(axis)[axis.levels[rows]] * axis.active[rows] for axis in pair)
     left -= left.mean()
-    cells = first.levels[rows] * len(second.groups) + second.levels[rows]
+    cells = (first.levels[rows] + 1) * (len(second.groups) + 1) + second.levels[rows] + 1
     # Each trial is predicted from the others in its cell. Dividing by the whole count leaves room
     # for one trial without interaction, which tempers small cells.
     predicted = (np.bincount(cells, left)[cells] - left) / np.bincount(cells)[cells]

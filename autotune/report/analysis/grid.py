@@ -24,7 +24,12 @@ class Axis:
     values: Sequence[Value]
     """Those that were tried: numbers in ascending order, anything else in the study's."""
     codes: Indices
-    """Each trial's index into `values`."""
+    """Each trial's index into `values`, or -1 if it does not have the parameter."""
+
+    @cached_property
+    def active(self) -> Mask:
+        """Which trials have the parameter."""
+        return self.codes >= 0
 
     @cached_property
     def is_numeric(self) -> bool:
@@ -32,7 +37,8 @@ class Axis:
 
     @cached_property
     def numbers(self) -> Floats:
-        return np.array(self.values, dtype=np.float64)[self.codes]
+        """NaN where the parameter is inactive."""
+        return np.array([*self.values, np.nan], dtype=np.float64)[self.codes]
 
     @cached_property
     def groups(self) -> list[Sequence[Value]]:
@@ -41,7 +47,7 @@ class Axis:
 
     @cached_property
     def levels(self) -> Indices:
-        """Each trial's index into `groups`."""
+        """Each trial's index into `groups`, or -1."""
         return self.codes // self._group_size
 
     @property
@@ -79,14 +85,14 @@ class Grid:
         return np.asarray(~self.timed & ~cut)
 
     def best_by(self, cells: Indices, count: int) -> Floats:
-        """The best objective in each cell; NaN where nothing passed."""
-        best = np.full(count, np.nan)
-        (np.fmax if self.maximize else np.fmin).at(best, cells, self.objective)
+        """The best objective in each cell; NaN where nothing passed. -1 is in no cell."""
+        best, placed = np.full(count, np.nan), cells >= 0
+        (np.fmax if self.maximize else np.fmin).at(best, cells[placed], self.objective[placed])
         return best
 
 
 def axis_of(name: str, listed: Sequence[Value], records: Sequence[Record]) -> Axis:
-    """A trial from before the parameter was added has the code -1."""
+    """A trial has the code -1 if the parameter is inactive in it, or was added later."""
     had = [(type(value), value) for value in (record.config.get(name) for record in records)]
     tried = set(had)
     values = [value for value in listed if (type(value), value) in tried]

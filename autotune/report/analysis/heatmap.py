@@ -44,9 +44,10 @@ def heat_map(
 ) -> HeatMap:
     rows, columns = sorted(pair, key=lambda axis: len(axis.groups))
     names, width = (rows.name, columns.name), len(columns.groups)
-    places, count = rows.levels * width + columns.levels, len(rows.groups) * width
-    tried = np.bincount(places, minlength=count)
-    rejected = np.bincount(places[grid.rejected], minlength=count)
+    both, count = rows.active & columns.active, len(rows.groups) * width
+    places = np.where(both, rows.levels * width + columns.levels, -1)
+    tried = np.bincount(places[both], minlength=count)
+    rejected = np.bincount(places[both & grid.rejected], minlength=count)
     bests = grid.best_by(places, count)
     known = sorted(bests[~np.isnan(bests)].tolist(), reverse=grid.maximize)
     rules = [

@@ -33,8 +33,9 @@ def separating_rule(grid: Grid, members: Indices) -> str | None:
     passing = np.flatnonzero(grid.timed)
     if not len(passing):
         return None
-    singles = [term for axis in grid.axes for term in _of_one(axis, members, passing)]
-    positive = [axis for axis in grid.axes if axis.is_numeric and axis.numbers.min() > 0]
+    axes = [axis for axis in grid.axes if axis.active[members].all()]
+    singles = [term for axis in axes for term in _of_one(axis, members, passing)]
+    positive = [axis for axis in axes if axis.is_numeric and np.nanmin(axis.numbers) > 0]
     pairs = combinations(positive[:MAX_PAIRED], 2)
     everything = singles + [term for pair in pairs for term in _of_two(*pair, members, passing)]
     sets = _log_choices(len(members) + len(passing), len(members))
@@ -68,7 +69,7 @@ def _of_one(axis: Axis, members: Indices, passing: Indices) -> Iterator[_Term]:
         return
     if axis.is_numeric:
         yield _Term(f"{axis.name} >= {spelled[0]}", 1, others >= codes[0])
-        yield _Term(f"{axis.name} <= {spelled[-1]}", 1, others <= codes[-1])
+        yield _Term(f"{axis.name} <= {spelled[-1]}", 1, (others >= 0) & (others <= codes[-1]))
     if len(codes) <= MAX_LISTED:
         yield _Term(f"{axis.name} in [{', '.join(spelled)}]", 1, np.isin(others, codes))
 
@@ -83,7 +84,7 @@ def _of_two(first: Axis, second: Axis, members: Indices, passing: Indices) -> It
         if above[members].all():
             yield _Term(f"{upper.name} > {lower.name}", 2, above[passing])
         if (upper.numbers[members] % lower.numbers[members]).all():
-            uneven = upper.numbers[passing] % lower.numbers[passing] != 0
+            uneven = upper.numbers[passing] % lower.numbers[passing] > 0
             yield _Term(f"{upper.name} % {lower.name} != 0", 2, uneven)
 
 

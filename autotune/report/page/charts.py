@@ -98,7 +98,7 @@ def _rug(axes: Axes, at: Floats, chosen: Mask, colour: str) -> None:
 def effect(grid: Grid, shown: Effect, spelling: Spelling) -> Markup:
     drawn = canvas.figure(NARROW, 2.1)
     axes, levels = drawn.subplots(), range(len(shown.axis.groups))
-    rows = thinned(np.flatnonzero(grid.timed), MAX_DOTS)
+    rows = thinned(np.flatnonzero(grid.timed & shown.axis.active), MAX_DOTS)
     dots(axes, shown.axis.levels[rows] + _jitter(len(rows), 0.22), grid.objective[rows])
     joined = "-" if shown.axis.is_numeric else ""
     if shown.typical is not None:
@@ -121,7 +121,7 @@ def effect(grid: Grid, shown: Effect, spelling: Spelling) -> Markup:
 def sweep(shown: Sweep) -> Markup:
     drawn = canvas.figure(NARROW, 3.2)
     upper, lower = drawn.subplots(2, sharex=True, gridspec_kw={"hspace": 0.28})
-    rows = thinned(np.arange(len(shown.time_s)), MAX_DOTS)
+    rows = thinned(np.flatnonzero(shown.axis.active), MAX_DOTS)
     x = shown.axis.numbers[rows]
     for axes, values, colour, title in (
         (upper, shown.time_s, "accent", "time"),
@@ -137,7 +137,7 @@ def sweep(shown: Sweep) -> Markup:
         lower.set_ylim(0, lower.get_ylim()[1] * 1.1)
     scale(lower.xaxis, x, number_tick, ticks=4)
     if len(shown.axis.values) <= 6:
-        places = np.unique(shown.axis.numbers).tolist()
+        places = np.unique(shown.axis.numbers[shown.axis.active]).tolist()
         canvas.name_levels(lower, places, list(map(spell, shown.axis.values))[: len(places)])
     return canvas.svg(drawn, f"Time and context switches against {shown.axis.name}")
 

@@ -16,7 +16,7 @@ from autotune.report.analysis.finalists import entrants_of
 from autotune.report.analysis.grid import Grid
 from autotune.report.analysis.heatmap import HeatMap, heat_map
 from autotune.report.analysis.rejections import label_of, rejections_of
-from autotune.report.data import in_present_space, read_dataset
+from autotune.report.data import conditions_in, in_present_space, read_dataset
 from autotune.report.findings import Findings
 from autotune.report.page import canvas, charts
 from autotune.report.page.table import table_of
@@ -44,7 +44,8 @@ class Contents:
         self.line = summary.line_to_copy(findings)
         settled = findings.state == "done" and self.line and self.verdict.kind != "unconfirmed"
         self.next_step = summary.next_step(findings, study) if study and not settled else None
-        baseline = for_device(self.spec.baseline or {}, self.search.device.type)
+        written = for_device(self.spec.baseline or {}, self.search.device.type)
+        baseline = dict(conditions_in(findings).active(written))
         with findings.queries() as stored:
             self.dataset = read_dataset(findings, stored)
             self.entrants = entrants_of(self.verdict, baseline, self.dataset, stored)

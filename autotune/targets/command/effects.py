@@ -5,11 +5,13 @@ import time
 from collections.abc import Callable, Hashable, Iterator
 from functools import cache, partial
 from pathlib import Path
+from typing import cast
 
 from autotune.errors import StudyError
 from autotune.model import Config, Request
+from autotune.study.conditions import Conditions
 from autotune.study.tracked import content_digest
-from autotune.targets.audit import idle_parameters
+from autotune.targets.audit import idle_parameters, idle_where_active, where_active
 from autotune.targets.backend import Rejection
 from autotune.targets.command import macros
 from autotune.targets.command.argv import Commands
@@ -30,11 +32,12 @@ class _UnsureError(Exception):
 
 def idle_warnings(workspace: Workspace, builds: Builds, request: Request) -> Iterator[str]:
     """The request's configuration must just have been built."""
-    parameters, commands = workspace.assignment.parameters, workspace.commands[0]
+    assignment, commands = workspace.assignment, workspace.commands[0]
+    conditions = Conditions(assignment.parameters, assignment.inputs[0])
 
     def idle(hidden: frozenset[str] = frozenset()) -> list[str]:
         effect = partial(_words, commands, hidden)
-        return idle_parameters(parameters, request.config, effect, WORD_CONTEXTS)
+        return idle_where_active(conditions, request.config, effect, WORD_CONTEXTS)
 
     for name in (wordless := idle()):
         yield (
@@ -47,7 +50,7 @@ def idle_warnings(workspace: Workspace, builds: Builds, request: Request) -> Ite
     can_rebuild = bool(_files(products)) and not builds.last.files.written
     folders = [*workspace.files[0].values(), products]
     sources = [*map(Path, builds.last.files.read), *(f for top in folders for f in _files(top))]
-    varied = _varied_macros(commands, workspace, request.config)
+    varied = _varied_macros(commands, conditions, request.config)
     flaws = macros.flaws({macro for found in varied.values() for macro in found}, sources)
     deadline = time.perf_counter() + min(BUILDING_S, SHARE_OF_BUDGET * request.left_s)
     built = cache(partial(_built, builds, deadline))
@@ -59,27 +62,28 @@ def idle_warnings(workspace: Workspace, builds: Builds, request: Request) -> Ite
         macro, flaw = min(found), flaws[min(found)]
         # A switch that is always defined and only ever tested needs no build to prove it idle.
         is_plain = len(found) == 1 and flaw.is_tested and found[macro] <= macros.TRUTH_VALUES
-        if is_plain or (can_rebuild and _builds_alike(workspace, built, name, request.config)):
+        if is_plain or (can_rebuild and _builds_alike(conditions, built, name, request.config)):
             yield f"{name} has no effect on what is built. {flaw.explain(macro, name)}"
 
 
 def _words(commands: Commands, hidden: frozenset[str], config: Config) -> Hashable:
     """All that a configuration is given, but for the build's definitions of the `hidden` macros."""
     try:
-        build = macros.without(commands.build(config), hidden)
-        return build, tuple(commands.program(config)), *commands.environment(config).values()
+        _, *rest = cast("tuple[Hashable, ...]", commands.invocation(config))
+        return macros.without(commands.build(config), hidden), *rest
     except StudyError:  # A constraint probably rules this configuration out.
         return None
 
 
 def _varied_macros(
-    commands: Commands, workspace: Workspace, working: Config
+    commands: Commands, conditions: Conditions, working: Config
 ) -> dict[str, dict[str, set[str | None]]]:
     """For each parameter, the macros that it changes, with their values. None is undefined."""
     varied: dict[str, dict[str, set[str | None]]] = {}
-    for name, values in workspace.assignment.parameters.items():
+    for name, values in conditions.parameters.items():
+        start = where_active(conditions, working, name) or working
         try:
-            configs = [Config({**working, name: value}) for value in (*values[:16], values[-1])]
+            configs = [conditions.changed(start, name, v) for v in (*values[:16], values[-1])]
             defined = [macros.definitions(commands.build(config)) for config in configs]
         except StudyError:
             continue
@@ -89,16 +93,20 @@ def _varied_macros(
 
 
 def _builds_alike(
-    workspace: Workspace, built: Callable[[Config], Hashable], name: str, working: Config
+    conditions: Conditions, built: Callable[[Config], Hashable], name: str, working: Config
 ) -> bool:
     """Another parameter may bring in the source that uses the macro, so those are varied too."""
-    parameters = workspace.assignment.parameters
+    parameters = conditions.parameters
     own, rng = {name: parameters[name]}, random.Random(0)
-    contexts = [dict(working)]
+    contexts = [dict(conditions.completed(where_active(conditions, working, name) or working))]
     contexts += [{n: values[end] for n, values in parameters.items()} for end in (-1, 0)]
     contexts += [{n: rng.choice(v) for n, v in parameters.items()} for _ in range(RANDOM_CONTEXTS)]
+
+    def effect(config: Config) -> Hashable:
+        return built(conditions.active(config))
+
     try:
-        return all(idle_parameters(own, Config(context), built, 1) for context in contexts)
+        return all(idle_parameters(own, Config(context), effect, 1) for context in contexts)
     except _UnsureError:
         return False
 

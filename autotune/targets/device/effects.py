@@ -8,7 +8,8 @@ from collections.abc import Sequence
 
 from autotune.formats.c_types import macro
 from autotune.model import Config, Value
-from autotune.targets.audit import MAX_VALUES, idle_parameters, spread
+from autotune.study.conditions import Conditions
+from autotune.targets.audit import MAX_VALUES, idle_where_active, spread, where_active
 from autotune.targets.backend import Assignment
 from autotune.targets.device.causes import Evidence
 from autotune.targets.device.preprocessor.lines import split_lines
@@ -24,12 +25,15 @@ def idle_warnings(assignment: Assignment, table: KernelTable, working: Config) -
     viewer, parameters = Viewer(assignment, table), assignment.parameters
     if not viewer.effect(working).launches:
         return []
-    idle = idle_parameters(parameters, working, viewer.effect, CONTEXTS, budget_s=BUDGET_S)
+    conditions = Conditions(parameters, assignment.inputs[0])
+    idle = idle_where_active(conditions, working, viewer.effect, CONTEXTS, budget_s=BUDGET_S)
 
     def warning(name: str, values: Sequence[Value]) -> str | None:
         # A plan may take long, so a parameter that has an effect is seen at its ends only.
         own = _telling(values, assignment) if name in idle else [values[0], values[-1]]
-        configs = list(dict.fromkeys([working, *(Config({**working, name: v}) for v in own)]))
+        if (start := where_active(conditions, working, name)) is None:
+            return None
+        configs = list(dict.fromkeys([start, *(conditions.changed(start, name, v) for v in own)]))
         evidence = Evidence(name, configs, viewer, assignment, table)
         if name not in idle or _may_matter_rarely(name, configs, viewer, assignment):
             return evidence.partial_flaw()
@@ -57,7 +61,7 @@ def _may_matter_rarely(
     if len({viewer.effect(config) for config in configs}) > 1:
         return True
     varying = {
-        other: [macro(value) for value in (*values, configs[0][other])]
+        other: [macro(value) for value in (*values, configs[0].get(other, values[0]))]
         for other, values in assignment.parameters.items()
         if other != name and len(values) > 1
     }

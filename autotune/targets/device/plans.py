@@ -13,6 +13,7 @@ from autotune.errors import StudyError, located, suggestion
 from autotune.formats.c_types import macro
 from autotune.model import Config, Device, Status, Value
 from autotune.study.expression import Expression, UndefinedError
+from autotune.study.inactive import fill_active
 from autotune.study.template import fill_flags
 from autotune.targets import functions
 from autotune.targets.backend import Assignment, Rejection
@@ -70,7 +71,8 @@ def plan(assignment: Assignment, table: KernelTable, config: Config, input: int)
     launches, buffers, key = table.launches, table.buffers, f"{table.key}.launches"
     if table.plan:
         key = f"{table.key}.plan"
-        offered = {**scope, "config": dict(config), "device": _namespace(assignment.device)}
+        given = {**dict.fromkeys(assignment.parameters), **scope}  # An inactive one is None.
+        offered = {**given, "config": dict(config), "device": _namespace(assignment.device)}
         returned = functions.call(table.plan, assignment.folder, key, offered)
         try:
             made = LaunchPlan.read(
@@ -87,8 +89,8 @@ def plan(assignment: Assignment, table: KernelTable, config: Config, input: int)
         planned = []
         for number, launch in enumerate(launches, 1):
             with located(key=f"{key}[{number}]"):
-                launch = resolve_names(launch, buffers, scope)
-                own = {name: macro(value(scope)) for name, value in launch.defines.items()}
+                launch = resolve_names(launch, buffers, [*constants, *assignment.parameters])
+                own = {name: macro(v) for name, v in fill_active(launch.defines, scope).items()}
                 compilation = _compilation(
                     table, assignment.sources, launch.kernel, macros | own, options
                 )

@@ -11,6 +11,7 @@ from autotune.errors import StudyError, located
 from autotune.formats.c_types import macro
 from autotune.model import Value
 from autotune.study.fields import Flags, Formula, Name, NonNegative, Text, parsed_by
+from autotune.study.inactive import fill_active
 from autotune.study.schema import Spec
 from autotune.study.target_table import TIMES, NamedFile, TargetTable, Usage
 from autotune.targets.device.launches import FILLS, BufferTable, LaunchTable, resolve_names
@@ -103,9 +104,8 @@ class KernelTable(TargetTable):
         return [name for name, b in self.buffers.items() if b.role in ("output", "inout")]
 
     def macros(self, config: Mapping[str, Value], constants: Mapping[str, Value]) -> dict[str, str]:
-        """The parameters and `defines`, spelled as C."""
-        scope = {**constants, **config}
-        defined = {**config, **{name: value(scope) for name, value in self.defines.items()}}
+        """The parameters and `defines`, spelled as C. An inactive parameter stays undefined."""
+        defined = {**config, **fill_active(self.defines, {**constants, **config})}
         return {name: macro(value) for name, value in defined.items()}
 
     def usages(self) -> Iterator[Usage]:
@@ -127,6 +127,16 @@ class KernelTable(TargetTable):
             }
             for key, own in formulas.items():
                 yield from (Usage(f"launches[{number}].{key}", formula, True) for formula in own)
+
+    def essentials(self, spec: Spec) -> Iterator[Usage]:
+        is_macro = re.compile(r"(launches\[\d+\]\.)?defines\b").match
+        yield from (usage for usage in super().essentials(spec) if not is_macro(usage.key))
+        for number, launch in enumerate(self.launches, 1):
+            for argument in resolve_names(
+                launch, self.buffers, [*spec.parameters, *spec.problem]
+            ).args:
+                if argument.value:
+                    yield Usage(f"launches[{number}].args", argument.value, True)
 
     def check_against(self, spec: Spec) -> None:
         for name, values in spec.parameters.items():

@@ -31,16 +31,23 @@ class Equivalence:
     noise: Noise
 
     def no_effect(self, best: int) -> list[str]:
-        """A parameter that was never varied on its own is not listed."""
+        """A parameter that is inactive, or was never varied on its own, is not listed."""
         winner, idle = self.rounds.entrants[best].config, []
         for name, values in self.case.parameters.items():
-            others = (
-                v for v in values if v != winner[name] and {**winner, name: v} in self.case.space
-            )
+            others = (v for v in values if name in winner and self._is_a_change(winner, name, v))
             tests = (self._is_equivalent(best, name, value) for value in others)
             if next(tests, False) and all(tests):
                 idle.append(name)
         return idle
+
+    def _is_a_change(self, winner: Config, name: str, value: Value) -> bool:
+        """Whether this value gives a valid configuration that is no duplicate of the winner."""
+        changed = self.case.conditions.changed(winner, name, value)
+        is_valid = value != winner[name] and changed in self.case.space
+        return is_valid and self.case.representative(changed) != winner
+
+    def _with(self, config: Config, name: str, value: Value) -> Config:
+        return self.case.representative(self.case.conditions.changed(config, name, value))
 
     @cached_property
     def _tolerance(self) -> float:
@@ -55,7 +62,10 @@ class Equivalence:
     def _is_equivalent(self, best: int, name: str, value: Value) -> bool:
         """The test uses the race or the search, whichever has more replicates of this change."""
         winner = self.rounds.entrants[best].config
-        neighbour = self.leaderboard.find(Config({**winner, name: value}))
+        changed = self.case.conditions.changed(winner, name, value)
+        if not changed.keys() <= winner.keys():  # It switches on others, which may matter.
+            return False
+        neighbour = self.leaderboard.find(self.case.representative(changed))
         if neighbour and neighbour.status and not self.leaderboard.cost(neighbour):
             return False
         raced = Gap()
@@ -78,10 +88,14 @@ class Equivalence:
     def _screened_gaps(self, winner: Config, name: str, value: Value) -> Sequence[float]:
         """The log ratio in each pair of trials near the winner that differ in this change alone."""
         gaps = []
-        for anchor in dict.fromkeys(
-            Config({**c, name: winner[name]}) for c in (winner, *self._near)
-        ):
-            trials = [self.leaderboard.find(c) for c in (anchor, Config({**anchor, name: value}))]
+        pairs = (
+            (self._with(config, name, winner[name]), self._with(config, name, value))
+            for config in (winner, *self._near)
+        )
+        for anchor, changed in dict.fromkeys(pairs):
+            if anchor == changed:  # The parameter is inactive there, which says nothing of it.
+                continue
+            trials = [self.leaderboard.find(config) for config in (anchor, changed)]
             # Only leaders are checked on every input, so of two equals one may be rejected.
             ours, theirs = (trial and self.leaderboard.cost(trial) for trial in trials)
             if ours and theirs:

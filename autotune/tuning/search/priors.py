@@ -59,12 +59,14 @@ def _imported(hint: Hint) -> Trial:
 
 def _observed(case: Case, trials: Iterable[Trial]) -> Prior:
     """A parameter that was added to the study after these trials gets the baseline's value."""
-    defaults = case.baseline or {name: values[0] for name, values in case.parameters.items()}
+    firsts = {name: values[0] for name, values in case.parameters.items()}
+    defaults = {**firsts, **(case.baseline or {})}
     prior = []
     for trial in trials:
         usable = trial.status is not Status.OK or case.goal.uses <= trial.summary.keys()
         if usable and trial.config.keys() & defaults.keys():
-            config = Config({name: trial.config.get(name, old) for name, old in defaults.items()})
+            values = {name: trial.config.get(name, old) for name, old in defaults.items()}
+            config = case.conditions.active(values)
             prior.append(
                 observe(
                     case.goal,

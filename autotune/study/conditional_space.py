@@ -1,0 +1,58 @@
+"""The space of a study with conditional parameters.
+
+A point has an index for every parameter. A constraint holds an inactive one at its first value,
+so that each configuration is one point, and is counted and sampled as one.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+import numpy as np
+
+from autotune.model import Config, Value
+from autotune.study.conditions import Conditions
+from autotune.study.constraint import Constraint
+from autotune.study.expression import Columns
+from autotune.study.space import Points, Space
+
+
+class ConditionalSpace(Space):
+    def __init__(self, conditions: Conditions, constraints: Sequence[Constraint]) -> None:
+        self._conditions = conditions
+        pins = [_pinned(conditions, name) for name in conditions.when]
+        super().__init__(conditions.parameters, [*pins, *constraints])
+
+    def config(self, point: Iterable[int]) -> Config:
+        return self._conditions.active(super().config(point))
+
+    def locate(self, config: Mapping[str, Value]) -> tuple[int, ...] | None:
+        """A trial from before a parameter became conditional may have run something else."""
+        if not self._conditions.fits(config):
+            return None
+        return super().locate(self._conditions.completed(config))
+
+    def __contains__(self, config: Mapping[str, Value]) -> bool:
+        """An inactive parameter may be left out, or have any value."""
+        return super().__contains__(self._conditions.active(config))
+
+    def settled(self, points: Points) -> Points:
+        """Puts each inactive parameter at its first value, which the valid points all have."""
+        conditions, settled = self._conditions, points.copy()
+        columns = {
+            name: [self.values[column][index] for index in points[:, column].tolist()]
+            for column, name in enumerate(self.names)
+            if name in conditions.deciding(conditions.when)
+        }
+        for name in conditions.when:
+            inactive = conditions.inactive_in(columns, [name], len(points))
+            settled[np.array(list(map(bool, inactive)), dtype=bool), self.names.index(name)] = 0
+        return settled
+
+
+def _pinned(conditions: Conditions, name: str) -> Constraint:
+    first, names = conditions.parameters[name][0], conditions.deciding([name])
+
+    def test(columns: Columns, rows: int) -> list[bool]:
+        pairs = zip(columns[name], conditions.inactive_in(columns, [name], rows), strict=True)
+        return [name not in off or (type(one), one) == (type(first), first) for one, off in pairs]
+
+    return Constraint(f"the condition of {name}", names, test)
