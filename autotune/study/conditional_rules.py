@@ -53,6 +53,8 @@ def where_active(rule: Constraint, written: Expression | None, among: Conditions
 
 def refuse_gaps(spec: Spec, conditions: Conditions, constraints: Sequence[Constraint]) -> None:
     """Refuses a study that needs an inactive parameter for what cannot be left out."""
+    if conditions.inactive({}) == conditions.parameters.keys():
+        raise StudyError("no condition holds here, so there is nothing to tune", "parameters")
     table, goal = spec.target_table, spec.search.objective.expression
     needs: list[tuple[str, frozenset[str], Callable[[Scope], object]]] = [
         (f"{table.key}.{usage.key}", usage.content.names, usage.content)

@@ -12,7 +12,7 @@ from autotune.model import Config, Value
 from autotune.study.conditions import Conditions
 from autotune.study.constraint import Constraint
 from autotune.study.expression import Columns
-from autotune.study.space import Points, Space
+from autotune.study.space import Mask, Points, Space
 
 
 class ConditionalSpace(Space):
@@ -34,9 +34,27 @@ class ConditionalSpace(Space):
         """An inactive parameter may be left out, or have any value."""
         return super().__contains__(self._conditions.active(config))
 
+    def varied(self, rng: np.random.Generator, count: int) -> Points:
+        """Half of these have each value of a switch equally often, however small its branch is."""
+        uniform = self.sample(rng, count)
+        switched = uniform[: count // 2].copy()
+        for name in self._conditions.deciding(self._conditions.when):
+            column = self.names.index(name)
+            switched[:, column] = rng.integers(len(self.values[column]), size=len(switched))
+        switched = self.settled(switched)
+        return np.concatenate([switched[self.admits(switched)], uniform[count // 2 :]])
+
     def settled(self, points: Points) -> Points:
         """Puts each inactive parameter at its first value, which the valid points all have."""
-        conditions, settled = self._conditions, points.copy()
+        return np.where(self._inactive(points), 0, points)
+
+    def in_new_branches(self, points: Points, tried: Points) -> Points:
+        seen = set(map(bytes, self._inactive(tried)))
+        is_new = [bytes(row) not in seen for row in self._inactive(points)]
+        return points[is_new] if any(is_new) else points
+
+    def _inactive(self, points: Points) -> Mask:
+        conditions, mask = self._conditions, np.zeros(points.shape, dtype=bool)
         columns = {
             name: [self.values[column][index] for index in points[:, column].tolist()]
             for column, name in enumerate(self.names)
@@ -44,8 +62,8 @@ class ConditionalSpace(Space):
         }
         for name in conditions.when:
             inactive = conditions.inactive_in(columns, [name], len(points))
-            settled[np.array(list(map(bool, inactive)), dtype=bool), self.names.index(name)] = 0
-        return settled
+            mask[:, self.names.index(name)] = list(map(bool, inactive))
+        return mask
 
 
 def _pinned(conditions: Conditions, name: str) -> Constraint:

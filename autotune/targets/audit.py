@@ -94,10 +94,14 @@ def idle_where_active(
 
 def where_active(conditions: Conditions, working: Config, name: str) -> Config | None:
     """A configuration like the `working` one that has this parameter, if one can be found."""
+    return next((config for config in switched(conditions, working, name) if name in config), None)
+
+
+def switched(conditions: Conditions, working: Config, name: str) -> Iterator[Config]:
+    """The `working` configuration with other values of whatever decides if `name` is active."""
     whole = conditions.completed(working)
     deciding = {other: conditions.parameters[other] for other in conditions.deciding([name])}
-    found = (conditions.active({**whole, **c}) for c in _contexts(deciding, whole, 8 * CONTEXTS))
-    return next((config for config in found if name in config), None)
+    return (conditions.active({**whole, **c}) for c in _contexts(deciding, whole, 8 * CONTEXTS))
 
 
 def _contexts(

@@ -240,3 +240,38 @@ def test_tune_kernel_warns_and_still_measures_every_configuration():
     )
     assert any("`#ifdef QUICK` (kernel.cl, line 2)" in warning for warning in result.warnings)
     assert len(result.trials()) == 2
+
+
+@pytest.mark.parametrize(
+    ("body", "cause"),
+    [
+        ("#if TILED\n*y = SIZE;\n#endif", None),
+        ("#ifdef SIZE\n*y = SIZE;\n#endif", None),
+        ("#ifndef SIZE\n#define SIZE 3\n#endif\n*y = SIZE;", None),
+        ("if (TILED) *y = SIZE;", "SIZE is inactive with TILED=false, so it is not defined"),
+        ("#if TILED\n*y = 1;\n#endif", "SIZE has no effect"),
+    ],
+)
+def test_a_conditional_macro_is_undefined_where_inactive_and_judged_where_active(
+    project, body, cause
+):
+    project.write("k.cl", kernel(body))
+    study = """
+        [parameters]
+        TILED = [false, true]
+        SIZE = { values = [1, 2, 4], when = "TILED" }
+        [baseline]
+        TILED = false
+        [opencl]
+        source = "k.cl"
+        reference = "baseline"
+        defines = { HALF = "SIZE // 2" }
+        buffers = { y = { dtype = "float32", shape = 64, role = "output" } }
+        launches = [{ kernel = "k", global = 64, args = ["y"] }]
+    """
+    case = Case(load_study(project.write("study.toml", study)), DEVICE, {})
+    target = OpenCLTarget(case.spec.target_table)
+    assert target.exports({}).words(case.baseline) == ["-DTILED=0"]
+    assignment = _assignment(case, target, DEVICE, project.path)
+    found = effects.idle_warnings(assignment, target.table, case.baseline)
+    assert [warning[: len(cause or "")] for warning in found] == ([cause] if cause else [])

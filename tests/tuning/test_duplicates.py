@@ -172,7 +172,8 @@ def test_a_new_condition_that_changes_a_command_has_it_measured(db):
     flags = ["{long}", "{window}"]
     tune(db, flags=flags, confirm=False)
     findings, run = tune(db, CONDITIONAL, flags, confirm=False)
-    assert run == [{"long": False}] == [findings.verdict.best.config]
+    assert findings.verdict.best.config == {"long": False} == run[-1]
+    assert findings.counts == {Status.OK: 9}
 
 
 def test_every_way_out_leaves_out_an_inactive_parameter(db):
@@ -203,3 +204,12 @@ def test_effects_are_judged_only_where_a_parameter_is_active(db):
     assert shares["window"] < 0.01 < shares["k"] < shares["long"]
     assert {axis.name for axis in effects.pair} != {"long", "window"}
     assert findings.verdict.no_effect == ("window",)
+
+
+def test_the_model_tries_a_branch_that_is_a_tiny_part_of_the_space(db):
+    own = {
+        f"{way}{n}": {"min": 1, "max": 9, "when": f"way == '{way}'"} for way in "ab" for n in "123"
+    }
+    parameters, flags = {"way": ["a", "b", "c"], **own}, [f"{{{name}}}" for name in ("way", *own)]
+    _, run = tune(db, parameters, flags, lambda _: 100.0, strategy="auto", trials=3, confirm=False)
+    assert {config["way"] for config in run} == {"a", "b", "c"}

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from autotune.formats.c_types import macro
 from autotune.model import Config, Value
 from autotune.study.conditions import Conditions
-from autotune.targets.audit import MAX_VALUES, idle_where_active, spread, where_active
+from autotune.targets.audit import MAX_VALUES, idle_where_active, spread, switched, where_active
 from autotune.targets.backend import Assignment
 from autotune.targets.device.causes import Evidence
 from autotune.targets.device.preprocessor.lines import split_lines
@@ -41,7 +41,20 @@ def idle_warnings(assignment: Assignment, table: KernelTable, working: Config) -
         return cause and f"{name} has no effect on the kernel or its launches. {cause}"
 
     found = (warning(name, values) for name, values in parameters.items() if len(values) > 1)
-    return list(filter(None, found))
+    undefined = (_used_undefined(name, conditions, working, viewer) for name in conditions.when)
+    return list(filter(None, [*found, *undefined]))
+
+
+def _used_undefined(name: str, among: Conditions, working: Config, viewer: Viewer) -> str | None:
+    """Every build without the macro would fail, and the search would go on without that branch."""
+    config = next((one for one in switched(among, working, name) if name not in one), None)
+    views = map(viewer.view, viewer.effect(config).launches if config else ())
+    if not any(view and name in view.trace.code for view in views):
+        return None
+    return (
+        f"{name} is inactive with {config}, so it is not defined there, but the kernel still uses "
+        f"it. Put that code under `#ifdef {name}`, or give it a default under `#ifndef {name}`."
+    )
 
 
 def _telling(values: Sequence[Value], assignment: Assignment) -> list[Value]:

@@ -1,19 +1,24 @@
 """Asks a strategy for configurations, and tells it what became of them."""
 
+import math
+import random
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import replace
-from itertools import islice
+from itertools import chain, islice
 
 from autotune.errors import AutotuneError
 from autotune.model import Config, Observation
 from autotune.strategies import Brief, StrategyFactory
 from autotune.study.conditions import Conditions
+from autotune.targets.audit import spread
 from autotune.tuning.duplicates import Duplicates
 from autotune.tuning.leaderboard import Leaderboard
 from autotune.tuning.progress import Stopwatch
 
 MAX_USELESS_ANSWERS = 100
+MAX_MODELLED_REPEATS = 4
+"""A strategy that fits a model takes long over each answer, and longer for each that it is told."""
 MAX_DRAWS = 100_000
 """The search ends if this many random configurations in a row give commands that were tried."""
 
@@ -92,7 +97,7 @@ class Proposals:
                 self._is_exhausted = not self._untried
             if self._is_exhausted or self._gave_up:
                 return []
-            is_repeating = False
+            repeating, patience = 0, MAX_MODELLED_REPEATS if self.stops_by_itself else math.inf
             for _ in range(MAX_USELESS_ANSWERS):
                 answer = [Config(values) for values in self._strategy.ask(count)]
                 fresh: list[Config] = []
@@ -101,11 +106,13 @@ class Proposals:
                     if config not in fresh and self._is_new(config, pending):
                         fresh.append(config)
                     if config != proposed and proposed not in self._repeats[config]:
-                        is_repeating = True
+                        repeating += 1
                         self._answer_repeat(proposed, config)
                 if fresh or not answer or not self._has_time():
                     return fresh
-            return self._any_new(pending) if is_repeating else []
+                if repeating >= patience:
+                    break
+            return self._any_new(pending) if repeating else []
 
     def _trial_of(self, proposed: Config) -> Config:
         if proposed not in self._space:
@@ -126,12 +133,20 @@ class Proposals:
 
     def _any_new(self, pending: Collection[Config]) -> list[Config]:
         """A strategy that is caught among duplicates may take days to reach anything else."""
-        drawn = 0
-        for drawn, config in enumerate(self._untried[-1:] or islice(self._undrawn, MAX_DRAWS), 1):
+        anywhere = self._untried[-1:] or islice(self._undrawn, MAX_DRAWS)
+        for drawn, config in enumerate(chain(self._near_leader(), anywhere), 1):
             if self._is_new(config, pending):
                 return [self._duplicates.claim(config)]
             if drawn % MAX_USELESS_ANSWERS == 0 and not self._has_time():
                 return []
-        self._gave_up = drawn == MAX_DRAWS
+        self._gave_up = next(self._undrawn, None) is not None
         self._is_exhausted = not self._gave_up
         return []
+
+    def _near_leader(self) -> Iterator[Config]:
+        if leader := self._leaderboard.leader:
+            lists = self._conditions.parameters.items()
+            moves = [(name, value) for name, values in lists for value in spread(values)]
+            random.Random(self._leaderboard.counts.total()).shuffle(moves)
+            changed = (self._conditions.changed(leader.config, *move) for move in moves)
+            yield from filter(self._space.__contains__, changed)
