@@ -39,16 +39,12 @@ def _nearest_point(space: Space, config: Mapping[str, Value]) -> Point | None:
     if 2 * len(tunable.intersection(config)) <= len(tunable):
         return None
     point = []
-    for name, values in zip(space.names, space.values, strict=True):
+    for name, values, positions in zip(space.names, space.values, space.positions, strict=True):
         wanted = config.get(name)
         if wanted is None or len(values) == 1:
             point.append(0)
-        elif wanted in values:
-            point.append(values.index(wanted))
-        elif isinstance(wanted, str):
-            return None
-        elif gaps := [(abs(v - wanted), i) for i, v in enumerate(values) if not isinstance(v, str)]:
-            point.append(min(gaps)[1])
+        elif (index := positions.nearest(wanted)) is not None:
+            point.append(index)
         else:
             return None
     return tuple(point)

@@ -1,15 +1,16 @@
 """Any Optuna sampler, kept to valid configurations that were not tried before.
 
 The sampler sees each parameter as a position among its values: an integer range in ascending
-order for numbers, and a category otherwise.
+order for numbers, and a category otherwise. A very long list of text is a range too.
 """
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 
 import numpy as np
 import optuna
+from numpy.typing import NDArray
 from optuna.distributions import BaseDistribution, CategoricalDistribution, IntDistribution
 from optuna.samplers import BaseSampler
 from optuna.trial import TrialState
@@ -17,6 +18,7 @@ from optuna.trial import TrialState
 from autotune.model import Config, Observation
 from autotune.strategies.base import Brief
 from autotune.strategies.history import History, Point, Result, as_result
+from autotune.strategies.nearby import Nearby, is_sparse
 from autotune.strategies.random import Random
 from autotune.strategies.stopping import reason_to_stop
 
@@ -25,6 +27,9 @@ MAX_ATTEMPTS = 5
 MAX_TRIALS = 1000
 KEPT_TRIALS = 400
 HINTS_PER_PRIOR = 3
+# A sampler's time also grows with the number of categories.
+MAX_CATEGORIES = 1000
+POOL = 4096
 
 
 def tpe_sampler(seed: int) -> BaseSampler:
@@ -49,16 +54,21 @@ class OptunaSearch:
         self._sampler: BaseSampler | None = None
         self._history = History(brief.space, brief.trials)
         self._random = Random(brief)
-        self._orders: list[list[int]] = []
+        self._orders: list[NDArray[np.intp]] = []
         self._distributions: dict[str, BaseDistribution] = {}
         for name, values in zip(self._space.names, self._space.values, strict=True):
-            order = list(range(len(values)))
-            if any(isinstance(value, str | bool) for value in values):
-                self._distributions[name] = CategoricalDistribution(order)
+            has_labels = not {str, bool}.isdisjoint(map(type, values))
+            if has_labels and len(values) <= MAX_CATEGORIES:
+                self._distributions[name] = CategoricalDistribution(range(len(values)))
             else:
                 self._distributions[name] = IntDistribution(0, len(values) - 1)
-                order.sort(key=values.__getitem__)
-            self._orders.append(order)
+            ranked = np.arange(len(values)) if has_labels else np.array(values)
+            self._orders.append(np.argsort(ranked, kind="stable"))
+        self._positions = [np.argsort(order) for order in self._orders]
+        self._nearby: Nearby | None = None
+        if is_sparse(self._space):
+            rng = np.random.default_rng(brief.seed)
+            self._nearby = Nearby(self._space, self._space.sample(rng, POOL), rng)
         self._hints = self._best_of_priors()
         self._study: optuna.Study | None = None
         self._size = 0
@@ -103,7 +113,10 @@ class OptunaSearch:
         return bool(self._space.admits(np.array([point], dtype=np.int32))[0])
 
     def _hinted(self) -> Config | None:
-        unseen = (point for point in self._hints if point not in self._history.seen)
+        return self._first_unseen(self._hints)
+
+    def _first_unseen(self, points: Iterable[Point]) -> Config | None:
+        unseen = (point for point in points if point not in self._history.seen)
         return next(map(self._history.propose, unseen), None)
 
     def _sampled(self) -> Config | None:
@@ -113,8 +126,12 @@ class OptunaSearch:
             trial = self._study.ask(self._distributions)
             self._size += 1
             positions = map(trial.params.__getitem__, self._space.names)
-            point = tuple(order[p] for order, p in zip(self._orders, positions, strict=True))
+            point = tuple(int(order[p]) for order, p in zip(self._orders, positions, strict=True))
             if not self._is_valid(point):
+                if self._nearby:
+                    # The sampler would learn only that nearly everything is invalid.
+                    _finish(self._study, trial, None)
+                    return self._first_unseen(map(tuple, self._nearby.of(point).tolist()))
                 _finish(self._study, trial, math.inf)
             elif point in self._history.seen:
                 known = self._history.result(self._space.config(point))
@@ -146,8 +163,8 @@ class OptunaSearch:
     def _add(self, study: optuna.Study, result: Result) -> None:
         if result.point is None:
             return
-        places = zip(self._space.names, self._orders, result.point, strict=True)
-        params = {name: order.index(index) for name, order, index in places}
+        places = zip(self._space.names, self._positions, result.point, strict=True)
+        params = {name: int(positions[index]) for name, positions, index in places}
         study.add_trial(
             optuna.trial.create_trial(
                 params=params, distributions=self._distributions, value=_value(result)

@@ -36,8 +36,8 @@ class Random:
 
     def _draws(self) -> Iterator[tuple[int, ...]]:
         # Drawing mostly repeats itself once a space is nearly used up; a shuffled list ends.
-        count = self._space.count
-        while (count.valid > MAX_SHUFFLED or not count.exact) and len(self._seen) < count.valid / 2:
+        size, is_exact = self._space.drawable, self._space.count.exact
+        while (size > MAX_SHUFFLED or not is_exact) and 2 * len(self._seen) < size:
             yield from map(tuple, self._space.sample(self._rng, 256).tolist())
         for point in self._rng.permutation(np.concatenate(list(self._space.chunks()))):
             yield tuple(point.tolist())

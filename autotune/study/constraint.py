@@ -1,13 +1,15 @@
 """Named rules that say which configurations are valid."""
 
+import ast
 import inspect
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from autotune.errors import StudyError, located, suggestion
 from autotune.model import Value
-from autotune.study.expression import Columns, Expression, UndefinedError
+from autotune.study.evaluation import ARITHMETIC_FAULTS, Columns, Evaluation
+from autotune.study.expression import Expression
 
 
 @dataclass(frozen=True)
@@ -16,6 +18,10 @@ class Constraint:
     parameters: tuple[str, ...]
     test: Callable[[Columns, int], Sequence[Any]]
     """Takes a column for each of `parameters` and their length; gives a truth for each row."""
+    tree: ast.expr | None = None
+    """What `test` evaluates, if it is an expression. A tight one is solved by reading this."""
+    constants: Mapping[str, Value] = field(default_factory=dict, compare=False)
+    """The values of the names in `tree` that are not parameters."""
 
     def holds(self, config: Mapping[str, Value]) -> bool:
         return bool(self.test({name: [config[name]] for name in self.parameters}, 1)[0])
@@ -31,20 +37,12 @@ def from_expression(
     fixed = {used: constants[used] for used in expression.names if used in constants}
 
     def test(columns: Columns, rows: int) -> Sequence[Any]:
-        try:
-            with located(key=key):
-                repeated = {used: [value] * rows for used, value in fixed.items()}
-                return expression.over({**columns, **repeated}, rows)
-        except UndefinedError:
-            if rows == 1:
-                return [False]
-        half = rows // 2
-        return [
-            *test({used: column[:half] for used, column in columns.items()}, half),
-            *test({used: column[half:] for used, column in columns.items()}, rows - half),
-        ]
+        with located(key=key):
+            repeated = {used: [value] * rows for used, value in fixed.items()}
+            return expression.truths({**columns, **repeated}, rows)
 
-    return Constraint(name, tuple(p for p in parameters if p in expression.names), test)
+    used = tuple(p for p in parameters if p in expression.names)
+    return Constraint(name, used, test, expression.tree, fixed)
 
 
 def from_function(
@@ -53,7 +51,10 @@ def from_function(
     parameters: Sequence[str],
     constants: Mapping[str, Value],
 ) -> Constraint:
-    """The function is called with the parameters and problem values that it names."""
+    """The function is called with the parameters and problem values that it names.
+
+    As with an expression, a row in which its arithmetic fails is not valid.
+    """
     named = inspect.signature(function).parameters
     known = [*parameters, *constants]
     for argument, declared in named.items():
@@ -62,11 +63,21 @@ def from_function(
                 f"unknown name `{argument}`; {suggestion(argument, known)}", f"constraints.{name}"
             )
     fixed = {argument: constants[argument] for argument in named if argument in constants}
+    used = tuple(p for p in parameters if p in named)
+    given = [argument for argument in named if argument in known]
+
+    def by_name(*values: Value) -> object:
+        return function(**dict(zip(given, values, strict=True)))
+
+    # A call by position is several times quicker, and most functions allow it.
+    in_order = inspect.getfullargspec(function).args[: len(given)] == given
+    call = function if in_order else by_name
 
     def test(columns: Columns, rows: int) -> Sequence[Any]:
-        return [
-            function(**fixed, **{used: column[row] for used, column in columns.items()})
-            for row in range(rows)
-        ]
+        operands = [[fixed[one]] * rows if one in fixed else columns[one] for one in given]
+        if not operands:
+            return [function()] * rows
+        evaluation = Evaluation(ARITHMETIC_FAULTS)
+        return evaluation.truths(evaluation.apply(call, operands, range(rows)))
 
-    return Constraint(name, tuple(p for p in parameters if p in named), test)
+    return Constraint(name, used, test)

@@ -2,29 +2,33 @@
 
 A point is one index into each parameter's values. Parameters that constraints tie together share
 a table of their valid combinations, and the space is the product of those tables. A constraint
-whose table would be too large stays out of them and is tested point by point; the count is then
-an estimate.
+whose table would be too large is tested point by point, and the count is then an estimate. If
+random points seldom keep such a constraint, it is tight, and `solving` finds its combinations.
 """
 
 import math
+import random
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from fractions import Fraction
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from autotune.errors import StudyError
 from autotune.model import Config, Value
 from autotune.study.constraint import Constraint
+from autotune.study.positions import Positions
+from autotune.study.tables import Combinations, Mask, Points, Table, tabulate
 
-Points = NDArray[np.int32]
-Mask = NDArray[np.bool_]
+__all__ = ["Count", "Mask", "Points", "Space"]
 
-MAX_TABLE_ROWS = 3_000_000
-MAX_EVALUATIONS = 1_000_000
 MAX_DRAWS = 2_000_000
 CHUNK = 4096
+# Constraints are tight if random points keep them less often than this.
+TIGHT_SHARE = 1 / 400
+PILOT_DRAWS = 4 * CHUNK
 
 
 @dataclass(frozen=True)
@@ -33,37 +37,11 @@ class Count:
     exact: bool
 
 
-@dataclass(frozen=True)
-class _Table:
-    columns: tuple[int, ...]
-    rows: Points
-
-    @cached_property
-    def _sorted(self) -> NDArray[np.void]:
-        return np.sort(_as_keys(self.rows))
-
-    def holds(self, points: Points) -> Mask:
-        keys = _as_keys(points[:, self.columns])
-        found = np.searchsorted(self._sorted, keys).clip(max=len(self.rows) - 1)
-        matches: Mask = self._sorted[found] == keys
-        return matches
-
-    def project(self, wanted: set[int]) -> tuple["_Table", NDArray[np.intp]]:
-        """The distinct rows of some columns, and which of them each row here became."""
-        kept = [place for place, column in enumerate(self.columns) if column in wanted]
-        rows = self.rows[:, kept]
-        _, first, inverse = np.unique(_as_keys(rows), return_index=True, return_inverse=True)
-        return _Table(tuple(self.columns[place] for place in kept), rows[first]), inverse
-
-
-def _as_keys(rows: Points) -> NDArray[np.void]:
-    return np.ascontiguousarray(rows).view(f"V{rows.itemsize * rows.shape[1]}").ravel()
-
-
 class Space:
     """The parameters' values, and which combinations of them are valid.
 
-    `listed` restricts the space to the given configurations, as a recording does.
+    `listed` restricts the space to the given configurations, as a recording does. `baseline` is
+    a valid configuration, from which others are sought if nothing else finds them.
     """
 
     def __init__(
@@ -71,22 +49,27 @@ class Space:
         parameters: Mapping[str, Sequence[Value]],
         constraints: Sequence[Constraint] = (),
         listed: Iterable[Mapping[str, Value]] | None = None,
+        baseline: Mapping[str, Value] | None = None,
     ) -> None:
         self.names = tuple(parameters)
         self.values = tuple(tuple(values) for values in parameters.values())
-        self._constraints = tuple(constraints)
-        self._indices = [{(type(v), v): i for i, v in enumerate(vs)} for vs in self.values]
-        self._objects = [np.array(values, dtype=object) for values in self.values]
-        self._unlisted: list[Constraint] = []
+        self.positions = tuple(map(Positions, self.values))
         if listed is None:
-            self._tables = [
-                _Table((column,), np.arange(len(values), dtype=np.int32)[:, None])
+            tables = [
+                Table((column,), np.arange(len(values), dtype=np.int32)[:, None])
                 for column, values in enumerate(self.values)
             ]
         else:
             rows = np.array([self.locate(config) for config in listed], dtype=np.int32)
-            self._tables = [_Table(tuple(range(len(self.names))), rows)]
-        self._tabulate()
+            tables = [Table(tuple(range(len(self.names))), rows)]
+        self._tables, self._untabled = tabulate(tables, constraints, self.names, self._test)
+        # Points are drawn from the product of the factors, and then sifted by what is unsolved.
+        self._factors: list[Combinations] = list(self._tables)
+        self._unsolved = self._untabled
+        self._share: Fraction | None = None
+        """If the factors may lack valid points, the share that they are estimated to hold."""
+        while listed is None and (tight := self._tightest_group()):
+            self._solve(tight, constraints, baseline or {})
 
     @property
     def raw_size(self) -> int:
@@ -95,21 +78,20 @@ class Space:
 
     @cached_property
     def count(self) -> Count:
-        product = math.prod(len(table.rows) for table in self._tables)
-        if not self._unlisted:
-            return Count(product, exact=True)
+        valid = round(self.drawable / (self._share or Fraction(1)))
+        return Count(valid, exact=self._share is None and not self._unsolved)
+
+    @cached_property
+    def drawable(self) -> int:
+        """How many points `sample` and `chunks` can give: all, unless solving missed some."""
+        product = math.prod(factor.size for factor in self._factors)
+        if not self._unsolved:
+            return product
         rng, drawn, accepted = np.random.default_rng(0), 0, 0
         while drawn < MAX_DRAWS and accepted < 2000:
-            accepted += len(self._sift(self._draw(rng, CHUNK)))
+            accepted += len(self._sift(self._draw(rng, CHUNK), self._unsolved))
             drawn += CHUNK
-        if not accepted:
-            raise StudyError(
-                f"none of {drawn:,} random configurations keeps "
-                f"{', '.join(constraint.name for constraint in self._unlisted)}; "
-                "loosen that, or narrow the parameters to where it holds",
-                "constraints",
-            )
-        return Count(product * accepted // drawn, exact=False)
+        return product * accepted // drawn
 
     def config(self, point: Iterable[int]) -> Config:
         chosen = zip(self.names, self.values, point, strict=True)
@@ -120,8 +102,8 @@ class Space:
         if len(config) != len(self.names):
             return None
         try:
-            values = [config[name] for name in self.names]
-            return tuple(i[type(v), v] for i, v in zip(self._indices, values, strict=True))
+            pairs = zip(self.names, self.positions, strict=True)
+            return tuple([positions[config[name]] for name, positions in pairs])
         except KeyError:
             return None
 
@@ -134,45 +116,48 @@ class Space:
         points = points.astype(np.int32, copy=False)
         valid = np.ones(len(points), dtype=bool)
         for table in self._tables:
-            if len(table.rows) < math.prod(len(self.values[c]) for c in table.columns):
+            if table.size < math.prod(len(self.values[c]) for c in table.columns):
                 valid &= table.holds(points)
-        for constraint in self._unlisted:
+        for constraint in self._untabled:
             valid[valid] = self._test(constraint, dict(enumerate(points[valid].T)), valid.sum())
         return valid
 
     def sample(self, rng: np.random.Generator, count: int) -> Points:
-        """Uniform valid points, with replacement; fewer only if valid ones are very rare."""
-        found = self._sift(self._draw(rng, count))
+        """Uniform valid points, with replacement; fewer only if valid ones are rare."""
+        found = self._sift(self._draw(rng, count), self._unsolved)
         for _ in range(MAX_DRAWS // CHUNK):
             if len(found) >= count:
                 break
-            found = np.concatenate([found, self._sift(self._draw(rng, CHUNK))])
+            found = np.concatenate([found, self._sift(self._draw(rng, CHUNK), self._unsolved)])
         return found[:count]
 
     def chunks(self) -> Iterator[Points]:
-        """Every valid point once, a few thousand at a time."""
-        sizes = [len(table.rows) for table in self._tables]
+        """Every valid point once, at most a few thousand at a time.
+
+        Of a tight constraint that could not be solved in full, it lists what was found.
+        """
+        sizes = [factor.size for factor in self._factors]
         total = math.prod(sizes)
         for start in range(0, total, CHUNK):
             kind = np.int64 if total < 2**63 else object
             numbers = np.arange(start, min(start + CHUNK, total), dtype=kind)
-            choices: list[NDArray[np.int64]] = []
+            choices: list[NDArray[Any]] = []
             for size in reversed(sizes):
-                choices.insert(0, (numbers % size).astype(np.int64))
+                choices.insert(0, numbers % size)
                 numbers = numbers // size
-            yield self._sift(self._assemble(choices))
+            yield self._sift(self._assemble(choices), self._unsolved)
 
     def _draw(self, rng: np.random.Generator, count: int) -> Points:
-        return self._assemble([rng.integers(len(t.rows), size=count) for t in self._tables])
+        return self._assemble([_below(factor.size, rng, count) for factor in self._factors])
 
-    def _assemble(self, choices: Sequence[NDArray[np.int64]]) -> Points:
+    def _assemble(self, choices: Sequence[NDArray[Any]]) -> Points:
         points = np.empty((len(choices[0]), len(self.names)), dtype=np.int32)
-        for table, chosen in zip(self._tables, choices, strict=True):
-            points[:, table.columns] = table.rows[chosen]
+        for factor, chosen in zip(self._factors, choices, strict=True):
+            points[:, factor.columns] = factor.take(chosen)
         return points
 
-    def _sift(self, points: Points) -> Points:
-        for constraint in self._unlisted:
+    def _sift(self, points: Points, constraints: Iterable[Constraint]) -> Points:
+        for constraint in constraints:
             points = points[self._test(constraint, dict(enumerate(points.T)), len(points))]
         return points
 
@@ -181,56 +166,44 @@ class Space:
 
     def _test(self, constraint: Constraint, indices: Mapping[int, Points], rows: int) -> Mask:
         columns = {
-            self.names[column]: self._objects[column][indices[column]].tolist()
+            self.names[column]: self.positions[column].objects[indices[column]].tolist()
             for column in self._columns(constraint)
         }
         return np.fromiter(map(bool, constraint.test(columns, int(rows))), dtype=bool, count=rows)
 
-    def _touched(self, constraint: Constraint) -> list[_Table]:
-        columns = self._columns(constraint)
-        return [table for table in self._tables if columns.intersection(table.columns)]
+    def _tightest_group(self) -> set[int]:
+        """The columns to solve next, or none if drawing at random finds enough valid points."""
+        if not self._unsolved:
+            return set()
+        points = self._draw(np.random.default_rng(0), PILOT_DRAWS)
+        if len(self._sift(points, self._unsolved)) >= TIGHT_SHARE * PILOT_DRAWS:
+            return set()
+        groups = [set(table.columns) for table in self._tables]
+        for used in map(self._columns, self._unsolved):
+            tied = used.union(*(group for group in groups if group & used))
+            groups = [tied, *(group for group in groups if not group & used)]
+        rules = [[c for c in self._unsolved if self._columns(c) & group] for group in groups]
+        kept = [len(self._sift(points, own)) if own else math.inf for own in rules]
+        return groups[kept.index(min(kept))]
 
-    def _tabulate(self) -> None:
-        """Applies the cheapest constraint first, so that the dearer ones meet smaller tables."""
+    def _solve(
+        self, group: set[int], constraints: Sequence[Constraint], baseline: Mapping[str, Value]
+    ) -> None:
+        from autotune.study.solving import solve  # Few studies need it.
 
-        def rows(constraint: Constraint) -> int:
-            return math.prod(len(table.rows) for table in self._touched(constraint))
+        tables = [table for table in self._tables if table.columns[0] in group]
+        own = [
+            c for c in dict.fromkeys([*self._unsolved, *constraints]) if self._columns(c) & group
+        ]
+        solved, estimate = solve(tables, own, self.names, self.positions, baseline)
+        if estimate is not None:
+            self._share = Fraction(solved.size, estimate) * (self._share or 1)
+        self._factors = [*(f for f in self._factors if f.columns[0] not in group), solved]
+        self._unsolved = [c for c in self._unsolved if c not in own]
 
-        waiting = list(self._constraints)
-        applied: list[Constraint] = []
-        while waiting:
-            constraint = min(waiting, key=rows)
-            waiting.remove(constraint)
-            if rows(constraint) > MAX_TABLE_ROWS or not self._join(constraint, applied):
-                self._unlisted.append(constraint)
-            else:
-                applied.append(constraint)
-        self._tables.sort(key=lambda table: min(table.columns))
 
-    def _join(self, constraint: Constraint, applied: Sequence[Constraint]) -> bool:
-        """Merges the tables that a constraint touches, testing each distinct combination once."""
-        tables = self._touched(constraint)
-        projected = [table.project(self._columns(constraint)) for table in tables]
-        shape = [len(distinct.rows) for distinct, _ in projected]
-        if math.prod(shape) > MAX_EVALUATIONS:
-            return False
-        indices = {
-            column: distinct.rows[chosen.ravel(), place]
-            for (distinct, _), chosen in zip(projected, np.indices(shape), strict=True)
-            for place, column in enumerate(distinct.columns)
-        }
-        holds = self._test(constraint, indices, math.prod(shape)).reshape(shape)
-        columns = tuple(column for table in tables for column in table.columns)
-        if not holds.any():
-            others = [c.name for c in applied if self._columns(c).intersection(columns)]
-            together = f" together with {', '.join(others)}" if others else ""
-            raise StudyError(
-                f"no configuration keeps this{together}; loosen it or add parameter values",
-                f"constraints.{constraint.name}",
-            )
-        if tables:
-            kept = np.nonzero(holds[np.ix_(*(inverse for _, inverse in projected))])
-            rows = np.hstack([table.rows[k] for table, k in zip(tables, kept, strict=True)])
-            rest = [table for table in self._tables if table.columns[0] not in columns]
-            self._tables = [*rest, _Table(columns, rows)]
-        return True
+def _below(limit: int, rng: np.random.Generator, count: int) -> NDArray[Any]:
+    if limit < 2**63:
+        return rng.integers(limit, size=count)
+    wide = random.Random(rng.bytes(16))  # numpy draws no more than 64 bits.
+    return np.array([wide.randrange(limit) for _ in range(count)], dtype=object)

@@ -4,12 +4,14 @@ import math
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from decimal import Decimal
-from itertools import islice
+from fractions import Fraction
+from itertools import accumulate, groupby, islice, repeat, takewhile
+from operator import mul, truediv
 
 from autotune.errors import StudyError, suggestion
 from autotune.model import Value, spell
 
-MAX_VALUES = 100_000
+MAX_VALUES = 2_000_000
 UNITS_S = {"ns": 1e-9, "us": 1e-6, "ms": 1e-3, "s": 1, "min": 60, "m": 60, "h": 3600, "d": 86400}
 _SPAN = re.compile(rf"\s*(\d+\.?\d*|\.\d+)\s*({'|'.join(UNITS_S)})\s*")
 
@@ -27,15 +29,21 @@ def value(raw: object) -> Value:
 def parameter_values(raw: object) -> tuple[Value, ...]:
     """A list of values, or `{min, max}` with `step` or `factor`."""
     if isinstance(raw, dict):
-        raw = list(islice(_range(raw), MAX_VALUES + 1))
+        return _range(raw)
     if not isinstance(raw, list) or not raw:
         raise StudyError("give a list such as [1, 2, 4], or { min = 1, max = 64, factor = 2 }")
-    if len(raw) > MAX_VALUES:
-        raise StudyError(f"a parameter has at most {MAX_VALUES:,} values; use a larger step")
+    _refuse_too_many(len(raw))
+    if set(map(type, raw)) == {int}:
+        return tuple(dict.fromkeys(raw))
     return tuple({(type(item), item): item for item in map(value, raw)}.values())
 
 
-def _range(raw: dict[str, object]) -> Iterable[Value]:
+def _refuse_too_many(count: int) -> None:
+    if count > MAX_VALUES:
+        raise StudyError(f"a parameter has at most {MAX_VALUES:,} values; use a larger step")
+
+
+def _range(raw: dict[str, object]) -> tuple[Value, ...]:
     keys = ("min", "max", "step", "factor")
     for key, bound in raw.items():
         if key not in keys:
@@ -54,9 +62,19 @@ def _range(raw: dict[str, object]) -> Iterable[Value]:
         raise StudyError("a range of floats needs a `step` or a `factor`")
     if step <= 0 or (factor is not None and (factor <= 1 or current <= 0)):
         raise StudyError("`step` must be above 0; `factor` must be above 1, with `min` above 0")
-    while current <= exact["max"]:
-        yield int(current) if whole else float(current)
-        current = current * factor if factor else current + step
+    if factor:
+        terms = takewhile(exact["max"].__ge__, accumulate(repeat(factor), mul, initial=current))
+        listed = list(islice(terms, MAX_VALUES + 1))
+        _refuse_too_many(len(listed))
+        return tuple(dict.fromkeys(map(int if whole else float, listed)))
+    # In units of the last decimal place, the values are a range of whole numbers.
+    unit = math.lcm(Fraction(current).denominator, Fraction(step).denominator)
+    first, stride, last = (math.floor(Fraction(n) * unit) for n in (current, step, exact["max"]))
+    _refuse_too_many((last - first) // stride + 1)
+    counted = range(first, last + 1, stride)
+    if whole:
+        return tuple(counted)
+    return tuple(number for number, _ in groupby(map(truediv, counted, repeat(unit))))
 
 
 def seconds(raw: object) -> float:

@@ -95,7 +95,7 @@ def test_a_second_call_resumes_and_its_check_rejects_what_the_timed_input_hid(tm
         ({"checks": [{"x": X.astype(float)}]}, r"checks\[1\].x: must be an array of float32"),
         ({"checks": [{"m": np.int32(1)}]}, "unknown argument `m`"),
         ({"roles": {"n": "scratch"}}, "`n` is not an array"),
-        ({"parameters": {"WG": range(1, 10**12)}}, "at most 100,000 values"),
+        ({"parameters": {"WG": range(1, 10**12)}}, "at most 2,000,000 values"),
         ({"constraints": "WGG > 1"}, "did you mean `WG`"),
     ],
 )

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from scipy.stats import chisquare
 
 from autotune.errors import StudyError
-from autotune.study import space as space_module
+from autotune.study import tables
 from autotune.study.constraint import from_expression
 from autotune.study.expression import Expression
 from autotune.study.space import Space
@@ -44,7 +44,7 @@ def test_the_space_is_what_filtering_the_product_gives(parameters, rules):
 
 @pytest.mark.parametrize("table_rows", [10**6, 4])
 def test_sampling_is_uniform_with_tables_and_without(table_rows, monkeypatch):
-    monkeypatch.setattr(space_module, "MAX_TABLE_ROWS", table_rows)
+    monkeypatch.setattr(tables, "MAX_TABLE_ROWS", table_rows)
     space = make({"a": range(6), "b": range(6), "c": [1, 2]}, ["a <= b"])
     drawn = Counter(map(tuple, space.sample(np.random.default_rng(0), 20_000).tolist()))
     assert len(drawn) == len(listed(space)) == 42

@@ -6,9 +6,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from autotune.errors import StudyError
 from autotune.model import Value
 from autotune.study.expression import Expression
-from autotune.study.values import MAX_VALUES
 
 MAX_CHARACTERS = 100_000
+# Fewer than a study may have, because the imported study file spells out each value.
+MAX_VALUES = 100_000
 Scope = Mapping[str, Value]
 
 

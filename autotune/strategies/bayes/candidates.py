@@ -6,6 +6,7 @@ import numpy as np
 
 from autotune.strategies.bayes.keys import find, keys_of
 from autotune.strategies.history import Point
+from autotune.strategies.nearby import Nearby, is_sparse
 from autotune.study.space import Points, Space
 
 POOL = 8192
@@ -24,6 +25,7 @@ class Candidates:
         self._neighbours = lru_cache(maxsize=32)(self._find_neighbours)
         # Drawn once, since under some constraints each valid draw takes many attempts.
         self._pool = space.sample(rng, POOL)
+        self._nearby = Nearby(space, self._pool, rng) if is_sparse(space) else None
 
     def anywhere(self, draws: int = 1) -> Points:
         return self._some(self._pool, draws * FROM_ANYWHERE)
@@ -57,7 +59,10 @@ class Candidates:
         first, second = self._some(compatible, MAX_PAIRS).T
         pairs = singles[first]
         pairs[np.arange(len(pairs)), columns[second]] = values[second]
-        return singles[self._space.admits(singles)], pairs[self._space.admits(pairs)]
+        singles, pairs = singles[self._space.admits(singles)], pairs[self._space.admits(pairs)]
+        if self._nearby:
+            pairs = np.concatenate([pairs, self._nearby.of(point)])
+        return singles, pairs
 
     def _other_values(self, column: int, index: int) -> list[int]:
         """All of a short list; of a long one, some at every scale of distance."""
