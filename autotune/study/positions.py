@@ -1,12 +1,17 @@
 """Where a value is among a parameter's values, however many those are."""
 
+from bisect import bisect_left
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
 from autotune.model import Value
+
+# A longer list is usually a range, in which bisection saves making a large dict.
+MAX_SHORT = 10_000
 
 
 class Positions:
@@ -19,6 +24,11 @@ class Positions:
     def __getitem__(self, value: Value) -> int:
         kind = type(value)
         if kind not in self._by_type:
+            if len(self._values) > MAX_SHORT:
+                with suppress(TypeError, IndexError):
+                    found = self._values[at := bisect_left(self._values, value)]
+                    if type(found) is kind and found == value:
+                        return at
             self._by_type[kind] = {v: at for at, v in enumerate(self._values) if type(v) is kind}
         return self._by_type[kind][value]
 

@@ -12,6 +12,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -26,9 +27,10 @@ __all__ = ["Count", "Mask", "Points", "Space"]
 
 MAX_DRAWS = 2_000_000
 CHUNK = 4096
-# Constraints are tight if random points keep them less often than this.
-TIGHT_SHARE = 1 / 400
-PILOT_DRAWS = 4 * CHUNK
+# Constraints are tight if fewer than 1 in 400 random points keep them. For most, a small draw is
+# enough to show that they are not.
+PILOT_DRAWS = (400, 16_000)
+PILOT_HITS = 40
 
 
 @dataclass(frozen=True)
@@ -122,6 +124,16 @@ class Space:
             valid[valid] = self._test(constraint, dict(enumerate(points[valid].T)), valid.sum())
         return valid
 
+    def alternatives(self, config: Mapping[str, Value], name: str) -> list[Value]:
+        """The values of one parameter that are valid with the rest of a configuration."""
+        column = self.names.index(name)
+        point = self.locate({**config, name: self.values[column][0]})
+        if point is None:
+            return []
+        points = np.tile(np.array(point, dtype=np.int32), (len(self.values[column]), 1))
+        points[:, column] = np.arange(len(points))
+        return list(compress(self.values[column], self.admits(points).tolist()))
+
     def sample(self, rng: np.random.Generator, count: int) -> Points:
         """Uniform valid points, with replacement; fewer only if valid ones are rare."""
         found = self._sift(self._draw(rng, count), self._unsolved)
@@ -175,9 +187,10 @@ class Space:
         """The columns to solve next, or none if drawing at random finds enough valid points."""
         if not self._unsolved:
             return set()
-        points = self._draw(np.random.default_rng(0), PILOT_DRAWS)
-        if len(self._sift(points, self._unsolved)) >= TIGHT_SHARE * PILOT_DRAWS:
-            return set()
+        for draws in PILOT_DRAWS:
+            points = self._draw(np.random.default_rng(0), draws)
+            if len(self._sift(points, self._unsolved)) >= PILOT_HITS:
+                return set()
         groups = [set(table.columns) for table in self._tables]
         for used in map(self._columns, self._unsolved):
             tied = used.union(*(group for group in groups if group & used))

@@ -69,7 +69,7 @@ class Table:
     def _keys(self, rows: Points) -> NDArray[Any]:
         """One item for each row. Numbers sort much faster than bytes do, but may not suffice."""
         if math.prod(self._shape) < 2**63:
-            return np.ravel_multi_index(tuple(rows.T), self._shape, mode="clip")
+            return np.asarray(np.ravel_multi_index(tuple(rows.T), self._shape, mode="clip"))
         return np.ascontiguousarray(rows).view(f"V{rows.itemsize * rows.shape[1]}").ravel()
 
 

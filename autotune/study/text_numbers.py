@@ -63,6 +63,10 @@ def refuse_misleading_text(node: ast.Compare | ast.Call, columns: Sequence[Seque
     kinds = set(map(type, chain(*columns)))
     if str not in kinds and not (tuple in kinds and str in map(type, chain(*columns[-1]))):
         return
+    distinct = set(chain(*columns))
+    items = distinct.union(*(one for one in distinct if isinstance(one, tuple)))
+    if all(unquoted(item) is item for item in items):
+        return
     text = ast.unparse(node)
     is_order = isinstance(node, ast.Call) or not isinstance(node.ops[0], _EQUALITIES)
     for row in dict.fromkeys(zip(*columns, strict=True)):

@@ -2,7 +2,8 @@
 
 import math
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from decimal import Decimal
 from fractions import Fraction
 from itertools import accumulate, groupby, islice, repeat, takewhile
@@ -92,9 +93,9 @@ def seconds(raw: object) -> float:
 
 def read_value(text: str, like: Sequence[Value]) -> Value:
     """Typed text as a value of the same kind as the known ones."""
-    for known in like:
-        if spell(known) == text:
-            return known
+    places = (_place(one, like, type) for one in _spelled_as(text))
+    if matches := [place for place in places if place is not None]:
+        return like[min(matches)]
     if all(isinstance(known, str) for known in like):
         return value(text)
     if all(isinstance(known, bool) for known in like):
@@ -108,18 +109,38 @@ def read_value(text: str, like: Sequence[Value]) -> Value:
     return conform(value(number), like)
 
 
+def _spelled_as(text: str) -> list[Value]:
+    """Every value that is spelled exactly so."""
+    values: list[Value] = [text, True, False]
+    for kind in (int, float):
+        with suppress(ValueError):
+            values.append(kind(text))
+    return [one for one in values if spell(one) == text]
+
+
+def _place(given: Value, like: Sequence[Value], kind: Callable[[Value], type]) -> int | None:
+    """Where the first equal value of the same kind is. `index` is quick even in a long list."""
+    try:
+        place = like.index(given)
+        while kind(like[place]) is not kind(given):
+            place = like.index(given, place + 1)
+    except ValueError:
+        return None
+    return place
+
+
 def conform(given: Value, like: Sequence[Value]) -> Value:
     """Makes 64.0 the known 64, and refuses text where the known values are numbers."""
 
     def kind(item: Value) -> type:
         return type(item) if isinstance(item, bool | str) else float
 
-    same_kind = [known for known in like if kind(known) is kind(given)]
-    if not same_kind:
+    first = next((known for known in like if kind(known) is kind(given)), None)
+    if first is None:
         raise StudyError(f"{given!r} is not of the same kind as {like[0]!r}")
-    if given in same_kind:
-        return same_kind[same_kind.index(given)]
-    if isinstance(given, float) and given.is_integer() and isinstance(same_kind[0], int):
+    if (place := _place(given, like, kind)) is not None:
+        return like[place]
+    if isinstance(given, float) and given.is_integer() and isinstance(first, int):
         return int(given)
     return given
 

@@ -53,13 +53,12 @@ def listed(space):
 def always_solved(monkeypatch):
     """Makes even a small, loose space go the way of a large, tight one."""
     monkeypatch.setattr(tables, "MAX_TABLE_ROWS", 0)
-    monkeypatch.setattr(space_module, "TIGHT_SHARE", 2)
-    monkeypatch.setattr(space_module, "PILOT_DRAWS", 1)
+    monkeypatch.setattr(space_module, "PILOT_DRAWS", (1,))
 
 
 def number(rng, depth):
     if depth == 0 or rng.random() < 0.15:
-        return rng.choice([*"abcdabcdn", "0", "2", "3", "24", "0.5", "2**64"])
+        return rng.choice([*"abcdabcdn", "0", "2", "3", "24", "0.5", "(2**64)"])
     forms = ["({} + {})", "({} * {})"] * 4 + [f"({{}} {op} {{}})" for op in ("-", "/", "//", "%")]
     forms += ["min({}, {})", "max({}, {})", "abs({})", "(-{})", "ceil({})", "floor({})"]
     forms += ["log2({})", "({} < {})", "({} or {})", "({} if {} > 2 else {})"]
@@ -161,7 +160,7 @@ def test_wide_ranges_that_leave_nothing_are_refused(rules):
 @pytest.fixture
 def small_effort(monkeypatch):
     monkeypatch.setattr(building, "MAX_TESTS", 50_000)
-    monkeypatch.setattr(solving, "SAMPLES", (40_000,))
+    monkeypatch.setattr(solving, "SAMPLES", (160_000,))
     monkeypatch.setattr(solving, "TESTS_PER_STEP", 10_000)
     monkeypatch.setattr(solving, "ENOUGH", 500)
 

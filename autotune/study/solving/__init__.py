@@ -18,8 +18,8 @@ from autotune.study.solving.rules import Domain, Domains, keeps, split
 from autotune.study.tables import Combinations, Mask, Points, Table, nothing_keeps
 from autotune.study.walking import Walk
 
-# The second, larger sample is taken only if the first finds too few combinations.
-SAMPLES = (130_000, 1_000_000)
+# These are edges in all layers together. The second is used if the first finds too little.
+SAMPLES = (600_000, 4_000_000)
 ENOUGH = 20_000
 MAX_STEPS = 40
 MAX_IDLE_STEPS = 10
@@ -44,7 +44,7 @@ def solve(
     if (domains := narrowed(rules, offered)) is None:
         raise nothing_keeps(culprits)
     for sample in SAMPLES:
-        builder = Builder(rules, domains, sample)
+        builder = Builder(rules, domains, sample // max(len(domains), 4))
         diagram = builder.build(names)
         if builder.share == 1:
             if diagram is None:

@@ -104,7 +104,7 @@ class Builder:
         used = {other for rule in rules for other in rule.parameters} & examples.keys()
         examples = {other: examples[other] for other in used}
         # A row holds a state, and the first place of a range that is `width` long.
-        rows = np.column_stack([np.arange(states), np.zeros(states)]).astype(np.int32)
+        rows: Places = np.column_stack([np.arange(states), np.zeros(states)]).astype(np.int32)
         width = max(len(domain), 2)
         while width > 1 and len(rows):
             step = 1

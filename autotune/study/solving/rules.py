@@ -61,7 +61,8 @@ class Domain:
         """What all the values are multiples of, if they are whole numbers."""
         if self.numbers is None or self.numbers.dtype.kind == "f":
             return np.ones(1, dtype=np.int64)
-        return np.maximum(abs(np.gcd.reduce(self.numbers, keepdims=True)), 1)
+        factor: Numbers = np.maximum(abs(np.gcd.reduce(self.numbers, keepdims=True)), 1)
+        return factor
 
     @cached_property
     def mixed(self) -> bool:

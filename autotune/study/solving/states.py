@@ -32,7 +32,9 @@ def merge(
                 names.update(names_in(part))
             else:
                 keys.append(values)
-    states = np.zeros(rows, dtype=np.int64)
+    if names == places.keys():  # Nothing can be merged, so spare the sorting.
+        return np.arange(rows), np.arange(rows)
+    states: Places = np.zeros(rows, dtype=np.int64)
     for key in [*keys, *(places[name] for name in sorted(names))]:
         states = _ranks(states * rows + _ranks(key))
     examples = np.empty(states.max() + 1, dtype=np.int64)
@@ -44,7 +46,8 @@ def _ranks(key: Numbers) -> Places:
     """Numbers the distinct values from 0, without sorting where they lie close together."""
     if key.dtype.kind == "i" and np.ptp(key) < 4 * len(key):
         key = key - key.min()
-        return (np.cumsum(np.bincount(key) > 0) - 1)[key]
+        ranks: Places = (np.cumsum(np.bincount(key) > 0) - 1)[key]
+        return ranks
     return np.unique(key, return_inverse=True)[1]
 
 
