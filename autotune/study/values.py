@@ -2,14 +2,17 @@
 
 import math
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from decimal import Decimal
-from itertools import islice
+from fractions import Fraction
+from itertools import accumulate, groupby, islice, repeat, takewhile
+from operator import mul, truediv
 
 from autotune.errors import StudyError, suggestion
 from autotune.model import Value, spell
 
-MAX_VALUES = 100_000
+MAX_VALUES = 2_000_000
 UNITS_S = {"ns": 1e-9, "us": 1e-6, "ms": 1e-3, "s": 1, "min": 60, "m": 60, "h": 3600, "d": 86400}
 _SPAN = re.compile(rf"\s*(\d+\.?\d*|\.\d+)\s*({'|'.join(UNITS_S)})\s*")
 
@@ -27,15 +30,21 @@ def value(raw: object) -> Value:
 def parameter_values(raw: object) -> tuple[Value, ...]:
     """A list of values, or `{min, max}` with `step` or `factor`."""
     if isinstance(raw, dict):
-        raw = list(islice(_range(raw), MAX_VALUES + 1))
+        return _range(raw)
     if not isinstance(raw, list) or not raw:
         raise StudyError("give a list such as [1, 2, 4], or { min = 1, max = 64, factor = 2 }")
-    if len(raw) > MAX_VALUES:
-        raise StudyError(f"a parameter has at most {MAX_VALUES:,} values; use a larger step")
+    _refuse_too_many(len(raw))
+    if set(map(type, raw)) == {int}:
+        return tuple(dict.fromkeys(raw))
     return tuple({(type(item), item): item for item in map(value, raw)}.values())
 
 
-def _range(raw: dict[str, object]) -> Iterable[Value]:
+def _refuse_too_many(count: int) -> None:
+    if count > MAX_VALUES:
+        raise StudyError(f"a parameter has at most {MAX_VALUES:,} values; use a larger step")
+
+
+def _range(raw: dict[str, object]) -> tuple[Value, ...]:
     keys = ("min", "max", "step", "factor")
     for key, bound in raw.items():
         if key not in keys:
@@ -54,9 +63,19 @@ def _range(raw: dict[str, object]) -> Iterable[Value]:
         raise StudyError("a range of floats needs a `step` or a `factor`")
     if step <= 0 or (factor is not None and (factor <= 1 or current <= 0)):
         raise StudyError("`step` must be above 0; `factor` must be above 1, with `min` above 0")
-    while current <= exact["max"]:
-        yield int(current) if whole else float(current)
-        current = current * factor if factor else current + step
+    if factor:
+        terms = takewhile(exact["max"].__ge__, accumulate(repeat(factor), mul, initial=current))
+        listed = list(islice(terms, MAX_VALUES + 1))
+        _refuse_too_many(len(listed))
+        return tuple(dict.fromkeys(map(int if whole else float, listed)))
+    # In units of the last decimal place, the values are a range of whole numbers.
+    unit = math.lcm(Fraction(current).denominator, Fraction(step).denominator)
+    first, stride, last = (math.floor(Fraction(n) * unit) for n in (current, step, exact["max"]))
+    _refuse_too_many((last - first) // stride + 1)
+    counted = range(first, last + 1, stride)
+    if whole:
+        return tuple(counted)
+    return tuple(number for number, _ in groupby(map(truediv, counted, repeat(unit))))
 
 
 def seconds(raw: object) -> float:
@@ -74,9 +93,9 @@ def seconds(raw: object) -> float:
 
 def read_value(text: str, like: Sequence[Value]) -> Value:
     """Typed text as a value of the same kind as the known ones."""
-    for known in like:
-        if spell(known) == text:
-            return known
+    places = (_place(one, like, type) for one in _spelled_as(text))
+    if matches := [place for place in places if place is not None]:
+        return like[min(matches)]
     if all(isinstance(known, str) for known in like):
         return value(text)
     if all(isinstance(known, bool) for known in like):
@@ -90,18 +109,38 @@ def read_value(text: str, like: Sequence[Value]) -> Value:
     return conform(value(number), like)
 
 
+def _spelled_as(text: str) -> list[Value]:
+    """Every value that is spelled exactly so."""
+    values: list[Value] = [text, True, False]
+    for kind in (int, float):
+        with suppress(ValueError):
+            values.append(kind(text))
+    return [one for one in values if spell(one) == text]
+
+
+def _place(given: Value, like: Sequence[Value], kind: Callable[[Value], type]) -> int | None:
+    """Where the first equal value of the same kind is. `index` is quick even in a long list."""
+    try:
+        place = like.index(given)
+        while kind(like[place]) is not kind(given):
+            place = like.index(given, place + 1)
+    except ValueError:
+        return None
+    return place
+
+
 def conform(given: Value, like: Sequence[Value]) -> Value:
     """Makes 64.0 the known 64, and refuses text where the known values are numbers."""
 
     def kind(item: Value) -> type:
         return type(item) if isinstance(item, bool | str) else float
 
-    same_kind = [known for known in like if kind(known) is kind(given)]
-    if not same_kind:
+    first = next((known for known in like if kind(known) is kind(given)), None)
+    if first is None:
         raise StudyError(f"{given!r} is not of the same kind as {like[0]!r}")
-    if given in same_kind:
-        return same_kind[same_kind.index(given)]
-    if isinstance(given, float) and given.is_integer() and isinstance(same_kind[0], int):
+    if (place := _place(given, like, kind)) is not None:
+        return like[place]
+    if isinstance(given, float) and given.is_integer() and isinstance(first, int):
         return int(given)
     return given
 
