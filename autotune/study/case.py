@@ -109,7 +109,7 @@ class Case:
         from autotune.study.space import Space
 
         if self.conditions.when:
-            return ConditionalSpace(self.conditions, self.constraints)
+            return ConditionalSpace(self.conditions, self.constraints, self.baseline)
         return Space(self.parameters, self.constraints, self._listed)
 
     @cached_property

@@ -1,5 +1,6 @@
 """What the rest of a study means where a parameter is inactive, and what is refused there."""
 
+import ast
 import random
 from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
@@ -10,8 +11,9 @@ from autotune.errors import StudyError, located
 from autotune.model import Value
 from autotune.study.conditions import Conditions
 from autotune.study.constraint import Constraint
-from autotune.study.expression import Columns, Expression, UndefinedError
-from autotune.study.inactive import Scope, unless_inactive, value_if_any
+from autotune.study.evaluation import Columns
+from autotune.study.expression import Expression, UndefinedError
+from autotune.study.inactive import Scope, always_read, unless_inactive, value_if_any
 from autotune.study.schema import Spec
 from autotune.study.template import Flag
 
@@ -48,7 +50,19 @@ def where_active(rule: Constraint, written: Expression | None, among: Conditions
             for row, off in enumerate(inactive)
         ]
 
-    return Constraint(rule.name, among.deciding(rule.parameters), test)
+    names, tree = among.deciding(rule.parameters), written and _guarded(written, among)
+    return Constraint(rule.name, names, test, tree, among.constants)
+
+
+def _guarded(rule: Expression, among: Conditions) -> ast.expr | None:
+    """The rule as `not condition or rule`, from which a tight one is solved, if that is exact."""
+    tests = [among.when[name] for name in among.deciding(rule.names) if name in among.when]
+    may_skip = any((one.names & among.when.keys()) - always_read(one) for one in (rule, *tests))
+    nodes = (node for test in tests for node in ast.walk(test.tree))
+    if may_skip or any(isinstance(node, ast.BinOp | ast.Call) for node in nodes):
+        return None
+    tests.sort(key=list(among.when.values()).index)
+    return ast.BoolOp(ast.Or(), [*(ast.UnaryOp(ast.Not(), t.tree) for t in tests), rule.tree])
 
 
 def refuse_gaps(spec: Spec, conditions: Conditions, constraints: Sequence[Constraint]) -> None:

@@ -11,15 +11,18 @@ import numpy as np
 from autotune.model import Config, Value
 from autotune.study.conditions import Conditions
 from autotune.study.constraint import Constraint
-from autotune.study.expression import Columns
+from autotune.study.evaluation import Columns
 from autotune.study.space import Mask, Points, Space
 
 
 class ConditionalSpace(Space):
-    def __init__(self, conditions: Conditions, constraints: Sequence[Constraint]) -> None:
+    def __init__(
+        self, conditions: Conditions, constraints: Sequence[Constraint], baseline: Config | None
+    ) -> None:
         self._conditions = conditions
         pins = [_pinned(conditions, name) for name in conditions.when]
-        super().__init__(conditions.parameters, [*pins, *constraints])
+        start = None if baseline is None else conditions.completed(baseline)
+        super().__init__(conditions.parameters, [*pins, *constraints], baseline=start)
 
     def config(self, point: Iterable[int]) -> Config:
         return self._conditions.active(super().config(point))

@@ -11,7 +11,8 @@ from typing import Self
 
 from autotune.errors import StudyError, located, suggestion
 from autotune.model import Config, Value
-from autotune.study.expression import Columns, Expression, UndefinedError
+from autotune.study.evaluation import Columns
+from autotune.study.expression import Expression, UndefinedError
 from autotune.study.fields import expression
 from autotune.study.inactive import always_read, value_if_any
 from autotune.study.template import Flag

@@ -214,3 +214,11 @@ def test_a_logged_flag_shows_whether_its_condition_held(long):
     reader = FlagReader(flags, case.parameters, conditions.completed({"long": long}), {})
     assert reader.read(["-9", "--long", "24"]) == {"long": True, "window": 24, "level": 9}
     assert conditions.active(reader.read(["-9"])) == {"long": False, "level": 9}
+
+
+def test_a_tight_constraint_on_conditional_parameters_is_solved_exactly():
+    parameters = {"on": [False, True]} | {n: {"min": 1, "max": 1024, "when": "on"} for n in "abc"}
+    command = {"program": ["sh"], "flags": ["{a} {b} {c}"]}
+    constraints = {"tight": "a * b * c == 2**10"}
+    case = case_of({"parameters": parameters, "constraints": constraints, "command": command})
+    assert (case.space.count.valid, case.space.count.exact) == (1 + 66, True)
