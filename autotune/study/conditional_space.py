@@ -5,6 +5,7 @@ so that each configuration is one point, and is counted and sampled as one.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import compress
 
 import numpy as np
 
@@ -36,6 +37,16 @@ class ConditionalSpace(Space):
     def __contains__(self, config: Mapping[str, Value]) -> bool:
         """An inactive parameter may be left out, or have any value."""
         return super().__contains__(self._conditions.active(config))
+
+    def alternatives(self, config: Mapping[str, Value], name: str) -> list[Value]:
+        """An inactive parameter has none. One that a value switches on gets its first value."""
+        column = self.names.index(name)
+        whole = self._conditions.completed({**config, name: self.values[column][0]})
+        if name not in config or (point := super().locate(whole)) is None:
+            return []
+        points = np.tile(np.array(point, dtype=np.int32), (len(self.values[column]), 1))
+        points[:, column] = np.arange(len(points))
+        return list(compress(self.values[column], self.admits(self.settled(points)).tolist()))
 
     def varied(self, rng: np.random.Generator, count: int) -> Points:
         """Half of these have each value of a switch equally often, however small its branch is."""

@@ -19,6 +19,8 @@ from autotune.tuning.leaderboard import DEPTH, Leaderboard
 
 NEAR = 1.1
 """Trials within this factor of the best count as near the winner."""
+MAX_VALUES = 20_000
+"""A longer list is never tried in full, and seeking the duplicates in it would take seconds."""
 LEVEL = 0.015
 """A race tends to stop when its gaps look steady, so this nominal level errs by up to 5%."""
 
@@ -33,18 +35,14 @@ class Equivalence:
     def no_effect(self, best: int) -> list[str]:
         """A parameter that is inactive, or was never varied on its own, is not listed."""
         winner, idle = self.rounds.entrants[best].config, []
-        for name, values in self.case.parameters.items():
-            others = (v for v in values if name in winner and self._is_a_change(winner, name, v))
+        for name in self.case.parameters:
+            values = self.case.space.alternatives(winner, name)
+            changes = (v for v in values if v != winner[name])
+            others = (value for value in changes if self._with(winner, name, value) != winner)
             tests = (self._is_equivalent(best, name, value) for value in others)
-            if next(tests, False) and all(tests):
+            if len(values) <= MAX_VALUES and next(tests, False) and all(tests):
                 idle.append(name)
         return idle
-
-    def _is_a_change(self, winner: Config, name: str, value: Value) -> bool:
-        """Whether this value gives a valid configuration that is no duplicate of the winner."""
-        changed = self.case.conditions.changed(winner, name, value)
-        is_valid = value != winner[name] and changed in self.case.space
-        return is_valid and self.case.representative(changed) != winner
 
     def _with(self, config: Config, name: str, value: Value) -> Config:
         return self.case.representative(self.case.conditions.changed(config, name, value))
