@@ -50,8 +50,8 @@ def where_active(rule: Constraint, written: Expression | None, among: Conditions
             for row, off in enumerate(inactive)
         ]
 
-    names, tree = among.deciding(rule.parameters), written and _guarded(written, among)
-    return Constraint(rule.name, names, test, tree, among.constants)
+    tree = _guarded(written, among) if written else None
+    return Constraint(rule.name, among.deciding(rule.parameters), test, tree, among.constants)
 
 
 def _guarded(rule: Expression, among: Conditions) -> ast.expr | None:
