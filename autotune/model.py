@@ -206,6 +206,8 @@ class Observation:
     config: Config
     status: Status
     cost: float | None
+    duplicate: bool = False
+    """Whether this is the outcome of another configuration, which gives the same command."""
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from autotune.formats.dataset import Dataset, Timings
 from autotune.formats.files import check_writable, write_file
 from autotune.formats.spreadsheet import csv_text
 from autotune.formats.t4 import t4_text
-from autotune.report.data import in_present_space, read_dataset, read_timings
+from autotune.report.data import as_recording, read_dataset, read_timings
 from autotune.report.findings import Findings
 from autotune.report.winner import WINNER_FORMATS, export_warnings
 from autotune.study.load import is_database
@@ -88,7 +88,7 @@ def _data(findings: Findings, format: str) -> tuple[str, list[str]]:
         dataset = read_dataset(findings, stored)
         if format == "csv":
             return csv_text(dataset.columns()), []
-        dataset, timings = in_present_space(dataset, findings), read_timings(stored)
+        dataset, timings = as_recording(dataset, findings), read_timings(stored)
     if not dataset.records:
         raise RunError("nothing is exported, because no trial has finished")
     held, valid = len(dataset.records), findings.search.space["valid"]

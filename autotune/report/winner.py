@@ -29,7 +29,7 @@ def export_warnings(findings: Findings, name: str) -> list[str]:
             "BOINC ignores this file until app_name and plan_class are those in client_state.xml; "
             "fill them in, or give them in a [boinc] table of the study."
         )
-    return [*warnings, *findings.exports.warnings(name, spec.parameters)]
+    return [*warnings, *findings.exports.warnings(name, spec.passed_on(best_config(findings)))]
 
 
 def _header(findings: Findings) -> str:

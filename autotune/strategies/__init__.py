@@ -35,7 +35,8 @@ def _tpe(brief: Brief) -> Strategy:
 
 
 def _auto(brief: Brief) -> Strategy:
-    if brief.space.count.valid <= (SMALL_SPACE if brief.trials is None else brief.trials):
+    distinct = brief.distinct or brief.space.count.valid
+    if distinct <= (SMALL_SPACE if brief.trials is None else brief.trials):
         return Exhaustive(brief)
     from autotune.strategies.bayes.search import BayesianSearch
 

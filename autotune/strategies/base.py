@@ -18,6 +18,8 @@ class Brief:
     """How many distinct trials the budget allows in all, perhaps estimated; None if unbounded."""
     priors: Sequence[Sequence[Observation]] = ()
     """Measurements from elsewhere, one sequence for each source. Costs compare only within one."""
+    distinct: int | None = None
+    """How many trials the space holds at most. Configurations with the same command are one."""
 
 
 class Strategy(Protocol):

@@ -20,6 +20,7 @@ class Result:
     cut_off: bool = False
     exact: bool = True
     """False if `point` is only the nearest one, and so has not been tried."""
+    duplicate: bool = False
 
     @property
     def measured(self) -> float | None:
@@ -30,7 +31,8 @@ class Result:
 def as_result(space: Space, observation: Observation) -> Result:
     located = space.locate(observation.config)
     point = located or _nearest_point(space, observation.config)
-    return Result(point, observation.cost, observation.status is Status.CUT_OFF, bool(located))
+    cut_off = observation.status is Status.CUT_OFF
+    return Result(point, observation.cost, cut_off, bool(located), observation.duplicate)
 
 
 def _nearest_point(space: Space, config: Mapping[str, Value]) -> Point | None:

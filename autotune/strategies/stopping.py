@@ -15,6 +15,7 @@ HOPELESS_FACTOR = 5
 
 def reason_to_stop(space: Space, results: Sequence[Result]) -> str | None:
     """A sentence once the search has gone without a gain for as long as the last one took."""
+    results = [result for result in results if not result.duplicate]
     tunable = sum(len(values) > 1 for values in space.values)
     patience = max(MIN_PATIENCE, PATIENCE_PER_PARAMETER * tunable)
     to_beat, gained_at = math.inf, 0

@@ -58,7 +58,9 @@ class Expression:
 
     def __call__(self, scope: Mapping[str, Value]) -> Value:
         if not self.names <= scope.keys():
-            self.require(scope)
+            from autotune.study.inactive import needed_value  # It builds on this module.
+
+            return needed_value(self, scope)
         value: Value = self.over({name: [scope[name]] for name in self.names}, 1)[0]
         return value
 

@@ -124,6 +124,18 @@ class Space:
             valid[valid] = self._test(constraint, dict(enumerate(points[valid].T)), valid.sum())
         return valid
 
+    def varied(self, rng: np.random.Generator, count: int) -> Points:
+        """Valid points from all over the space, for a search to choose among."""
+        return self.sample(rng, count)
+
+    def in_new_branches(self, points: Points, tried: Points) -> Points:
+        """Those with a set of active parameters that no tried point has, or else all of them."""
+        return points
+
+    def settled(self, points: Points) -> Points:
+        """Where several points are one configuration, gives the one of them that can be valid."""
+        return points
+
     def alternatives(self, config: Mapping[str, Value], name: str) -> list[Value]:
         """The values of one parameter that are valid with the rest of a configuration."""
         column = self.names.index(name)

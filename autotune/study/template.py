@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from autotune.errors import StudyError
 from autotune.model import Value, spell
 from autotune.study.expression import Expression
+from autotune.study.inactive import value_if_any
 
 _PIECE = re.compile(r"(\{\{|\}\}|\{[^{}]+\})")
 _WORD = re.compile(r"""(?:'[^']*'|"[^"]*"|[^ \t\r\n'"])+""")
@@ -44,11 +45,25 @@ class Template:
     def __call__(self, scope: Mapping[str, Value]) -> str:
         return "".join(p if isinstance(p, str) else spell(p(scope)) for p in self.pieces)
 
+    def lacks(self, scope: Mapping[str, Value]) -> bool:
+        """Whether it needs a name that has no value, as an inactive parameter has none."""
+        if self.names <= scope.keys():
+            return False
+        expressions = (piece for piece in self.pieces if isinstance(piece, Expression))
+        return any(value_if_any(piece, scope) is None for piece in expressions)
+
+    @property
+    def is_option(self) -> bool:
+        """Whether this is an option with its value, which a command line can do without."""
+        text = "".join(piece if isinstance(piece, str) else "x" for piece in self.pieces)
+        return re.fullmatch(r"-\S+", text) is not None
+
     def partly(self, scope: Mapping[str, Value]) -> str:
         """Fills in what the scope has values for, and leaves the other placeholders as they are."""
 
         def fill(piece: Expression) -> str:
-            return spell(piece(scope)) if piece.names <= scope.keys() else f"{{{piece.text}}}"
+            value = value_if_any(piece, scope)
+            return f"{{{piece.text}}}" if value is None else spell(value)
 
         return "".join(piece if isinstance(piece, str) else fill(piece) for piece in self.pieces)
 
@@ -107,9 +122,10 @@ class Flag:
 
 
 def flag_words(flags: Sequence[Flag], scope: Mapping[str, Value]) -> list[Template]:
-    """The words of the flags whose `when` holds."""
-    given = [flag for flag in flags if flag.when is None or flag.when(scope)]
-    return [word for flag in given for word in flag.words]
+    """The words of the flags whose `when` holds, and that need no inactive parameter."""
+    given = [flag for flag in flags if flag.when is None or value_if_any(flag.when, scope)]
+    whole = [flag for flag in given if not any(word.lacks(scope) for word in flag.words)]
+    return [word for flag in whole for word in flag.words]
 
 
 def fill_flags(flags: Sequence[Flag], scope: Mapping[str, Value]) -> list[str]:

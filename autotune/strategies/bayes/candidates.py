@@ -24,7 +24,7 @@ class Candidates:
         self._rng = rng
         self._neighbours = lru_cache(maxsize=32)(self._find_neighbours)
         # Drawn once, since under some constraints each valid draw takes many attempts.
-        self._pool = space.sample(rng, POOL)
+        self._pool = space.varied(rng, POOL)
         self._nearby = Nearby(space, self._pool, rng) if is_sparse(space) else None
 
     def anywhere(self, draws: int = 1) -> Points:
@@ -59,6 +59,8 @@ class Candidates:
         first, second = self._some(compatible, MAX_PAIRS).T
         pairs = singles[first]
         pairs[np.arange(len(pairs)), columns[second]] = values[second]
+        # A move that switches parameters off resets them too, however many they are.
+        singles, pairs = self._space.settled(singles), self._space.settled(pairs)
         singles, pairs = singles[self._space.admits(singles)], pairs[self._space.admits(pairs)]
         if self._nearby:
             pairs = np.concatenate([pairs, self._nearby.of(point)])

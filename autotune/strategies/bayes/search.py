@@ -95,7 +95,8 @@ class BayesianSearch:
             hint = from_favourites(self._priors[turn % len(self._priors)].favourites, tried)
             if len(hint):
                 return hint
-        return from_anywhere(self._candidates.anywhere(), tried, self._axes, self._rng)
+        points = self._space.in_new_branches(self._candidates.anywhere(), tried)
+        return from_anywhere(points, tried, self._axes, self._rng)
 
     def _follow_model(self, observed: Observations, count: int) -> Points:
         pending = self._pending()

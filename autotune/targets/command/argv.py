@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 from autotune.errors import StudyError
 from autotune.model import Status, Value
+from autotune.study.inactive import fill_active
 from autotune.study.template import Template, fill_flags, flag_words
 from autotune.targets.backend import Rejection
 from autotune.targets.command.beside import Beside, Located, Word
@@ -30,7 +31,7 @@ class Commands:
         self._table = table
         self._folder = folder
         self._constants = {"python": sys.executable, **constants}
-        self._defaults = table.defaults(str(constants.get("device.type")))
+        self._defaults = table.defaults(constants)
         late = table.service.placeholders - self._constants.keys() if table.service else ()
         self._stand_ins: Values = dict.fromkeys(late, 0)
         """For what has a value only during a run, such as a service's port."""
@@ -77,8 +78,7 @@ class Commands:
 
     def environment(self, config: Values) -> dict[str, str]:
         """The study's variables. For an empty configuration, only those that use no parameter."""
-        scope = {**self._constants, **config}
-        return {name: t(scope) for name, t in self._table.env.items() if t.names <= scope.keys()}
+        return fill_active(self._table.env, {**self._constants, **config})
 
     def stdin(self, config: Values, run_folder: Path) -> Path | None:
         """Call this once the run folder is ready. Raises `Rejection` if there is no such file."""
@@ -112,7 +112,7 @@ class Commands:
         commands = self._build, self._program, *self._steps.values()
         words = (tuple(word.text for word in self._fill(own, values)) for own in commands)
         variables = tuple(self.environment(values).items())
-        return *words, variables, self._stdin(config), tuple(self._filled(config).values())
+        return *words, variables, self._stdin(config), tuple(self._filled(values).values())
 
     def _stdin(self, config: Values) -> str:
         return self._table.stdin(self._scope(config)) if self._table.stdin else ""
@@ -122,7 +122,7 @@ class Commands:
 
     def _scope(self, config: Values) -> dict[str, Value]:
         """The reference has no configuration, and is given the files of the baseline."""
-        return {**self._defaults, **self._constants, **config}
+        return {**self._constants, **(config or self._defaults)}
 
     def _with_templates(
         self, config: Values, located: Sequence[Located]
@@ -146,7 +146,7 @@ class Commands:
         return self._beside.run(self._fill(words, config), self._built_from)
 
     def _word(self, template: Template, text: str) -> Word:
-        return Word(text, template.text if template.names & self._defaults.keys() else "")
+        return Word(text, template.text if template.names & self._table.parameter_names else "")
 
     def _fill(self, words: Sequence[Template | str], values: Values) -> list[Word]:
         scope = {**self._constants, **values}
@@ -154,6 +154,8 @@ class Commands:
         def fill(word: Template | str) -> Iterator[Word]:
             if isinstance(word, str):
                 yield Word(word)
+                return
+            if word.lacks(scope) and word.is_option:
                 return
             is_flags = word.text == FLAGS
             for one in flag_words(self._table.flags, scope) if is_flags else [word]:
@@ -166,9 +168,9 @@ class Commands:
 def fill_templates(
     table: "CommandTable", constants: Values, config: Values
 ) -> dict[str, FilledTemplate]:
-    """A parameter that the configuration lacks has its default, so that the file stays whole."""
-    defaults = table.defaults(str(constants.get("device.type")))
-    scope = {"python": sys.executable, **defaults, **constants, **config}
+    """The reference has no configuration, and is given the files of the baseline."""
+    scope = {"python": sys.executable, **constants, **(config or table.defaults(constants))}
     if table.has_flags_in_template:
-        scope["flags"] = shlex.join(fill_flags(table.flags, {**constants, **(config or defaults)}))
-    return {name: file.fill(scope) for name, file in table.templates.items()}
+        scope["flags"] = shlex.join(fill_flags(table.flags, scope))
+    known = table.with_placeholders(scope)
+    return {name: file.fill(scope, known) for name, file in table.templates.items()}

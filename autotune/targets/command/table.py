@@ -1,13 +1,14 @@
 """The `[command]` table."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, KeysView, Mapping
 from pathlib import Path
 from typing import Annotated, Any
 
 from pydantic import Field, PrivateAttr
 
 from autotune.errors import StudyError, located
-from autotune.model import Value
+from autotune.model import Config, Value
+from autotune.study.conditions import Conditions, Parameters
 from autotune.study.fields import Flags, Name, Text, for_device
 from autotune.study.fingerprint import digest
 from autotune.study.schema import Spec
@@ -54,6 +55,7 @@ class CommandTable(TargetTable):
     exit_status: int = 0
     max_output_mb: int = Field(1024, gt=0)
     expect: list[ExpectTable] = Field(default_factory=list)
+    _parameters: Parameters = PrivateAttr(default_factory=dict)
     _defaults: dict[str, Value | dict[str, Value]] = PrivateAttr(default_factory=dict)
     _empty_arguments: list[str] = PrivateAttr(default_factory=list)
 
@@ -93,9 +95,18 @@ class CommandTable(TargetTable):
     def trusts_baseline(self) -> bool:
         return self.needs_reference and not self.reference
 
-    def defaults(self, device_type: str) -> dict[str, Value]:
+    @property
+    def parameter_names(self) -> KeysView[str]:
+        return self._parameters.keys()
+
+    def defaults(self, constants: Mapping[str, Value]) -> Config:
         """The baseline, or else each parameter's first value."""
-        return for_device(self._defaults, device_type)
+        values = for_device(self._defaults, str(constants.get("device.type")))
+        return Conditions(self._parameters, constants).active(values)
+
+    def with_placeholders(self, scope: Mapping[str, Value]) -> Mapping[str, Value]:
+        """Adds a stand-in for what only a run knows, so that only inactive parameters lack."""
+        return {**dict.fromkeys(self.service.placeholders, 1), **scope} if self.service else scope
 
     def read_contents(self, folder: Path, names: Collection[str]) -> dict[str, Any]:
         contents = {}
@@ -113,6 +124,7 @@ class CommandTable(TargetTable):
 
     def bind(self, spec: Spec) -> None:
         firsts = {name: values[0] for name, values in spec.parameters.items()}
+        self._parameters = spec.parameters
         self._defaults = {**firsts, **(spec.baseline or {})}
         empty = EmptyWords(spec)
         empty.mark_flags(self.flags)
@@ -136,6 +148,13 @@ class CommandTable(TargetTable):
                 if isinstance(text, Template):
                     yield Usage(f"expect[{number}]", text, False)
 
+    def essentials(self, spec: Spec) -> Iterator[Usage]:
+        for usage in super().essentials(spec):
+            is_option = isinstance(usage.content, Template) and usage.content.is_option
+            is_word = is_option and usage.key != "stdin"
+            if not is_word and not usage.key.startswith(("env.", "templates.")):
+                yield usage
+
     def placeholders(self, key: str) -> set[str]:
         kind = "program" if key in self.steps else key.split("[")[0].split(".")[0]
         own = _PLACEHOLDERS.get(kind, {"device"})
@@ -148,6 +167,7 @@ class CommandTable(TargetTable):
                 "command.expect",
             )
         used = {name for usage in self.usages() for name in usage.content.names}
+        used |= {name for when in spec.conditions.values() for name in when.names}
         for name, listed in spec.parameters.items():
             if name not in used and len(listed) > 1:
                 missed = (f.missed[name] for f in self.templates.values() if name in f.missed)

@@ -1,15 +1,17 @@
 """The target of a `[command]` study."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from pathlib import Path
 
 from autotune.model import Config, Device, Value
+from autotune.study.inactive import fill_active
 from autotune.study.names import device_names
 from autotune.study.schema import Spec
 from autotune.study.template import Flag, Template, fill_flags
 from autotune.targets.backend import Assignment, Backend, Watchdog
 from autotune.targets.base import Driver, Target
 from autotune.targets.capabilities import Building, Capabilities, Messages
-from autotune.targets.command.argv import fill_templates
+from autotune.targets.command.argv import Commands, fill_templates
 from autotune.targets.command.table import CommandTable
 from autotune.targets.exports import ExportedFile, Exports
 from autotune.targets.host import MAX_BUILDERS, cores, host_device
@@ -32,7 +34,7 @@ class CommandExports(Exports):
         return fill_flags(self.flags, {**self._constants, **config})
 
     def variables(self, config: Config) -> dict[str, str]:
-        return {name: text({**self._constants, **config}) for name, text in self._table.env.items()}
+        return fill_active(self._table.env, {**self._constants, **config})
 
     def environment(self, config: Config) -> dict[str, str]:
         return self.variables(config)
@@ -96,6 +98,11 @@ class CommandTarget(Target[CommandTable]):
 
     def exports(self, constants: Mapping[str, Value]) -> CommandExports:
         return CommandExports(self.table, constants)
+
+    def invocation(
+        self, folder: Path, constants: Mapping[str, Value]
+    ) -> Callable[[Config], Hashable]:
+        return Commands(self.table, folder, constants).invocation
 
     def open(self, assignment: Assignment, watchdog: Watchdog) -> Backend:
         from autotune.targets.command.backend import CommandBackend

@@ -5,6 +5,7 @@ fill in the same text, and a database can export its winner's files without the 
 """
 
 import codecs
+import re
 import stat
 from collections.abc import Collection, Mapping
 from dataclasses import asdict, dataclass, field
@@ -42,6 +43,10 @@ class TemplateFile:
     def template(self) -> Template:
         return Template(self.text)
 
+    @cached_property
+    def _lines(self) -> list[Template]:
+        return [Template(line) for line in re.findall(r"\A\ufeff|.*\n|.+", self.text)]
+
     def read(self, folder: Path, known: Collection[str]) -> dict[str, Any]:
         """What stands for this file in the study's data."""
         content = self.content(folder)
@@ -76,10 +81,15 @@ class TemplateFile:
         has_the_name = path.resolve().name == Path(self.source).name
         return has_the_name and bool(pieces) and all(piece in text for piece in pieces)
 
-    def fill(self, scope: Mapping[str, Value]) -> FilledTemplate:
-        """A placeholder whose value is not known yet, such as a service's port, stays as it is."""
+    def fill(self, scope: Mapping[str, Value], known: Mapping[str, Value]) -> FilledTemplate:
+        """A placeholder that is only in `known`, such as a service's port, stays as it is.
+
+        A line that needs any other name, which is an inactive parameter's, is left out.
+        """
+        parts = self._lines if self.template.lacks(known) else [self.template]
+        text = "".join(part.partly(scope) for part in parts if not part.lacks(known))
         try:
-            return FilledTemplate(self.template.partly(scope).encode(self.encoding), self.mode)
+            return FilledTemplate(text.encode(self.encoding), self.mode)
         except UnicodeEncodeError as error:
             value = error.object[error.start : error.end]
             raise StudyError(f"{self.source} cannot hold `{value}`; save it as UTF-8") from None

@@ -51,13 +51,14 @@ class Verdicts:
         ]
         noise = self.finalists.contenders.noise
         idle = Equivalence(self.case, self.leaderboard, rounds, noise).no_effect(standing.best)
+        active = finalists[0].config.keys() - idle
         observed = Observed(
             best=finalists[0],
             samples=rounds.records[standing.best].samples,
             device=self.case.device,
             parameters={}
             if rounds.race.compared
-            else {n: v for n, v in self.case.parameters.items() if n not in idle},
+            else {n: v for n, v in self.case.parameters.items() if n in active},
             telemetry=[sensors for _, sensors in self.stored.telemetry()],
             slowdowns=self._slowdowns(),
             other_cores=other_cores,
