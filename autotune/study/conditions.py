@@ -136,5 +136,7 @@ class Conditions:
             if name in needed:
                 needed |= always_read(when)
         tests = [*(when for name, when in self.when.items() if name in needed), flag.when]
-        text = " and ".join(f"({test.text})" for test in tests if test)
-        return Flag(flag.words, Expression(text)) if needed & self.when.keys() else flag
+        known = {*self.parameters, *self.constants}  # A log does not say which device it is from.
+        texts = [f"({test.text})" for test in tests if test and test.names <= known]
+        is_plain = not texts or needed.isdisjoint(self.when)
+        return flag if is_plain else Flag(flag.words, Expression(" and ".join(texts)))
