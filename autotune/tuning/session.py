@@ -182,7 +182,7 @@ class Session:
             self._engine.runner.finish_queued(finished)
 
     def _entrant(self, config: Config) -> Config:
-        if (entrant := self._engine.duplicates.claim(config)) != config:
+        if str(entrant := self._engine.duplicates.claim(config)) != str(config):
             self._reporter.warn(f"{config} gives the same command as {entrant}, and races as that.")
         return entrant
 
