@@ -7,7 +7,6 @@ from autotune.formats.benchlog import FlagReader, Log, read_log
 from autotune.store import database
 from autotune.store.journal import add_hints
 from autotune.store.records import Hint
-from autotune.study.conditions import Conditions
 from autotune.study.fields import for_device
 from autotune.study.load import Study, read_text
 from autotune.targets.registry import target_of
@@ -26,10 +25,8 @@ def import_log(study: Study, path: Path) -> tuple[Log, int]:
     if path.is_file() and path.stat().st_size > MAX_BYTES:
         raise AutotuneError(f"{path} is over {MAX_BYTES:,} bytes; import only its timing lines")
     baseline, problem = for_device(spec.baseline or {}, "gpu"), for_device(spec.problem, "gpu")
-    conditions = Conditions(spec.parameters, problem)
-    flags, defaults = list(map(conditions.spelled_out, flags)), conditions.completed(baseline)
     with located(file=str(path)):
-        log = read_log(read_text(path), FlagReader(flags, spec.parameters, defaults, problem))
+        log = read_log(read_text(path), FlagReader(flags, spec.parameters, baseline, problem))
     if not log.runs:
         return log, 0
     with database.writing(study.database) as engine:
