@@ -33,7 +33,7 @@ def export_warnings(findings: Findings, name: str) -> list[str]:
         )
     if name == "cmdline" and _whole_line(findings):
         return warnings
-    return [*warnings, *findings.exports.warnings(name, spec.parameters)]
+    return [*warnings, *findings.exports.warnings(name, spec.passed_on(best_config(findings)))]
 
 
 def _whole_line(findings: Findings) -> str | None:

@@ -20,6 +20,7 @@ class Result:
     cut_off: bool = False
     exact: bool = True
     """False if `point` is only the nearest one, and so has not been tried."""
+    duplicate: bool = False
 
     @property
     def measured(self) -> float | None:
@@ -30,7 +31,8 @@ class Result:
 def as_result(space: Space, observation: Observation) -> Result:
     located = space.locate(observation.config)
     point = located or _nearest_point(space, observation.config)
-    return Result(point, observation.cost, observation.status is Status.CUT_OFF, bool(located))
+    cut_off = observation.status is Status.CUT_OFF
+    return Result(point, observation.cost, cut_off, bool(located), observation.duplicate)
 
 
 def _nearest_point(space: Space, config: Mapping[str, Value]) -> Point | None:
@@ -39,16 +41,12 @@ def _nearest_point(space: Space, config: Mapping[str, Value]) -> Point | None:
     if 2 * len(tunable.intersection(config)) <= len(tunable):
         return None
     point = []
-    for name, values in zip(space.names, space.values, strict=True):
+    for name, values, positions in zip(space.names, space.values, space.positions, strict=True):
         wanted = config.get(name)
         if wanted is None or len(values) == 1:
             point.append(0)
-        elif wanted in values:
-            point.append(values.index(wanted))
-        elif isinstance(wanted, str):
-            return None
-        elif gaps := [(abs(v - wanted), i) for i, v in enumerate(values) if not isinstance(v, str)]:
-            point.append(min(gaps)[1])
+        elif (index := positions.nearest(wanted)) is not None:
+            point.append(index)
         else:
             return None
     return tuple(point)

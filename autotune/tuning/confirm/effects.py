@@ -19,6 +19,8 @@ from autotune.tuning.leaderboard import DEPTH, Leaderboard
 
 NEAR = 1.1
 """Trials within this factor of the best count as near the winner."""
+MAX_VALUES = 20_000
+"""A longer list is never tried in full, and seeking the duplicates in it would take seconds."""
 LEVEL = 0.015
 """A race tends to stop when its gaps look steady, so this nominal level errs by up to 5%."""
 
@@ -31,16 +33,19 @@ class Equivalence:
     noise: Noise
 
     def no_effect(self, best: int) -> list[str]:
-        """A parameter that was never varied on its own is not listed."""
+        """A parameter that is inactive, or was never varied on its own, is not listed."""
         winner, idle = self.rounds.entrants[best].config, []
-        for name, values in self.case.parameters.items():
-            others = (
-                v for v in values if v != winner[name] and {**winner, name: v} in self.case.space
-            )
+        for name in self.case.parameters:
+            values = self.case.space.alternatives(winner, name)
+            changes = (v for v in values if v != winner[name])
+            others = (value for value in changes if self._with(winner, name, value) != winner)
             tests = (self._is_equivalent(best, name, value) for value in others)
-            if next(tests, False) and all(tests):
+            if len(values) <= MAX_VALUES and next(tests, False) and all(tests):
                 idle.append(name)
         return idle
+
+    def _with(self, config: Config, name: str, value: Value) -> Config:
+        return self.case.representative(self.case.conditions.changed(config, name, value))
 
     @cached_property
     def _tolerance(self) -> float:
@@ -55,7 +60,10 @@ class Equivalence:
     def _is_equivalent(self, best: int, name: str, value: Value) -> bool:
         """The test uses the race or the search, whichever has more replicates of this change."""
         winner = self.rounds.entrants[best].config
-        neighbour = self.leaderboard.find(Config({**winner, name: value}))
+        changed = self.case.conditions.changed(winner, name, value)
+        if not changed.keys() <= winner.keys():  # It switches on others, which may matter.
+            return False
+        neighbour = self.leaderboard.find(self.case.representative(changed))
         if neighbour and neighbour.status and not self.leaderboard.cost(neighbour):
             return False
         raced = Gap()
@@ -78,10 +86,14 @@ class Equivalence:
     def _screened_gaps(self, winner: Config, name: str, value: Value) -> Sequence[float]:
         """The log ratio in each pair of trials near the winner that differ in this change alone."""
         gaps = []
-        for anchor in dict.fromkeys(
-            Config({**c, name: winner[name]}) for c in (winner, *self._near)
-        ):
-            trials = [self.leaderboard.find(c) for c in (anchor, Config({**anchor, name: value}))]
+        pairs = (
+            (self._with(config, name, winner[name]), self._with(config, name, value))
+            for config in (winner, *self._near)
+        )
+        for anchor, changed in dict.fromkeys(pairs):
+            if anchor == changed:  # The parameter is inactive there, which says nothing of it.
+                continue
+            trials = [self.leaderboard.find(config) for config in (anchor, changed)]
             # Only leaders are checked on every input, so of two equals one may be rejected.
             ours, theirs = (trial and self.leaderboard.cost(trial) for trial in trials)
             if ours and theirs:
