@@ -7,6 +7,7 @@ from itertools import islice, product
 
 from autotune.errors import StudyError
 from autotune.model import Config, Value, spell
+from autotune.study.conditions import Conditions
 from autotune.study.expression import Expression
 from autotune.study.template import Flag, fill_flags
 from autotune.study.values import MAX_VALUES, read_value
@@ -40,8 +41,10 @@ class FlagReader:
         defaults: Mapping[str, Value],
         constants: Mapping[str, Value],
     ) -> None:
-        self._flags = sorted(flags, key=_specificity, reverse=True)
-        self._defaults = defaults
+        # A flag that needs a conditional parameter shows whether its condition held.
+        conditions = Conditions(parameters, constants)
+        self._flags = sorted(map(conditions.spelled_out, flags), key=_specificity, reverse=True)
+        self._defaults = conditions.completed(defaults)
         self._constants = constants
         self._first = {name: values[0] for name, values in parameters.items()}
         self._listed = {n: _Listed(v, defaults.get(n, v[0])) for n, v in parameters.items()}

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from autotune.model import Config, Device, Value, spell
 from autotune.report.units import plural
+from autotune.study.conditions import Conditions
 from autotune.study.fields import for_device
 from autotune.study.schema import Spec
 
@@ -18,7 +19,10 @@ class Changes:
         self, spec: Spec, parameters: Mapping[str, Sequence[Value]], device: Device
     ) -> None:
         self._parameters = parameters
-        self.baseline = for_device(spec.baseline or {}, device.type)
+        conditions = Conditions(
+            spec.parameters, for_device(spec.problem, device.type) | device.scope
+        )
+        self.baseline = dict(conditions.active(for_device(spec.baseline or {}, device.type)))
 
     def shown(self, config: Config) -> dict[str, Value]:
         """The parameters that are worth a reader's attention. Every wording starts from these."""

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from autotune.errors import StudyError
-from autotune.formats.benchlog import FlagReader
+from autotune.formats.flag_reader import FlagReader
 from autotune.model import Config, Device
 from autotune.strategies.bayes.candidates import Candidates
 from autotune.study.case import Case
@@ -210,8 +210,7 @@ def test_the_model_can_switch_off_many_parameters_in_one_move_and_back():
 @pytest.mark.parametrize("long", [False, True])
 def test_a_logged_flag_shows_whether_its_condition_held(long):
     conditions = (case := case_of(LONG + COMMAND)).conditions
-    flags = list(map(conditions.spelled_out, case.spec.target_table.flags))
-    reader = FlagReader(flags, case.parameters, conditions.completed({"long": long}), {})
+    reader = FlagReader(case.spec.target_table.flags, case.parameters, {"long": long}, {})
     assert reader.read(["-9", "--long", "24"]) == {"long": True, "window": 24, "level": 9}
     assert conditions.active(reader.read(["-9"])) == {"long": False, "level": 9}
 
