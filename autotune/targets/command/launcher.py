@@ -44,7 +44,7 @@ class Launcher:
         stats = not is_timed or self._runs_use_build_tool or is_build_tool(program.argv[0])
         closes = self._disk.is_tight
         with ProgramWatch(stats=stats, closes=closes, on_call=self._disk.look) as watch:
-            finished = run_program(program, self._disk.look, watch.preexec_fn)
+            finished = run_program(program, self._disk.look, watch)
         seen = watch.accesses or Accesses()
         if watch.problem:
             seen |= self._guess(program, watch.problem)

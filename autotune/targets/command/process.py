@@ -2,7 +2,6 @@
 
 import os
 import signal
-import subprocess
 import sys
 import threading
 import time
@@ -14,19 +13,22 @@ from typing import Literal
 
 import psutil
 
+from autotune.targets.command.spawning import SHELL_NAME, Child, spawn
 from autotune.targets.processes import kill_descendants
-from autotune.targets.reads import Accesses
+from autotune.targets.reads import Accesses, ProgramWatch
 
 POLL_S = 0.05
 TAIL_BYTES = 2000
+
+Stopped = Literal["time", "output", "given up"]
 
 
 @dataclass(frozen=True)
 class Finished:
     code: int
     measurements: Mapping[str, float]
-    stopped: Literal["time", "output"] | None
-    """The limit at which it was killed, if any."""
+    stopped: Stopped | None
+    """The limit at which it was killed, if any, or that it was given up."""
     delay_s: float = 0.0
     """About how much longer it took because its files were watched."""
     files: Accesses = field(default_factory=Accesses)
@@ -40,6 +42,9 @@ class Streams:
 
     stdout: Path
     stderr: Path
+
+    def size(self) -> int:
+        return sum(path.stat().st_size for path in vars(self).values())
 
     def tail(self) -> str:
         tails = {name: tail(path) for name, path in vars(self).items()}
@@ -61,97 +66,125 @@ class Program:
     limit_s: float
     limit_bytes: int
     stdin: Path | None = None
+    ends: Literal["all", "group", "nothing"] = "all"
+    """What is killed when it exits: all that is below the worker, its process group, or nothing."""
+    is_pointless: Callable[[], bool] = lambda: False
+    """Another thread asks this while it runs, and gives it up if so."""
+
+    def start(self, watch: ProgramWatch | None, *, directly: bool = False) -> Child:
+        environment = {**os.environ, "PWD": str(self.folder), **self.environment}
+        with self.streams.stdout.open("wb") as stdout, self.streams.stderr.open("wb") as stderr:
+            return spawn(
+                self.argv,
+                environment,
+                self.stdin or Path(os.devnull),
+                watch,
+                directly=directly,
+                cwd=self.folder,
+                stdout=stdout,
+                stderr=stderr,
+            )
 
 
 def run_program(
-    program: Program, on_poll: Callable[[], None], preexec_fn: Callable[[], None] | None = None
+    program: Program, on_poll: Callable[[], None], watch: ProgramWatch | None = None
 ) -> Finished:
     """Raises `OSError` if it cannot be started."""
-    streams = program.streams
-    with (
-        (program.stdin or Path(os.devnull)).open("rb") as stdin,
-        streams.stdout.open("wb") as stdout,
-        streams.stderr.open("wb") as stderr,
-    ):
-        started = time.perf_counter()
-        process = subprocess.Popen(
-            program.argv,
-            cwd=program.folder,
-            env={**os.environ, "PWD": str(program.folder), **program.environment},
-            stdin=stdin,
-            stdout=stdout,
-            stderr=stderr,
-            process_group=None if sys.platform == "win32" else 0,
-            preexec_fn=preexec_fn,
-        )
-    limits = _Limits(process, streams, started + program.limit_s, program.limit_bytes, on_poll)
-    limits.start()
-    try:
-        usage = _wait(process) or limits.usage
-        wall_s = time.perf_counter() - started
-    finally:
-        limits.ended.set()
-        _kill(process)
-        limits.join()
-        kill_descendants()
-    stopped = limits.stopped or ("output" if limits.flooded() else None)
-    return Finished(process.returncode, {"wall_s": wall_s, **usage}, stopped)
+    finished = _follow(program, program.start(watch), on_poll)
+    if finished.code in (126, 127) and tail(program.streams.stderr).startswith(f"{SHELL_NAME}: "):
+        # The exec has failed. Without the shell, the system's own error says why.
+        return _follow(program, program.start(None, directly=True), on_poll)
+    return finished
 
 
-def _wait(process: "subprocess.Popen[bytes]") -> dict[str, float] | None:
+def reap(pid: int, *, block: bool) -> tuple[int, dict[str, float]] | None:
+    """The exit status and the usage of a child that has ended. Raises `ChildProcessError`."""
     if sys.platform == "win32":
-        process.wait()
+        raise ChildProcessError
+    ended, status, usage = os.wait4(pid, 0 if block else os.WNOHANG)
+    if not ended:
         return None
-    _, status, usage = os.wait4(process.pid, 0)
-    process.returncode = os.waitstatus_to_exitcode(status)
-    return {
+    return os.waitstatus_to_exitcode(status), {
         "cpu_s": usage.ru_utime + usage.ru_stime,
         "peak_memory_bytes": usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024),
         "context_switches": usage.ru_nvcsw + usage.ru_nivcsw,
     }
 
 
-def _kill(process: "subprocess.Popen[bytes]") -> None:
+def _follow(program: Program, child: Child, on_poll: Callable[[], None]) -> Finished:
+    limits = _Limits(program, child, on_poll)
+    limits.start()
+    try:
+        code, usage = _wait(child)
+        wall_s = time.perf_counter() - child.started
+    except BaseException:
+        _kill(child)
+        raise
+    finally:
+        limits.ended.set()
+        limits.join()
+        if program.ends != "nothing":
+            _end_group(child)
+        if program.ends == "all":
+            kill_descendants()
+    stopped = limits.stopped or ("output" if limits.flooded() else None)
+    return Finished(code, {"wall_s": wall_s, **(usage or limits.usage)}, stopped)
+
+
+def _wait(child: Child) -> tuple[int, dict[str, float]]:
     if sys.platform == "win32":
-        kill_descendants()
-        return
-    with suppress(ProcessLookupError, PermissionError):
-        os.killpg(process.pid, signal.SIGKILL)
-    if process.returncode is None:  # it may have left its group
-        with suppress(ProcessLookupError):
-            os.kill(process.pid, signal.SIGKILL)
+        assert child.popen
+        return child.popen.wait(), {}
+    ended = reap(child.pid, block=True)
+    assert ended
+    if child.popen:
+        child.popen.returncode = ended[0]
+    return ended
+
+
+def _kill(child: Child) -> None:
+    """The child may have left its group, and on Windows it has none."""
+    with suppress(psutil.Error):
+        root = psutil.Process(child.pid)
+        for process in [root, *root.children(recursive=True)]:
+            with suppress(psutil.Error):
+                process.kill()
+
+
+def _end_group(child: Child) -> None:
+    if sys.platform != "win32":
+        with suppress(ProcessLookupError, PermissionError, ChildProcessError):
+            while True:
+                os.killpg(child.pid, signal.SIGKILL)
+                os.waitpid(-child.pid, 0)
 
 
 class _Limits(threading.Thread):
     """Holds the limits, so that the main thread can block and see the exit the moment it comes."""
 
-    def __init__(
-        self,
-        process: "subprocess.Popen[bytes]",
-        streams: Streams,
-        deadline: float,
-        limit_bytes: int,
-        on_poll: Callable[[], None],
-    ) -> None:
+    def __init__(self, program: Program, child: Child, on_poll: Callable[[], None]) -> None:
         super().__init__(daemon=True)
+        self._program = program
+        self._child = child
         self._on_poll = on_poll
-        self._process = process
-        self._streams = streams
-        self._deadline = deadline
-        self._limit_bytes = limit_bytes
+        self._deadline = child.started + program.limit_s
         self.ended = threading.Event()
-        self.stopped: Literal["time", "output"] | None = None
+        self.stopped: Stopped | None = None
         self.usage = {"cpu_s": 0.0, "peak_memory_bytes": 0.0, "context_switches": 0.0}
 
     def flooded(self) -> bool:
-        return sum(path.stat().st_size for path in vars(self._streams).values()) > self._limit_bytes
+        return self._program.streams.size() > self._program.limit_bytes
 
     def run(self) -> None:
         while not self.ended.wait(min(POLL_S, self._deadline - time.perf_counter())):
-            late = time.perf_counter() >= self._deadline
-            if late or self.flooded():
-                self.stopped = "time" if late else "output"
-                _kill(self._process)
+            if time.perf_counter() >= self._deadline:
+                self.stopped = "time"
+            elif self.flooded():
+                self.stopped = "output"
+            elif self._program.is_pointless():
+                self.stopped = "given up"
+            if self.stopped:
+                _kill(self._child)
                 return
             with suppress(OSError):
                 self._on_poll()
@@ -161,7 +194,7 @@ class _Limits(threading.Thread):
     def _sample(self) -> None:
         """Windows has no account of a process that has ended, so the last sight of it serves."""
         with suppress(psutil.Error):
-            process = psutil.Process(self._process.pid)
+            process = psutil.Process(self._child.pid)
             self.usage["cpu_s"] = sum(process.cpu_times()[:2])
             self.usage["context_switches"] = sum(process.num_ctx_switches())
             peak = max(self.usage["peak_memory_bytes"], process.memory_info().rss)

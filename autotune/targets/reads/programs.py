@@ -71,11 +71,22 @@ class ProgramWatch:
             self.preexec_fn = self._listener.attach
         return self
 
+    def restart(self) -> None:
+        """Forgets what has been seen so far. No watched process may be in a file call."""
+        if self._listener:
+            self._listener.restart()
+
+    @property
+    def waited_s(self) -> float:
+        """Inside the block: about how long the program has waited for the watch so far."""
+        listener = self._listener
+        return listener.busy_s + _SWITCH_S * listener.calls if listener else 0.0
+
     def __exit__(self, *_: object) -> None:
         if listener := self._listener:
             self.accesses = listener.finish()
             self.problem, self.calls = listener.problem, listener.calls
-            self.delay_s = _START_S + listener.busy_s + _SWITCH_S * listener.calls
+            self.delay_s = _START_S + self.waited_s
             self.preexec_fn = self._listener = None
 
 
@@ -128,6 +139,9 @@ class _Listener:
         rights = (socket.SOL_SOCKET, socket.SCM_RIGHTS, _DESCRIPTOR.pack(listener))
         self._sender.sendmsg([b"\0"], [rights], socket.MSG_NOSIGNAL)
         os.close(listener)
+
+    def restart(self) -> None:
+        self._recorder, self.calls, self.busy_s = Recorder(), 0, 0.0
 
     def finish(self) -> Accesses | None:
         """The thread goes on answering for as long as a daemon of the program is alive."""
