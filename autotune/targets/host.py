@@ -3,6 +3,7 @@
 import os
 import platform
 import re
+import sys
 from pathlib import Path
 
 import psutil
@@ -17,6 +18,13 @@ def cores() -> int:
     if hasattr(os, "sched_getaffinity"):
         return len(os.sched_getaffinity(0))
     return os.cpu_count() or 1
+
+
+def forbids_execution(folder: Path) -> bool:
+    """Whether the folder is on a file system that is mounted `noexec`."""
+    if sys.platform != "linux":
+        return False
+    return bool(os.statvfs(folder).f_flag & os.ST_NOEXEC)
 
 
 def host_device() -> Device:

@@ -53,8 +53,20 @@ def with_descendants(processes: Iterable[psutil.Process]) -> set[psutil.Process]
 
 def is_alive(process: psutil.Process) -> bool:
     with suppress(psutil.NoSuchProcess):
-        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+        # A process whose first thread has ended is shown as a zombie while the others go on.
+        is_zombie = process.status() == psutil.STATUS_ZOMBIE and process.num_threads() < 2
+        return process.is_running() and not is_zombie
     return False
+
+
+def terminate_roots(processes: Collection[psutil.Process], signalled: set[psutil.Process]) -> None:
+    """Sends one SIGTERM to each whose parent is not among them. A parent stops its own children."""
+    pids = {process.pid for process in processes}
+    for process in set(processes) - signalled:
+        with suppress(psutil.Error):
+            if process.ppid() not in pids:
+                signalled.add(process)
+                process.terminate()
 
 
 def kill_descendants(spare: Collection[psutil.Process] = ()) -> None:

@@ -3,9 +3,9 @@
 import errno
 import os
 import stat
-from collections.abc import Callable, Mapping, Sequence, Set
-from contextlib import suppress
-from dataclasses import replace
+from collections.abc import Callable, Iterator, Mapping, Sequence, Set
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from autotune.study.fingerprint import listing
@@ -16,6 +16,14 @@ from autotune.targets.reads import Accesses, ProgramWatch, is_build_tool
 
 LATE = 0.05
 """A watch that took this share of a time limit may be why the limit was reached."""
+
+
+@dataclass
+class Watched:
+    """A program's watch, if it has one, and afterwards what that has seen."""
+
+    watch: ProgramWatch | None = None
+    files: Accesses = field(default_factory=Accesses)
 
 
 class Launcher:
@@ -38,27 +46,40 @@ class Launcher:
 
     def start(self, program: Program, *, watched: bool, is_timed: bool) -> Finished:
         """Raises `OSError` if it cannot be started."""
-        if not watched:
-            with self._used.unwatched():
-                return run_program(program, self._disk.look)
-        stats = not is_timed or self._runs_use_build_tool or is_build_tool(program.argv[0])
-        closes = self._disk.is_tight
-        with ProgramWatch(stats=stats, closes=closes, on_call=self._disk.look) as watch:
-            finished = run_program(program, self._disk.look, watch)
-        seen = watch.accesses or Accesses()
-        if watch.problem:
-            seen |= self._guess(program, watch.problem)
-        files = self._used.sift(seen, program.environment)
-        self._used.add(files)
-        self._runs_use_build_tool |= is_timed and any(map(is_build_tool, files.read))
+        with self.watching(program, watched=watched, is_timed=is_timed) as seen:
+            finished = run_program(program, self._disk.look, seen.watch)
+        if not (watch := seen.watch):
+            return finished
+        self._runs_use_build_tool |= is_timed and any(map(is_build_tool, seen.files.read))
         switches = max(finished.measurements["context_switches"] - watch.calls, 0)
+        is_late, accesses = finished.stopped == "time", watch.accesses or Accesses()
         return replace(
             finished,
             measurements={**finished.measurements, "context_switches": switches},
             delay_s=watch.delay_s,
-            files=files,
-            hindered=bool(watch.calls) and _is_hindered(program, finished, watch.delay_s, seen),
+            files=seen.files,
+            hindered=bool(watch.calls) and is_hindered(program, is_late, watch.delay_s, accesses),
         )
+
+    @contextmanager
+    def watching(self, program: Program, *, watched: bool, is_timed: bool) -> Iterator[Watched]:
+        """The program must start and end in the block."""
+        if not watched:
+            with self._used.unwatched():
+                yield Watched()
+            return
+        stats = not is_timed or self._runs_use_build_tool or is_build_tool(program.argv[0])
+        watch = ProgramWatch(stats=stats, closes=self._disk.is_tight, on_call=self._disk.look)
+        result = Watched(watch)
+        try:
+            with watch:
+                yield result
+        finally:  # What a failed service has read may be what the user then mends.
+            seen = watch.accesses or Accesses()
+            if watch.problem:
+                seen |= self._guess(program, watch.problem)
+            result.files = self._used.sift(seen, program.environment)
+            self._used.add(result.files)
 
     def _guess(self, program: Program, problem: str) -> Accesses:
         sources, others = self._used.guess(
@@ -74,9 +95,9 @@ class Launcher:
         return sources
 
 
-def _is_hindered(program: Program, finished: Finished, delay_s: float, seen: Accesses) -> bool:
+def is_hindered(program: Program, is_late: bool, delay_s: float, seen: Accesses) -> bool:
     """A watch takes time, lets a signal interrupt a file call, and disables setuid programs."""
-    if finished.stopped == "time":
+    if is_late:
         return delay_s > LATE * program.limit_s
     if os.strerror(errno.EINTR) in tail(program.streams.stderr):
         return True

@@ -46,9 +46,19 @@ class Streams:
     def size(self) -> int:
         return sum(path.stat().st_size for path in vars(self).values())
 
-    def tail(self) -> str:
-        tails = {name: tail(path) for name, path in vars(self).items()}
+    def tail(self, owner: str = "") -> str:
+        tails = {f"{owner} {name}".strip(): tail(path) for name, path in vars(self).items()}
         return "\n".join(f"--- {name}\n{text}" for name, text in tails.items() if text)
+
+    def error_line(self) -> str:
+        return error_line(tail(self.stderr))
+
+
+def error_line(text: str) -> str:
+    """The line that most likely explains a failure, as the end of a reason."""
+    lines = text.splitlines()
+    errors = [line for line in lines if "error" in line.lower()] or lines
+    return f": {errors[-1].strip()[:200]}" if lines else ""
 
 
 def tail(path: Path) -> str:
@@ -66,10 +76,10 @@ class Program:
     limit_s: float
     limit_bytes: int
     stdin: Path | None = None
-    ends: Literal["all", "group", "nothing"] = "all"
-    """What is killed when it exits: all that is below the worker, its process group, or nothing."""
     is_pointless: Callable[[], bool] = lambda: False
     """Another thread asks this while it runs, and gives it up if so."""
+    ends: Literal["all", "group", "nothing"] = "all"
+    """What is killed when it exits: all that is below the worker, its process group, or nothing."""
 
     def start(self, watch: ProgramWatch | None, *, directly: bool = False) -> Child:
         environment = {**os.environ, "PWD": str(self.folder), **self.environment}

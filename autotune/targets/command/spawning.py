@@ -62,7 +62,7 @@ def spawn(
         with theirs:
             words, variables = _shell_command(argv, environment, stdin)
             ours.setsockopt(socket.SOL_SOCKET, socket.SO_PASSCRED, 1)
-            shell = subprocess.Popen(words, env=variables, stdin=theirs, **options)
+            shell = subprocess.Popen(words, env=variables, stdin=theirs.fileno(), **options)
         is_waiting, notes, _, _ = ours.recvmsg(1, socket.CMSG_SPACE(_CREDENTIALS.size))
         shell.kill()
         shell.wait()

@@ -1,6 +1,8 @@
 """Where a worker runs a study's programs: its folders, its output files and its limits."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 from autotune.errors import StudyError
@@ -9,8 +11,10 @@ from autotune.targets.backend import Assignment, Rejection, Watchdog
 from autotune.targets.command.argv import Commands
 from autotune.targets.command.disk import Disk
 from autotune.targets.command.folders import Folders
-from autotune.targets.command.launcher import Launcher
+from autotune.targets.command.launcher import Launcher, Watched
+from autotune.targets.command.mount import Mount
 from autotune.targets.command.process import Finished, Program, Streams, tail
+from autotune.targets.command.spawning import Child
 from autotune.targets.command.table import CommandTable
 from autotune.targets.command.used_files import UsedFiles, stamp
 
@@ -23,6 +27,10 @@ COMPARISON_OUTPUT_BYTES = 2**26
 
 class HinderedError(Exception):
     """A program has failed, and the watch of its files may be the cause."""
+
+
+class KilledError(Rejection):
+    """A program or its service died of a signal that no fault of its own raises."""
 
 
 class Workspace:
@@ -38,9 +46,11 @@ class Workspace:
         self.folders = Folders(assignment.work, table.keep, table.read_back)
         self.streams = Streams(self.folders.root / "stdout", self.folders.root / "stderr")
         self.disk = Disk(assignment.work)
-        self.used = UsedFiles(assignment.work, assignment.folder)
+        self.used = UsedFiles(assignment.work, assignment.folder, self.folders.tracked_copies)
         self._is_watched = False
         self._warnings: dict[str, None] = {}
+        self._topics: set[str] = set()
+        self.mount = Mount(assignment.work, self.warn)
         named = [*self.files, *(commands.files for commands in self.commands)]
         self._stamps = {path: stamp(path) for files in named for path in files.values()}
         self._launcher = Launcher(self.disk, self.used, self.files, set(self._stamps), self.warn)
@@ -55,30 +65,33 @@ class Workspace:
         *,
         watched: bool,
         stdin: Path | None = None,
+        is_pointless: Callable[[], bool] = lambda: False,
     ) -> Finished:
         """Raises `HinderedError` if it must be done again without the watch."""
         self.watchdog.expect(activity, limit_s + GRACE_S)
         self._is_watched = watched
-        self.disk.begin()
         limits = limit_s, self.table.max_output_mb * 2**20
-        try:
-            finished = self._launcher.start(
-                Program(argv, folder, environment, self.streams, *limits, stdin),
-                watched=watched,
-                is_timed=activity == "run",
-            )
-        except (FileNotFoundError, PermissionError) as error:
-            self.streams.stderr.write_bytes(b"")
-            reason = f"cannot start {argv[0]}: {error.strerror}"
-            raise Rejection(Status.LAUNCH_FAILED, reason) from None
-        finally:
-            self._refuse_changed_files()
-        if finished.stopped != "output":
-            self.disk.check(tail(self.streams.stderr), finished.code)
-        succeeded = finished.code == (0 if activity == "build" else self.table.exit_status)
-        if finished.hindered and not succeeded:
+        program = Program(argv, folder, environment, self.streams, *limits, stdin, is_pointless)
+        if activity != "build":
+            program = self._sparing_steps(program)
+        status = 0 if activity == "build" else self.table.exit_status
+        finished = self._launch(program, status, watched=watched, is_timed=activity == "run")
+        if finished.hindered and finished.code != status:
             raise HinderedError
         return finished
+
+    def run_step(self, program: Program, *, watched: bool) -> Finished:
+        """Raises `Rejection` if it cannot be started."""
+        self.watchdog.expect("setup", None)
+        return self._launch(program, 0, watched=watched, is_timed=False)
+
+    @contextmanager
+    def start_step(self, program: Program, *, watched: bool) -> Iterator[tuple[Child, Watched]]:
+        """Starts a program that the caller ends within the block."""
+        with self._launcher.watching(program, watched=watched, is_timed=False) as seen:
+            with self._starting(program):
+                child = program.start(seen.watch)
+            yield child, seen
 
     def run_comparison(
         self, argv: Sequence[str], folder: Path, streams: Streams, limit_s: float
@@ -89,20 +102,27 @@ class Workspace:
         """
         self.watchdog.expect("reference", None)
         program = Program(argv, folder, {}, streams, limit_s, COMPARISON_OUTPUT_BYTES)
-        finished = self._launcher.start(program, watched=self._is_watched, is_timed=False)
+        program = self._sparing_steps(program)
+        with self._blaming_mount(program):
+            finished = self._launcher.start(program, watched=self._is_watched, is_timed=False)
         if finished.hindered and finished.code:
             finished = self._launcher.start(program, watched=False, is_timed=False)
         self.disk.check(tail(streams.stderr), finished.code)
         if finished.code:
             self.disk.check_failure(streams.tail())
+            self.mount.check(folder, streams.tail(), has_failed=True)
         return finished.code
 
     def blame_disk(self) -> None:
         """Call this before a failure is held against a configuration. It may raise `RunError`."""
         self.disk.check_failure(self.streams.tail())
 
-    def warn(self, text: str) -> None:
-        self._warnings[text] = None
+    def warn(self, text: str, about: str = "") -> None:
+        """Of the warnings `about` one thing, only the first is given."""
+        if about not in self._topics:
+            self._warnings[text] = None
+        if about:
+            self._topics.add(about)
 
     def take_warnings(self) -> list[str]:
         warnings, self._warnings = self._warnings, {}
@@ -117,16 +137,50 @@ class Workspace:
         return path
 
     def error_line(self) -> str:
-        """The line of stderr that most likely explains a failure, as the end of a reason."""
-        lines = tail(self.streams.stderr).splitlines()
-        errors = [line for line in lines if "error" in line.lower()] or lines
-        return f": {errors[-1].strip()[:200]}" if lines else ""
+        return self.streams.error_line()
 
     def output_tail(self, folder: Path) -> str:
         """The end of both streams, and of each log that a pattern reads."""
         logs = dict.fromkeys(table.origin for table in self.table.expect if table.pattern)
         tails = [f"--- {name}\n{tail(folder / name)}" for name in logs if (folder / name).is_file()]
         return "\n".join(filter(None, [self.streams.tail(), *tails]))
+
+    def _launch(self, program: Program, status: int, *, watched: bool, is_timed: bool) -> Finished:
+        """`status` is that of a good run."""
+        self.disk.begin()
+        with self._starting(program):
+            finished = self._launcher.start(program, watched=watched, is_timed=is_timed)
+        if finished.stopped != "output":
+            self.disk.check(tail(program.streams.stderr), finished.code)
+        if self.mount.is_noexec:
+            has_failed = finished.code != status and not finished.stopped
+            self.mount.check(program.folder, program.streams.tail(), has_failed=has_failed)
+        return finished
+
+    @contextmanager
+    def _starting(self, program: Program) -> Iterator[None]:
+        try:
+            with self._blaming_mount(program):
+                yield
+        except (FileNotFoundError, PermissionError) as error:
+            program.streams.stderr.write_bytes(b"")
+            reason = f"cannot start {program.argv[0]}: {error.strerror}"
+            raise Rejection(Status.LAUNCH_FAILED, reason) from None
+        finally:
+            self._refuse_changed_files()
+
+    @contextmanager
+    def _blaming_mount(self, program: Program) -> Iterator[None]:
+        try:
+            yield
+        except PermissionError:
+            complaint = f"{program.argv[0]}: Permission denied"
+            self.mount.check(program.folder, complaint, has_failed=True)
+            raise
+
+    def _sparing_steps(self, program: Program) -> Program:
+        """What the steps have started lives on, and all is killed after the teardown."""
+        return replace(program, ends="group") if self.table.steps else program
 
     def _refuse_changed_files(self) -> None:
         for path, before in self._stamps.items():

@@ -82,6 +82,11 @@ class ProgramWatch:
         listener = self._listener
         return listener.busy_s + _SWITCH_S * listener.calls if listener else 0.0
 
+    @property
+    def seen(self) -> Accesses:
+        """Inside the block: what the program has used so far."""
+        return self._listener.recorder.accesses() if self._listener else Accesses()
+
     def __exit__(self, *_: object) -> None:
         if listener := self._listener:
             self.accesses = listener.finish()
@@ -120,7 +125,7 @@ class _Listener:
         self.busy_s = 0.0
         self._operands = file_calls(platform.machine(), stats, closes)
         self._seccomp = Seccomp(ARCHITECTURES[platform.machine()], self._operands)
-        self._recorder = Recorder()
+        self.recorder = Recorder()
         self._attached = False
         self._settled = threading.Event()
         self._receiver, self._sender = socket.socketpair()
@@ -141,7 +146,7 @@ class _Listener:
         os.close(listener)
 
     def restart(self) -> None:
-        self._recorder, self.calls, self.busy_s = Recorder(), 0, 0.0
+        self.recorder, self.calls, self.busy_s = Recorder(), 0, 0.0
 
     def finish(self) -> Accesses | None:
         """The thread goes on answering for as long as a daemon of the program is alive."""
@@ -149,7 +154,7 @@ class _Listener:
             self._sender.shutdown(socket.SHUT_WR)
         self._sender.close()
         self._settled.wait()
-        return self._recorder.accesses() if self._attached else None
+        return self.recorder.accesses() if self._attached else None
 
     def _run(self) -> None:
         if (listener := self._accept()) is None:
@@ -188,7 +193,7 @@ class _Listener:
         started = time.perf_counter()
         try:
             self._on_call()
-            record(call, self._operands[call.number], self._recorder)
+            record(call, self._operands[call.number], self.recorder)
         except (FileNotFoundError, ProcessLookupError):
             pass  # the caller was killed, so its call is never made
         except Exception as error:  # the program must go on, whatever went wrong here
