@@ -27,6 +27,19 @@ def forbids_execution(folder: Path) -> bool:
     return bool(os.statvfs(folder).f_flag & os.ST_NOEXEC)
 
 
+def noexec_advice(log: str) -> str:
+    """Explains a worker's log if a driver could not load the code that it keeps in its cache."""
+    for name in re.findall(r"['\" ](/[^'\":\n]+): failed to map segment", log):
+        if (library := Path(name)).exists() and forbids_execution(library):
+            mount = next(folder for folder in library.parents if folder.is_mount())
+            return (
+                f"{mount} is mounted noexec, so the code that is compiled there cannot be loaded. "
+                "Set TMPDIR, and for PoCL's kernels POCL_CACHE_DIR, to a folder that allows "
+                "programs, and run again."
+            )
+    return ""
+
+
 def host_device() -> Device:
     info = Path("/proc/cpuinfo")
     model = info.exists() and re.search(r"^model name\s*:\s*(.+)", info.read_text(), re.MULTILINE)
