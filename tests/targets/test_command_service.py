@@ -1,5 +1,6 @@
 """The setup, the service and the teardown around each run."""
 
+import pickle
 import socket
 import tomllib
 
@@ -7,10 +8,11 @@ import psutil
 import pytest
 
 from autotune.errors import RunError, StudyError
-from autotune.model import Status
+from autotune.model import Config, Status
 from autotune.targets.command import ports
 from autotune.targets.command.argv import Commands
 from autotune.targets.command.table import CommandTable
+from autotune.targets.command.target import CommandTarget
 from tests.targets.programs import Bench
 from tests.targets.serving import SERVICE, add_server, survivors
 
@@ -227,8 +229,9 @@ def stranger():
 
 def test_a_port_in_use_stops_the_run_before_any_command(project, stranger):
     table = STEPS + SERVICE.replace("MODE", "plain")
-    with pytest.raises(RunError, match=f"port {stranger} is in use"):
+    with pytest.raises(RunError, match=f"port {stranger} is in use") as caught:
         Bench(project, table, port=[stranger], k=[0]).measure(input=1)
+    assert str(pickle.loads(pickle.dumps(caught.value))) == str(caught.value)
     assert not project.lines("log")
 
 
@@ -262,6 +265,13 @@ def test_the_free_port_does_not_tell_configurations_apart(project):
     table = CommandTable.read(tomllib.loads(SERVICE.replace("MODE", "{k % 2}")))
     invocations = [Commands(table, project.path, {}).invocation({"k": k}) for k in (0, 2, 1)]
     assert invocations[0] == invocations[1] != invocations[2]
+
+
+def test_an_export_leaves_the_free_port_unfilled():
+    text = 'flags = "-p {port} -k {k}"\nenv = { PORT = "{port}" }' + SERVICE
+    exports = CommandTarget(CommandTable.read(tomllib.loads(text))).exports({})
+    assert exports.words(Config({"k": 1})) == ["-p", "{port}", "-k", "1"]
+    assert exports.variables(Config({"k": 1})) == {"PORT": "{port}"}
 
 
 def test_the_files_that_the_steps_read_are_reported(project):

@@ -10,7 +10,7 @@ from autotune.errors import RunError
 from autotune.model import Status
 from autotune.targets.backend import Rejection
 from autotune.targets.command import output, ports
-from autotune.targets.command.process import tail
+from autotune.targets.command.process import error_line, tail
 from autotune.targets.command.service_processes import ServiceProcesses, pause
 from autotune.targets.command.service_table import ServiceTable
 from autotune.targets.command.steps import Steps
@@ -25,13 +25,14 @@ _IN_USE = ("address already in use", "address in use", "eaddrinuse", "port is al
 class PortTakenError(RunError):
     """Another process has the service's port, which is no configuration's fault."""
 
-    def __init__(self, port: int | None) -> None:
-        super().__init__(
-            f"{f'port {port}' if port else 'the address of the service'} is in use, so the client "
-            "could reach another server than the study's. No configuration is blamed. Stop that "
-            "server, or give the service and its client `{port}`, which is a free port unless "
-            "the study has a `port` value of its own."
-        )
+
+def _taken(port: int | None) -> PortTakenError:
+    return PortTakenError(
+        f"{f'port {port}' if port else 'the address of the service'} is in use, so the client "
+        "could reach another server than the study's. No configuration is blamed. Stop that "
+        "server, or give the service and its client `{port}`, which is a free port unless the "
+        "study has a `port` value of its own."
+    )
 
 
 class Service:
@@ -48,7 +49,7 @@ class Service:
     def require_vacancy(self) -> None:
         """Raises `RunError` if a server is already running where the client will look for it."""
         if self._port and ports.is_taken(self._port):
-            raise PortTakenError(self._port)
+            raise _taken(self._port)
         if not self._port and self._table.ready and self._answers(EARLY_ANSWER_S):
             raise RunError(
                 "command.service.ready passes before the service has been started. Either another "
@@ -73,7 +74,7 @@ class Service:
             pause(waited_s)
         is_unchecked = not (self._table.external or self._table.awaited_port)
         if self._port and is_unchecked and self._is_anothers(self._port):
-            raise PortTakenError(self._port)
+            raise _taken(self._port)
         self._is_ready = True
 
     def has_failed(self) -> bool:
@@ -101,10 +102,12 @@ class Service:
         raise self._failure(status, f"ended {when}", advice)
 
     def log(self) -> str:
-        log = self._table.log
-        path = self._program.folder / log if log else None
-        own = f"--- {log}\n{tail(path)}" if path and path.is_file() else ""
+        own = f"--- {self._table.log}\n{text}" if (text := self._logged()) else ""
         return "\n".join(filter(None, [self._program.streams.tail("service"), own]))
+
+    def _logged(self) -> str:
+        path = self._program.folder / (self._table.log or "")
+        return tail(path) if path.is_file() else ""
 
     def _awaited(self, deadline: float) -> str | None:
         """What the service has still to do."""
@@ -140,18 +143,19 @@ class Service:
 
     def _failure(self, status: Status, what: str, advice: str = "") -> Exception:
         """The service is killed first, which shows whether the port is another's."""
-        code, log = self.processes.failure, self.log()
-        cause = "" if status is Status.TIMEOUT else self._steps.error_line("service.start", log)
+        code, log, is_late = self.processes.failure, self.log(), status is Status.TIMEOUT
+        cause = error_line(self._logged()) or self._steps.error_line("service.start")
         self.processes.kill()
-        if self._steps.hinders(self._program, is_late=status is Status.TIMEOUT):
+        if self._steps.hinders(self._program, is_late=is_late):
             return HinderedError()
         if not self._is_ready:
             is_taken = self._port and not self._table.external and ports.is_taken(self._port)
-            if is_taken or (status is not Status.TIMEOUT and _complains_of_address(log)):
-                return PortTakenError(self._port)
+            if is_taken or (not is_late and _complains_of_address(log)):
+                return _taken(self._port)
         if not self._is_flooding:
             self._steps.blame_machine(log)
-        reason = ". ".join(filter(None, [f"the service {what}{cause}", advice]))
+        reason = f"the service {what}{'' if is_late else cause}"
+        reason = f"{reason.rstrip('.')}. {advice}" if advice else reason
         return (KilledError if code in SENT_FROM_OUTSIDE else Rejection)(status, reason, log)
 
     def _stop(self) -> None:

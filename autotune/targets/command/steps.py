@@ -11,7 +11,7 @@ from autotune.targets.backend import Rejection
 from autotune.targets.cleanup import Command
 from autotune.targets.command.argv import Commands
 from autotune.targets.command.launcher import Watched, is_hindered
-from autotune.targets.command.process import Finished, Program, Streams, error_line
+from autotune.targets.command.process import Finished, Program, Streams, error_line, tail
 from autotune.targets.command.spawning import Child
 from autotune.targets.command.workspace import HinderedError, Workspace
 from autotune.targets.processes import describe_exit
@@ -121,10 +121,10 @@ class Steps:
         self._workspace.disk.check_failure(log)
         self._workspace.mount.check(self._folder, log, has_failed=True)
 
-    def error_line(self, key: str, log: str = "") -> str:
-        """Servers often complain on stdout or in a log, so those serve if stderr is empty."""
+    def error_line(self, key: str) -> str:
+        """Servers and their tools often complain on stdout, so that serves if stderr is empty."""
         streams = self._streams(key)
-        return streams.error_line() or error_line(log or streams.tail())
+        return streams.error_line() or error_line(tail(streams.stdout))
 
     def _streams(self, key: str) -> Streams:
         root = self._workspace.folders.root
