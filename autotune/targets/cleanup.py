@@ -123,7 +123,10 @@ def _finish(work: Path, worker: str) -> None:
         if sys.platform != "win32" and {work.stat().st_uid, record.stat().st_uid} != {os.geteuid()}:
             return
         with FileLock(record.with_suffix(".lock")):
-            _carry_out(pickle.loads(record.read_bytes()), worker)
+            cleanup = Cleanup()
+            with suppress(pickle.UnpicklingError, EOFError):  # A power cut may leave it empty.
+                cleanup = pickle.loads(record.read_bytes())
+            _carry_out(cleanup, worker)
             record.unlink()
 
 

@@ -192,6 +192,12 @@ def test_a_service_that_dies_ends_the_client_and_rejects_the_run(project, mode):
     assert "out of luck" in outcome.log
 
 
+def test_a_failed_preparation_shows_the_services_log_too(project):
+    outcome = measure(project, SERVICE.replace("MODE", "plain") + 'prepare = ["false"]')
+    assert outcome.reason == "command.service.prepare exited with status 1"
+    assert "--- service stdout\nready on" in outcome.log
+
+
 def test_a_service_that_ignores_sigterm_is_killed(project):
     table = """
         program = ["true", "{k}"]

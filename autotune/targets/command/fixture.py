@@ -54,14 +54,14 @@ class Fixture:
                 stack.enter_context(self._with_free_port())
             commands = workspace.commands[self._input]
             workspace.folders.write(folder, commands.templates(self._config))
-            if table.steps:
-                self._steps = Steps(workspace, commands, self._values, folder, watched)
-                self._set_up(stack, self._steps)
             try:
+                if table.steps:
+                    self._steps = Steps(workspace, commands, self._values, folder, watched)
+                    self._set_up(stack, self._steps)
                 yield
             except Rejection as rejection:
                 logs = [rejection.outcome.log, self._service.log() if self._service else None]
-                log = "\n".join(filter(None, logs))
+                log = "\n".join(dict.fromkeys(filter(None, logs)))
                 rejection.outcome = replace(rejection.outcome, log=log)
                 raise
 
