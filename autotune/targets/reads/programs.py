@@ -71,11 +71,27 @@ class ProgramWatch:
             self.preexec_fn = self._listener.attach
         return self
 
+    def restart(self) -> None:
+        """Forgets what has been seen so far. No watched process may be in a file call."""
+        if self._listener:
+            self._listener.restart()
+
+    @property
+    def waited_s(self) -> float:
+        """Inside the block: about how long the program has waited for the watch so far."""
+        listener = self._listener
+        return listener.busy_s + _SWITCH_S * listener.calls if listener else 0.0
+
+    @property
+    def seen(self) -> Accesses:
+        """Inside the block: what the program has used so far."""
+        return self._listener.recorder.accesses() if self._listener else Accesses()
+
     def __exit__(self, *_: object) -> None:
         if listener := self._listener:
             self.accesses = listener.finish()
             self.problem, self.calls = listener.problem, listener.calls
-            self.delay_s = _START_S + listener.busy_s + _SWITCH_S * listener.calls
+            self.delay_s = _START_S + self.waited_s
             self.preexec_fn = self._listener = None
 
 
@@ -109,7 +125,7 @@ class _Listener:
         self.busy_s = 0.0
         self._operands = file_calls(platform.machine(), stats, closes)
         self._seccomp = Seccomp(ARCHITECTURES[platform.machine()], self._operands)
-        self._recorder = Recorder()
+        self.recorder = Recorder()
         self._attached = False
         self._settled = threading.Event()
         self._receiver, self._sender = socket.socketpair()
@@ -129,13 +145,16 @@ class _Listener:
         self._sender.sendmsg([b"\0"], [rights], socket.MSG_NOSIGNAL)
         os.close(listener)
 
+    def restart(self) -> None:
+        self.recorder, self.calls, self.busy_s = Recorder(), 0, 0.0
+
     def finish(self) -> Accesses | None:
         """The thread goes on answering for as long as a daemon of the program is alive."""
         with suppress(OSError):
             self._sender.shutdown(socket.SHUT_WR)
         self._sender.close()
         self._settled.wait()
-        return self._recorder.accesses() if self._attached else None
+        return self.recorder.accesses() if self._attached else None
 
     def _run(self) -> None:
         if (listener := self._accept()) is None:
@@ -174,7 +193,7 @@ class _Listener:
         started = time.perf_counter()
         try:
             self._on_call()
-            record(call, self._operands[call.number], self._recorder)
+            record(call, self._operands[call.number], self.recorder)
         except (FileNotFoundError, ProcessLookupError):
             pass  # the caller was killed, so its call is never made
         except Exception as error:  # the program must go on, whatever went wrong here
