@@ -91,8 +91,10 @@ def _listen(calls: BinaryIO, inbox: "queue.SimpleQueue[bytes]", work: str) -> No
             inbox.put(pickle.load(calls))
     finally:
         try:
+            from autotune.targets.cleanup import leave_to_guard
             from autotune.targets.processes import kill_descendants
 
+            leave_to_guard(work)
             kill_descendants()
             shutil.rmtree(work, ignore_errors=True)
         finally:

@@ -17,7 +17,7 @@ from autotune.errors import AutotuneError, RunError
 from autotune.model import Device, Request
 from autotune.targets.backend import Assignment
 from autotune.targets.base import Driver
-from autotune.targets.processes import kill_owned_by
+from autotune.targets.cleanup import clean_up_after
 from autotune.workers.worker import Worker, WorkerLostError
 
 T = TypeVar("T")
@@ -180,7 +180,7 @@ def _remove_abandoned_folders() -> None:
             if time.time() - lock.stat().st_mtime > 1:  # A new folder is not yet locked.
                 FileLock(lock, timeout=0).acquire().lock.release()
                 for log in lock.parent.glob("worker-*.log"):
-                    kill_owned_by(log.stem.removeprefix("worker-"))
+                    clean_up_after(lock.parent, log.stem.removeprefix("worker-"))
                 shutil.rmtree(lock.parent)
 
 

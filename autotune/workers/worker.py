@@ -16,11 +16,12 @@ from typing import Any
 
 from autotune.errors import DeviceError, RunError
 from autotune.model import Device, Outcome, Status
+from autotune.targets.cleanup import clean_up_after, is_pending
+from autotune.targets.host import noexec_advice
 from autotune.targets.processes import (
     OWNER_VARIABLE,
     SENT_FROM_OUTSIDE,
     describe_exit,
-    kill_owned_by,
     kill_tree,
 )
 
@@ -51,7 +52,9 @@ class WorkerLostError(Exception):
 
     def error(self) -> RunError:
         kind = RunError if self.activity == "reference" else DeviceError
-        return kind(f"the {self.activity} {self.what}\n{self.log}".strip())
+        return kind(
+            f"the {self.activity} {self.what}\n{self.log}\n{noexec_advice(self.log)}".strip()
+        )
 
 
 class Worker:
@@ -137,7 +140,8 @@ class Worker:
     def kill(self) -> None:
         """Returns at once, so that many workers can die together."""
         if not self._started.exception() and (process := self._started.result()).poll() is None:
-            if self._has_children:
+            # A service is left for `close`, which stops it in good order.
+            if self._has_children and not is_pending(self._log.parent, self.name):
                 kill_tree(process.pid)
             process.kill()
 
@@ -150,7 +154,7 @@ class Worker:
         with suppress(subprocess.TimeoutExpired):
             process.wait(timeout=30)
         if self._has_children:
-            kill_owned_by(self.name, session=process.pid)
+            clean_up_after(self._log.parent, self.name, session=process.pid)
         with suppress(OSError):
             assert process.stdin
             process.stdin.close()

@@ -85,7 +85,7 @@ class CommandTable(TargetTable):
 
     @property
     def measurements(self) -> frozenset[str]:
-        return _MEASURED.union(self.measure)
+        return _MEASURED.union(self.measure, self.service.measurements if self.service else ())
 
     @property
     def printed_measurements(self) -> frozenset[str]:
@@ -141,6 +141,8 @@ class CommandTable(TargetTable):
         yield from (Usage(f"env.{name}", text, True) for name, text in self.env.items())
         yield from (Usage(f"files.{name}", text, False) for name, text in self.files.items())
         yield from (Usage(f"templates.{n}", f.template, True) for n, f in self.templates.items())
+        if self.service and self.service.port:
+            yield Usage("service.port", self.service.port, True)
         if self.stdin:
             yield Usage("stdin", self.stdin, True)
         for number, expectation in enumerate(self.expect, 1):

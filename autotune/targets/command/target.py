@@ -28,7 +28,9 @@ class CommandExports(Exports):
 
     def __init__(self, table: CommandTable, constants: Mapping[str, Value]) -> None:
         self._table = table
-        self._constants = constants
+        # What only a run can fill in, such as a free port, stays a placeholder.
+        unfilled = table.service.placeholders if table.service else ()
+        self._constants = {**{name: f"{{{name}}}" for name in unfilled}, **constants}
         self.flags = table.flags
 
     def words(self, config: Config) -> list[str]:
@@ -76,7 +78,7 @@ class CommandExports(Exports):
                 f"the variables, {'`files` the templates, ' * bool(templates)}and `json` every "
                 "parameter."
             )
-        if format == "files" and table.service:
+        if table.service:
             warnings += [
                 f"`{{{name}}}` has a value only during a run, so it is left for you to fill in."
                 for name in sorted(carried & table.service.placeholders)
