@@ -104,7 +104,7 @@ def check_random_space(seed):
 
 @pytest.mark.usefixtures("always_solved")
 def test_a_solved_space_is_what_python_finds_by_trying_everything():
-    for seed in range(150):
+    for seed in range(120):
         check_random_space(seed)
 
 

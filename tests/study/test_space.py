@@ -71,3 +71,18 @@ def test_constraints_that_leave_nothing_are_named():
 def test_one_and_true_are_different_values():
     space = make({"a": [1, True, 1.0]}, [])
     assert [space.locate({"a": value}) for value in (1.0, True, 1)] == [(2,), (1,), (0,)]
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_value_is_found_in_a_long_list_in_any_order(order):
+    values = [*range(20_000), 20_000.0, "auto"][::order]
+    space = make({"a": values}, [])
+    for value in (0, 12_345, 20_000.0, "auto"):
+        assert space.locate({"a": value}) == (values.index(value),)
+    assert [space.locate({"a": value}) for value in (5.0, True, 20_000, 10**9)] == [None] * 4
+
+
+def test_the_alternatives_of_a_parameter_keep_the_constraints():
+    space = make({"a": range(1, 9), "b": range(1, 9)}, ["12 % (a * b) == 0"])
+    assert space.alternatives({"a": 1, "b": 2}, "a") == [1, 2, 3, 6]
+    assert space.alternatives({"a": 1, "b": 12}, "a") == []

@@ -5,7 +5,7 @@ import pytest
 from autotune.api.options import next_time_of_day
 from autotune.errors import StudyError
 from autotune.study.template import Flag, Template, fill_flags
-from autotune.study.values import parameter_values, seconds
+from autotune.study.values import parameter_values, read_value, seconds
 
 
 @pytest.mark.parametrize(
@@ -68,3 +68,15 @@ def test_a_flag_is_split_before_it_is_filled_in():
 
 def test_braces_without_an_expression_are_text():
     assert Template("{print $1} {} {{n}} {n}")({"n": True}) == "{print $1} {} {n} true"
+
+
+def test_a_range_may_hold_a_million_values():
+    assert parameter_values({"min": 0, "max": 2**20}) == tuple(range(2**20 + 1))
+    fine = parameter_values({"min": -0.5, "max": 0.50005, "step": 0.0001})
+    assert fine == tuple(float(f"{number}e-4") for number in range(-5000, 5001))
+
+
+def test_typed_text_is_the_first_known_value_that_is_spelled_so():
+    known = (True, 1.0, "2", 1, 2, "true")
+    read = [read_value(text, known) for text in ("1", "1.0", "2", "true", "2.0", "3.0")]
+    assert list(map(repr, read)) == ["1", "1.0", "'2'", "True", "2", "3.0"]

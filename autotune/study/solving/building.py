@@ -143,7 +143,7 @@ class Builder:
 
     def _thinned(self, rows: Places, limit: int, growth: int) -> Places:
         """All of the rows or a sample, where each is about to become `growth` rows."""
-        if len(rows) * growth <= (limit if self.share == 1 else self._sample):
+        if len(rows) * growth <= max(self._sample, limit if self.share == 1 else 0):
             return rows
         count = self._sample // growth
         self.share *= Fraction(count, len(rows))
