@@ -36,7 +36,7 @@ def solve(
     """The combinations of the tables' columns and, if some may be missing, an estimate of all."""
     rules = [rule for constraint in constraints for rule in split(constraint)]
     offered = {
-        names[column]: Domain.of(np.unique(indices), positions[column].objects)
+        names[column]: Domain.of(indices, positions[column].objects)
         for table in tables
         for column, indices in zip(table.columns, table.rows.T, strict=True)
     }

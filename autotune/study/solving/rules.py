@@ -31,30 +31,36 @@ class Domain:
 
     indices: Points
     values: NDArray[np.object_]
+    numbers: Numbers | None
+    """The values for arithmetic, unless any is text."""
+    mixed: bool
+    """Whether floats stand beside whole numbers, which `numbers` does not tell apart."""
     truths: dict[ast.expr, tuple[Places, bool]] = field(default_factory=dict)
     """A cache for `Bounds`, of the comparisons that use no other parameter."""
 
     @classmethod
     def of(cls, indices: Points, values: NDArray[np.object_]) -> "Domain":
-        domain = cls(indices, values[indices])
-        return domain if domain.numbers is None else domain[np.argsort(domain.numbers)]
+        """`indices` may repeat, and `values` are all that the parameter has."""
+        distinct = np.flatnonzero(np.bincount(indices)).astype(np.int32)
+        listed = values[distinct].tolist()
+        kinds = set(map(type, listed))
+        try:
+            exact = numbers(listed)
+        except UnboundedError:
+            return cls(distinct, values[distinct], None, mixed=False)
+        mixed = float in kinds and len(kinds) > 1
+        return cls(distinct, values[distinct], exact, mixed)[np.argsort(exact, kind="stable")]
 
     def __len__(self) -> int:
         return len(self.indices)
 
     def __getitem__(self, places: Places | Mask) -> "Domain":
-        return Domain(self.indices[places], self.values[places])
+        exact = None if self.numbers is None else self.numbers[places]
+        return Domain(self.indices[places], self.values[places], exact, self.mixed)
 
     def places(self, indices: Points) -> Points:
         order = np.argsort(self.indices).astype(np.int32)
         return order[np.searchsorted(self.indices, indices, sorter=order)]
-
-    @cached_property
-    def numbers(self) -> Numbers | None:
-        try:
-            return numbers(self.values.tolist())
-        except UnboundedError:
-            return None
 
     @cached_property
     def factor(self) -> Numbers:
@@ -63,12 +69,6 @@ class Domain:
             return np.ones(1, dtype=np.int64)
         factor: Numbers = np.maximum(abs(np.gcd.reduce(self.numbers, keepdims=True)), 1)
         return factor
-
-    @cached_property
-    def mixed(self) -> bool:
-        """Whether floats stand beside whole numbers, which `numbers` does not tell apart."""
-        kinds = set(map(type, self.values.tolist()))
-        return float in kinds and len(kinds) > 1
 
 
 Domains = Mapping[str, Domain]
