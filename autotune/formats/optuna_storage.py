@@ -24,6 +24,8 @@ from autotune.errors import AutotuneError
 from autotune.formats.dataset import Dataset, Record
 from autotune.model import Status, Value, spell
 
+MAX_CATEGORIES = 1000
+
 
 def write_storage(dataset: Dataset, path: Path) -> str:
     """Returns what optuna-dashboard takes. Never replaces a file, which may hold a user's notes."""
@@ -76,9 +78,18 @@ def _fill(storage: BaseStorage, dataset: Dataset) -> None:
     optuna.logging.set_verbosity(verbosity)
     storage.set_study_user_attr(study, "device", dataset.device)
     storage.set_study_user_attr(study, "objective", dataset.objective)
-    distributions = {name: _distribution(values) for name, values in dataset.parameters.items()}
+    distributions = {name: _distribution(_choices(dataset, name)) for name in dataset.parameters}
     for record in dataset.records.values():
         storage.create_new_trial(study, _trial(record, distributions))
+
+
+def _choices(dataset: Dataset, name: str) -> Sequence[Value]:
+    """Optuna stores all categories with each trial, so a long list is cut to the tried ones."""
+    values = dataset.parameters[name]
+    if len(values) <= MAX_CATEGORIES or {bool, str}.isdisjoint(map(type, values)):
+        return values
+    tried = (record.config[name] for record in dataset.records.values() if name in record.config)
+    return [values[0], next(value for value in values if isinstance(value, bool | str)), *tried]
 
 
 def _distribution(values: Sequence[Value]) -> BaseDistribution:

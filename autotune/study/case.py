@@ -110,7 +110,9 @@ class Case:
 
         if self.conditions.when:
             return ConditionalSpace(self.conditions, self.constraints, self.baseline)
-        return Space(self.parameters, self.constraints, self._listed)
+        # A recording's baseline is checked against this space, so the written one is passed.
+        baseline = self._for_device(self.spec.baseline or {})
+        return Space(self.parameters, self.constraints, self._listed, baseline)
 
     @cached_property
     def baseline(self) -> Config | None:

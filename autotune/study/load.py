@@ -12,7 +12,7 @@ from typing import Any
 from autotune.errors import StudyError
 from autotune.study.schema import Spec
 
-MAX_BYTES = 1_000_000
+MAX_BYTES = 20_000_000
 _SQLITE = b"SQLite format 3\0"
 _APPLICATION_ID = b"ATNE"
 

@@ -36,7 +36,7 @@ class Fixture:
         self._ledger = ledger
         self._input = input
         self._config = config
-        self._defaults = self._table.defaults(assignment.device.type)
+        self._defaults = self._table.defaults(assignment.device.scope)
         self._values = config or self._defaults
         self._constants = assignment.inputs[input]
         self._steps: Steps | None = None
