@@ -101,6 +101,26 @@ class Sample:
     measurements: Mapping[str, float] = field(default_factory=dict)
     warmup: bool = False
 
+    @property
+    def wall_s(self) -> float:
+        return self.measurements.get("wall_s", self.time_s)
+
+
+@dataclass(frozen=True)
+class WarmUp:
+    """The plan for a configuration's first run in a worker, which may have to compile."""
+
+    runs: int = 0
+    """How many untimed runs come first in any case."""
+    patience_s: float = 0.0
+    """How long they, or else the first run, may go on past the cut-off."""
+    repeat_between_s: tuple[float, float] = (0.0, 0.0)
+    """The first run is made again if its wall time is in this range."""
+    repeat_if_late: bool = False
+    """Whether it is also made again if it went on past the cut-off."""
+    repeat_if_filled_s: float = 0.0
+    """It is also made again if it left new files, and took no longer than this."""
+
 
 @dataclass(frozen=True)
 class Request:
@@ -117,6 +137,7 @@ class Request:
     """With this, repeats end as soon as the configuration is sure to be slower."""
     timeout_s: float = 60.0
     cut_off_s: float | None = None
+    warm_up: WarmUp = WarmUp()
     settle: bool = False
     """Warm up until the timings stop falling, rather than once."""
     alone: bool = False
@@ -161,6 +182,10 @@ class Outcome:
     """The full paths of files that the build, the run or the reference were seen to read."""
     written: frozenset[str] = frozenset()
     """The files outside the work folder that they were seen to write."""
+    first_run: Sample | None = None
+    """A first run that passed and was made again. The engine decides if it was a warm-up."""
+    filled: bool = False
+    """Whether the first run left new files where a cache could be."""
 
     @property
     def timed(self) -> list[Sample]:

@@ -6,6 +6,7 @@ A night of 17-minute runs takes a fraction of a second, and the true times are k
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import chain, cycle
 from pathlib import Path
 from typing import Any
 from unittest import mock
@@ -18,6 +19,7 @@ from autotune.study.case import Case
 from autotune.study.load import Study
 from autotune.targets.backend import Rejection, repeat
 from autotune.targets.registry import read_spec, target_of
+from autotune.targets.warming import FirstRun, Warming
 from autotune.tuning.progress import Silent
 from autotune.tuning.setup import Setup
 from autotune.workers.build_queue import PlainQueue
@@ -44,22 +46,32 @@ class Machine(Unit):
         self.process = 0
         self.calls: list[Call] = []
         self.now = 0.0
+        self.files = 0
+        """A program adds to this when it leaves a new file in a cache."""
+        self._warming = Warming()
 
     def time(self) -> float:
         return self.now
 
     def measure(self, request: Request) -> Outcome:
         started = self.now
+        first = partial(self._warming.first_timing, request, self._first_run, self._run)
+        runs = chain([] if request.input else [first], cycle([partial(self._run, request)]))
         try:
-            outcome = repeat(request, partial(self._run, request), warms_up=self.kernel)
+            outcome = repeat(request, lambda: next(runs)(), warms_up=self.kernel)
         except Rejection as rejection:
-            outcome = replace(rejection.outcome, elapsed_s=self.now - started)
-        return replace(outcome, worker=f"process {self.process}")
+            outcome = rejection.outcome
+        outcome = replace(outcome, elapsed_s=self.now - started, worker=f"process {self.process}")
+        return self._warming.annotate(outcome)
 
     def rotate(self) -> None:
         if self.kernel:
             self.process += 1
             self.now += PROCESS_S
+
+    def _first_run(self, request: Request) -> FirstRun:
+        files = self.files
+        return FirstRun(self._run(request), filled=self.files > files)
 
     def _run(self, request: Request) -> Sample:
         result = self.program(request)
@@ -83,8 +95,9 @@ class Machine(Unit):
         **options: Any,
     ) -> Findings:
         """`tables` is a study without its target; `options` are the flags of `autotune run`."""
-        names = list(tables["parameters"])
-        data = {**tables, **(_kernel(db.parent) if self.kernel else _program(names))}
+        names, more = list(tables["parameters"]), tables.get("command", {})
+        data = {**tables, **(_kernel(db.parent) if self.kernel else _program(names, more))}
+        self._warming.forget()  # Each run starts new workers.
         study = Study("simulation", db.parent, db, data, read_spec(data))
         case = Case(study, Device("simulated", "gpu" if self.kernel else "cpu"), {})
         setup = Setup(case, target_of(study.spec), SingleDevice(self, PlainQueue()), local=False)
@@ -94,14 +107,14 @@ class Machine(Unit):
             )
 
 
-def _program(parameters: list[str]) -> dict[str, Any]:
+def _program(parameters: list[str], more: Mapping[str, Any]) -> dict[str, Any]:
     command = {
         "program": ["{python}"],
         "flags": [f"{{{name}}}" for name in parameters],
         "expect": [{"equals": "right"}],
         "measure": {"rate": {"pattern": "rate (.*)"}},
     }
-    return {"command": command}
+    return {"command": {**command, **more}}
 
 
 def _kernel(folder: Path) -> dict[str, Any]:

@@ -137,6 +137,14 @@ class Journal(Queries):
         if outcome.samples:
             self._connection.execute(_NEW_SAMPLES, [shared | vars(s) for s in outcome.samples])
 
+    def mark_first_as_warmup(self, trial: Trial) -> None:
+        samples = schema.samples.c
+        own = samples.trial_id == trial.id, samples.stage == "search"
+        first = sa.select(sa.func.min(samples.id)).where(*own).scalar_subquery()
+        self._connection.execute(
+            schema.samples.update().where(samples.id == first).values(warmup=True)
+        )
+
     def add_reading(self, reading: Reading) -> None:
         row = records.columns_of(reading) | {"run_id": self._run_id}
         _insert(self._connection, schema.readings, row)

@@ -144,6 +144,13 @@ class Queries:
         rows = self._all(query.order_by(_samples.id).limit(1))
         return row_of(Sample, rows[0]) if rows else None
 
+    def search_warmups(self) -> list[tuple[Trial, Sample]]:
+        """The warm-ups of the search, each with its trial."""
+        own = self._own, _samples.stage == "search", _samples.warmup
+        query = sa.select(schema.samples).join(schema.trials).where(*own)
+        warmups = {row.trial_id: row_of(Sample, row) for row in self._all(query)}
+        return [(trial, warmups[trial.id]) for trial in self.trials() if trial.id in warmups]
+
     def readings(self) -> list[Reading]:
         return [row_of(Reading, row) for row in self._of_runs(schema.readings)]
 

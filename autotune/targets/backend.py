@@ -86,22 +86,18 @@ def repeat(request: Request, run: Run, warms_up: bool) -> Outcome:
     """Warms up and runs as often as the request is worth. Raises `Rejection`."""
     warmups = _warm_up(request, run) if warms_up else []
     timed = [run()]
-    spent_s = _spent(timed[0])
+    spent_s = timed[0].wall_s
     while len(timed) < request.max_runs:
         if len(timed) >= request.min_runs and (spent_s >= request.max_s or _lost(request, timed)):
             break
         timed.append(run())
-        spent_s += _spent(timed[-1])
+        spent_s += timed[-1].wall_s
     cold = [Sample(sample.time_s, sample.measurements, warmup=True) for sample in warmups]
-    return Outcome(Status.OK, (*cold, *timed), elapsed_s=spent_s + sum(map(_spent, warmups)))
-
-
-def _spent(sample: Sample) -> float:
-    return sample.measurements.get("wall_s", sample.time_s)
+    return Outcome(Status.OK, (*cold, *timed), elapsed_s=spent_s + sum(s.wall_s for s in warmups))
 
 
 def _lost(request: Request, timed: Sequence[Sample]) -> bool:
-    if request.leader_s is None or (len(timed) < 3 and sum(map(_spent, timed)) < CHEAP_S):
+    if request.leader_s is None or (len(timed) < 3 and sum(s.wall_s for s in timed) < CHEAP_S):
         return False
     factor = SURE_LOSS[min(len(timed), len(SURE_LOSS)) - 1]
     return min(sample.time_s for sample in timed) > request.leader_s * factor

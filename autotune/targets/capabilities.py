@@ -25,6 +25,8 @@ class Capabilities:
     """What a race costs beside its runs, in new processes and builds."""
     warms_up: bool = False
     """Whether the first runs of a configuration are slow, and must not count as timings."""
+    warmup_runs: int | None = 0
+    """The untimed runs before a configuration's first timing. None lets the engine find out."""
     cut_off_factor: float | None = None
     """A run is stopped at this multiple of the leader's wall time. None if it cannot be stopped."""
     shares_builds: bool = False
@@ -42,6 +44,11 @@ class Capabilities:
     def usual_runs(self) -> int:
         """The runs of an average trial or drift reading, for estimates of time."""
         return min(self.screening_runs, 4)
+
+    @property
+    def trial_runs(self) -> int:
+        """The same for a new configuration, with its warm-ups."""
+        return self.usual_runs + (self.warmup_runs or 0)
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ from autotune.model import IN_DOUBT, Outcome, Request, Status, Trial
 from autotune.store.journal import Journal
 from autotune.study.case import Case
 from autotune.tuning.confirm.statistics import summarize
+from autotune.tuning.first_runs.recognition import FirstRunRecognizer
 from autotune.tuning.leaderboard import Leaderboard
 from autotune.tuning.limits import Limits
 from autotune.tuning.monitor.failures import RecentFailures
@@ -22,6 +23,7 @@ class Recorder:
     journal: Journal
     leaderboard: Leaderboard
     limits: Limits
+    first_runs: FirstRunRecognizer
     slowdowns: Slowdowns
     failures: RecentFailures
     files: FileMonitor
@@ -72,10 +74,13 @@ class Recorder:
         """
         self.files.notice(outcome, input)
         after = replace(changed or trial, status=outcome.status, reason=outcome.reason)
+        run_s = _one_run_s(outcome) if outcome.status is Status.OK else 0.0
+        if not input:
+            passed = trial.runs + len(outcome.samples) + bool(outcome.first_run)
+            after, outcome = self.first_runs.sort(replace(after, runs=passed), outcome)
         self.failures.add(trial.id, outcome, built)
         if outcome.status is Status.OK:
-            self.limits.passed(input, _one_run_s(outcome))
-            after = replace(after, runs=trial.runs + (0 if input else len(outcome.samples)))
+            self.limits.passed(input, run_s)
             if trial.status and trial.status is not Status.OK and stage != "search":
                 after = trial  # Passing a control run does not undo a rejection.
         elif outcome.status is Status.TIMEOUT:
@@ -85,6 +90,7 @@ class Recorder:
             after = replace(after, summary={**after.summary, **limits})
         self.spent_s += outcome.elapsed_s
         self.journal.add_samples(trial, outcome, stage, race_round)
+        after = self.first_runs.revise(trial, after, stage)
         if outcome.expected is not None:
             self.limits.expect(input, outcome.expected)
             self.journal.add_expected(self.case.inputs[input].key, outcome.expected)
@@ -93,13 +99,15 @@ class Recorder:
         if sensors := self.sensors():
             self.journal.add_telemetry(trial, sensors)
         self.leaderboard.update(trial, after, outcome.log)
+        self.first_runs.follow_up(after, outcome, stage)
         self.journal.commit()
         return after
 
 
 def _one_run_s(outcome: Outcome) -> float:
     """The time of one run with the checks around it, but without a first launch's compiling."""
-    warm = [s.measurements.get("wall_s", s.time_s) for s in outcome.timed or outcome.samples]
-    cold = [s.measurements.get("wall_s", s.time_s) for s in outcome.samples if s.warmup]
+    warm = [s.wall_s for s in outcome.timed or outcome.samples]
+    cold = [s.wall_s for s in outcome.samples if s.warmup]
+    cold += [outcome.first_run.wall_s] if outcome.first_run else []
     around_s = max(outcome.elapsed_s - sum(warm) - sum(cold), 0.0) / len(outcome.samples)
     return sum(warm) / len(warm) + around_s

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from autotune.model import Config, Outcome, Request, Status, Trial
 from autotune.store.journal import Journal
 from autotune.tuning.budget import Budget, OutOfTimeError
+from autotune.tuning.first_runs.planning import FirstRunPlanner
 from autotune.tuning.limits import Limits
 from autotune.tuning.monitor.slowdowns import Slowdowns
 from autotune.tuning.progress import Stopwatch
@@ -20,6 +21,7 @@ class TrialRunner:
     journal: Journal
     recorder: Recorder
     limits: Limits
+    first_runs: FirstRunPlanner
     slowdowns: Slowdowns
     budget: Budget
     stopwatch: Stopwatch
@@ -86,7 +88,7 @@ class TrialRunner:
         trial = self.journal.start(request.config)
         if self.live:
             self.journal.commit()
-        return trial, self.limits.apply(request, left_s)
+        return trial, self.first_runs.apply(self.limits.apply(request, left_s), trial)
 
     def _unless_late(self, outcome: Outcome) -> Outcome:
         """A run that the deadline stopped is not the configuration's fault."""

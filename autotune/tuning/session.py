@@ -122,7 +122,7 @@ class Session:
         trial = engine.validator.find_one_that_works()
         now = time.time()
         afresh = Budget(budget.trials, now + budget.deadline - budget.started, now)
-        run_s = engine.runner.run_s(trial) * engine.capabilities.usual_runs
+        run_s = engine.runner.run_s(trial) * engine.capabilities.trial_runs
         reserve_s = replace(engine.schedule, budget=afresh).reserve_s()
         return TryOut(trial, run_s + engine.setup.build_s, reserve_s, self._reporter.warnings)
 
@@ -157,6 +157,7 @@ class Session:
         if engine.recorder.spent_s > spent_s:
             engine.drift.read_after_search()
         with engine.stopwatch.phase("confirming"):
+            engine.first_runs.run()
             if not confirm:
                 engine.validator.validate_without_race()
                 passed = engine.winner.passes(leaderboard.verdict)

@@ -14,6 +14,10 @@ from autotune.tuning.confirm.race import Racer
 from autotune.tuning.confirm.referee import Referee
 from autotune.tuning.confirm.schedule import RaceSchedule
 from autotune.tuning.confirm.verdict import Verdicts
+from autotune.tuning.first_runs.evidence import Evidence
+from autotune.tuning.first_runs.planning import FirstRunPlanner
+from autotune.tuning.first_runs.recognition import FirstRunRecognizer
+from autotune.tuning.first_runs.review import FirstRunReview
 from autotune.tuning.leaderboard import Leaderboard
 from autotune.tuning.limits import Limits
 from autotune.tuning.monitor.drift import DriftMonitor
@@ -61,12 +65,23 @@ class Engine:
         for trial in journal.finished_trials() if capabilities.live else ():
             if trial.status is Status.OK:
                 limits.passed_earlier(0, trial.summary["run_s"])
+        evidence = Evidence(journal if capabilities.warmup_runs is None else None)
+        planner = FirstRunPlanner(case, capabilities, budget, board, evidence)
+        recognizer = FirstRunRecognizer(journal, board, planner, reporter)
 
         self.recorder = recorder = Recorder(
-            case, journal, board, limits, slowdowns, failures, files, reporter, sensors
+            case, journal, board, limits, recognizer, slowdowns, failures, files, reporter, sensors
         )
         self.runner = runner = TrialRunner(
-            evaluator, journal, recorder, limits, slowdowns, budget, stopwatch, capabilities.live
+            evaluator,
+            journal,
+            recorder,
+            limits,
+            planner,
+            slowdowns,
+            budget,
+            stopwatch,
+            capabilities.live,
         )
         health = HealthCheck(
             case.baseline, messages, evaluator, runner, recorder, journal, board, failures, reporter
@@ -83,6 +98,7 @@ class Engine:
             reporter,
             stopwatch,
         )
+        self.first_runs = FirstRunReview(journal, board, recognizer, runner, recorder, validator)
         shifts = Shifts(case, journal, board, slowdowns)
         self.drift = DriftMonitor(
             capabilities,
@@ -168,7 +184,7 @@ class Engine:
         reserve_s = self.schedule.reserve_s if confirm else lambda: 0.0
         allowance = Allowance(self.budget, self.runner, board, reserve_s)
         trial_s = (
-            self.runner.run_s(board.leader) * self.capabilities.usual_runs + self.setup.build_s
+            self.runner.run_s(board.leader) * self.capabilities.trial_runs + self.setup.build_s
         )
         valid = case.space.count.valid
         expected = allowance.expected_trials(trial_s / len(evaluator.units()), valid)

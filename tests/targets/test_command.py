@@ -154,7 +154,7 @@ def test_builds_run_ahead_once_each_and_never_beside_a_timing(project):
 
 def test_a_run_far_behind_the_leader_is_cut_off(project):
     project.script("sleep $1")
-    assert statuses(study(project, [0, 600], more="[search]\ntimeout = 200")) == {
+    assert statuses(study(project, [0, 600], "warmup = 0", more="[search]\ntimeout = 200")) == {
         0: "ok",
         600: "cut_off",
     }

@@ -111,7 +111,8 @@ def test_an_undecided_race_names_its_cause_and_goes_on_with_the_time_that_it_ask
 
 def test_a_deadline_is_used_until_the_question_is_settled_and_no_longer(db, tmp_path):
     noisy, quiet = machine_of([0.1, 0.1], 0.3), machine_of([0.2, 0.1], 0.01)
-    assert "The time ran out." in noisy.tune(db, tables(2), time=100).warnings[0]
+    only_the_race = tables(2) | {"command": {"warmup": 0}}
+    assert "The time ran out." in noisy.tune(db, only_the_race, time=100).warnings[0]
     assert 99 < noisy.now <= 100
     assert quiet.tune(tmp_path / "quiet.sqlite", tables(2), time=100).verdict.kind == "winner"
     assert quiet.now < 10

@@ -46,10 +46,8 @@ class CommandBackend(Backend):
             outcome,
             expected=recorded,
             warnings=(*warnings, *self._workspace.take_warnings()),
-            # The engine plans with this time, and most requests need no second run.
-            elapsed_s=outcome.elapsed_s - self._sampler.take_watching_s(),
         )
-        return self._workspace.used.annotate(outcome)
+        return self._workspace.used.annotate(self._sampler.annotate(outcome))
 
     @contextmanager
     def load(self, request: Request) -> Iterator[Run]:

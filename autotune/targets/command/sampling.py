@@ -5,13 +5,14 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from autotune.model import Config, Request, Sample, Status
+from autotune.model import Config, Outcome, Request, Sample, Status
 from autotune.targets.backend import Rejection
 from autotune.targets.command.builds import Builds
 from autotune.targets.command.runs import Runs
 from autotune.targets.command.watching import WatchSchedule
 from autotune.targets.command.workspace import Workspace
 from autotune.targets.reads import Accesses
+from autotune.targets.warming import FirstRun, Warming
 
 LONG_S = 60.0
 """A run that takes longer is never made again only to learn more about it."""
@@ -24,6 +25,7 @@ class Sampler:
         self._builds = builds
         self._runs = runs
         self._schedule = WatchSchedule(workspace.assignment.judged_by)
+        self._warming = Warming()
         self._built: Config | None = None
         self._products: Path | None = None
         self._is_first = False
@@ -33,12 +35,16 @@ class Sampler:
         """The configurations that have changed the kept files."""
         self._has_filled = False
         """Whether the last run added to the kept files."""
+        self._after_filling = False
+        """Whether the next run repeats one that did."""
         self._always_fills = False
         self._filling_s: float | None = None
         """The longest that a run which added to them has taken."""
 
     def load(self, request: Request) -> None:
         self._is_first = True
+        if self._workspace.table.service:  # A service that starts afresh is cold again.
+            self._warming.forget()
         self._build(request)
         if self._builds.were_mixed_up(Accesses()):
             self._build(request)
@@ -56,46 +62,56 @@ class Sampler:
         self._folders.drop_kept()
         self._kept = self._folders.kept_footprint()
         self._writers.clear()
+        if self._workspace.table.keep:
+            self._warming.forget()
 
-    def take_watching_s(self) -> float:
-        """The time of the runs that were made only to be watched, since the last call."""
+    def annotate(self, outcome: Outcome) -> Outcome:
+        """The engine plans with the elapsed time, so what only a watched run costs is left out."""
         seconds, self._watching_s = self._watching_s, 0.0
-        return seconds
+        return self._warming.annotate(replace(outcome, elapsed_s=outcome.elapsed_s - seconds))
 
     def _build(self, request: Request) -> None:
         self._products = self._builds.products(request.config, request.input, request.fresh)
         self._built = request.config
 
     def _first(self, request: Request) -> Sample:
-        workspace, started = self._workspace, time.perf_counter()
         if request.cold:
             self.drop_kept()
+        if request.input or (request.cold and self._workspace.table.keep):
+            first = self._first_run(request)
+            self._after_filling = False
+            is_timing = request.input and first.is_timing and not request.cold
+            return replace(first.sample, warmup=not is_timing)
+        return self._warming.first_timing(request, self._first_run, self._run_again)
+
+    def _first_run(self, request: Request) -> FirstRun:
+        workspace, started = self._workspace, time.perf_counter()
         # On a small disk, only a watch sees a program fill it and free the space again.
         watched = self._schedule.is_due(request) or workspace.disk.is_tight
+        known_files = len(workspace.used.left_outside)
         sample = self._run(self._with_time_to_fill(request), watched)
-        last, is_cold = self._runs.last, self._has_filled and not self._always_fills
+        delay_s = self._runs.last.delay_s
         if watched:
-            self._schedule.watched(request, last.delay_s)
+            self._schedule.watched(request, delay_s)
         self._schedule.passed(request.input, sample)
-        if request.cold and workspace.table.keep:
-            return replace(sample, warmup=True)
-        if not is_cold and self._schedule.is_timing(sample, last.delay_s):
-            return sample
-        if request.input:
-            return replace(sample, warmup=True)
-        if sample.measurements["wall_s"] - last.delay_s > LONG_S:
-            return self._without_delay(sample, last.delay_s)
-        if not is_cold:
-            self._watching_s += time.perf_counter() - started
-        sample = self._run_again(request)
-        self._always_fills |= is_cold and self._has_filled  # What is kept is a log, not a cache.
-        return sample
+        is_cold = self._has_filled and not self._always_fills and workspace.table.warmup != 0
+        filled = is_cold or len(workspace.used.left_outside) > known_files
+        if not is_cold and self._schedule.is_timing(sample, delay_s):
+            return FirstRun(sample, True, filled)
+        sample = self._without_delay(sample, delay_s)
+        if sample.wall_s > LONG_S:
+            return FirstRun(sample, True, filled)
+        self._after_filling = is_cold
+        if not (request.input or request.cold):
+            self._watching_s += time.perf_counter() - started - sample.wall_s
+        return FirstRun(sample, False, filled)
 
     def _run_again(self, request: Request) -> Sample:
         """If the baseline disagrees with its own first run, the output probably holds a time."""
         assignment = self._workspace.assignment
+        after_filling, self._after_filling = self._after_filling, False
         try:
-            return self._run(request)
+            sample = self._run(request)
         except Rejection as rejection:
             outcome, advice = rejection.outcome, assignment.target.messages.varying_result
             is_trusted = self._workspace.table.trusts_baseline
@@ -107,17 +123,20 @@ class Sampler:
                 reason = f"{outcome.reason}, in its second run. {advice}"
                 rejection.outcome = replace(outcome, reason=reason)
             raise
+        self._always_fills |= after_filling and self._has_filled  # It is a log, not a cache.
+        return sample
 
     def _with_time_to_fill(self, request: Request) -> Request:
         """The leader was timed with its cache filled, and this run may have to fill its own."""
-        if not (self._workspace.table.keep and request.cut_off_s):
+        table = self._workspace.table
+        if not (table.keep and request.cut_off_s) or table.warmup == 0:
             return request
         if self._filling_s is None and not self._kept.entries:
             return replace(request, cut_off_s=None)
         return replace(request, cut_off_s=request.cut_off_s + (self._filling_s or 0.0))
 
     def _without_delay(self, sample: Sample, delay_s: float) -> Sample:
-        wall_s = sample.measurements["wall_s"] - delay_s
+        wall_s = max(sample.wall_s - delay_s, sample.wall_s / 2)  # The delay is an estimate.
         time_s = sample.time_s if self._workspace.table.time else wall_s
         return Sample(time_s, {**sample.measurements, "wall_s": wall_s})
 

@@ -165,6 +165,9 @@ class DriftMonitor:
         for outcome in outcomes:
             if outcome.status is Status.OK:
                 trial = self.recorder.record(trial, outcome, "watch", built=fresh)
+                if trial.summary != control.summary and trial.slowdown == control.slowdown:
+                    # Its first timing has turned out to be a warm-up, so nothing has drifted.
+                    self._control, self._first_s = trial, trial.summary["min_s"] / trial.slowdown
                 times[outcome.unit] = min(sample.time_s for sample in outcome.timed)
             elif self.leaderboard.baseline and control.id == self.leaderboard.baseline.id:
                 self.health.device_failed(trial, outcome)

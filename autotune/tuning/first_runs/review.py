@@ -1,0 +1,88 @@
+"""Before the race, measures again the trials that a slow first run may have kept out of it."""
+
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+from autotune.model import Request, Status, Trial
+from autotune.store.journal import Journal
+from autotune.tuning.budget import OutOfTimeError
+from autotune.tuning.first_runs.evidence import CREDIT
+from autotune.tuning.first_runs.planning import REPEATING_S, SPARE_RUNS
+from autotune.tuning.first_runs.recognition import FirstRunRecognizer, could_lead
+from autotune.tuning.leaderboard import Leaderboard
+from autotune.tuning.recorder import Recorder
+from autotune.tuning.runner import TrialRunner
+from autotune.tuning.search.screening import Screening
+from autotune.tuning.validation import Validator
+
+SPARE_REPEATS = 4
+"""The review may repeat this many long runs beyond the search's share."""
+
+
+@dataclass
+class FirstRunReview:
+    journal: Journal
+    leaderboard: Leaderboard
+    recognizer: FirstRunRecognizer
+    runner: TrialRunner
+    recorder: Recorder
+    validator: Validator
+    _reviewed: int = field(default=0, init=False)
+    """How many slow first runs had been found at the last review."""
+
+    def __post_init__(self) -> None:
+        self.planner, self.evidence = self.recognizer.planner, self.recognizer.evidence
+        self.case = self.planner.case
+        self.screening = Screening(self.case, self.planner.capabilities)
+
+    def run(self) -> None:
+        if not self.planner.is_automatic:
+            return
+        is_open = self.leaderboard.verdict.kind == "unconfirmed"
+        with suppress(OutOfTimeError):
+            self._retry_cut_off()
+            if is_open or self.recognizer.found > self._reviewed:
+                self._repeat_lone_runs()
+        self._reviewed = self.recognizer.found
+        self.validator.validate_leader()
+
+    def _retry_cut_off(self) -> None:
+        """If every challenger has been cut off, one of them gets the planner's last resort."""
+        leader = self.leaderboard.leader
+        cut_off = self.journal.with_status(Status.CUT_OFF) if self.planner.last_resort_s() else []
+        trial = next((trial for trial in cut_off if self.case.admits(trial.config)), None)
+        if trial and leader:
+            self.leaderboard.requeue(trial)
+            self._screen(self.screening.against(leader, trial.config, trial.slowdown))
+
+    def _repeat_lone_runs(self) -> None:
+        """The top comes first, since it says which others matter, and then the likeliest."""
+        top, suspects, ordinary = self.leaderboard.top, self.evidence.suspects, 0
+        lone = [t for t in self.journal.finished_trials() if t.status is Status.OK and t.runs == 1]
+        lone.sort(key=lambda t: (t != top, t.id not in suspects, t.summary["time_s"] / t.slowdown))
+        for trial in lone:
+            if self.case.admits(trial.config) and self._is_worthwhile(trial, ordinary):
+                ordinary = 0 if self._was_slow(trial) else ordinary + 1
+
+    def _is_worthwhile(self, trial: Trial, ordinary: int) -> bool:
+        """`ordinary` is the number of first runs in a row that have proved not to be slow."""
+        evidence, planner, top = self.evidence, self.planner, self.leaderboard.top
+        is_suspect, run_s = trial.id in evidence.suspects, trial.summary["wall_s"]
+        if self.runner.budget.left_s < run_s + SPARE_RUNS * self.runner.run_s(top):
+            return False
+        if is_suspect and run_s <= planner.repeating_left_s + REPEATING_S:
+            return True
+        if not evidence.is_recurring or (ordinary >= CREDIT and not is_suspect):
+            return False
+        if top and self.case.goal.follows_time and not could_lead(trial, top, evidence):
+            return False
+        return planner.are_repeats_cheap or planner.may_repeat_long_run(SPARE_REPEATS)
+
+    def _was_slow(self, trial: Trial) -> bool:
+        found = self.recognizer.found
+        self.recognizer.expect_repeat(trial)
+        self._screen(self.screening.in_full(trial.config))
+        return self.recognizer.found > found
+
+    def _screen(self, request: Request) -> None:
+        self.recorder.record_screening(*self.runner.measure(request), request)
