@@ -58,7 +58,7 @@ def night(seed: int, run_s: float, budget_s: float, compile_s: float, warmup: in
 
     machine = Machine(program)
     study = {
-        "parameters": dict.fromkeys("abc", list(VALUES)),
+        "parameters": {name: list(VALUES) for name in "abc"},
         "baseline": dict.fromkeys("abc", 0),
         "command": {} if warmup is None else {"warmup": warmup},
     }

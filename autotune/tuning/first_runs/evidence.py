@@ -31,7 +31,9 @@ class Evidence:
         self.suspects: set[int] = set()
         """The trials whose only run left new files, or was the first with some value."""
         self.longest_wait_s = 0.0
+        """The longest that a run has gone on past its cut-off, only to be stopped."""
         self.has_finished_challenger = False
+        """Whether any trial but the first has shown how long a whole run of it takes."""
         self._first_id: int | None = None
         self._credit = 0.0
         self._values: set[tuple[str, str]] = set()
@@ -51,6 +53,10 @@ class Evidence:
         """Whether it has a value that no run has had the time to compile."""
         return not _values(config) <= self._values
 
+    def trusts(self, filled: bool) -> bool:
+        """Whether a run that is too slow to be repeated in full has probably compiled too."""
+        return filled and not self.idle_fills
+
     def screened(self, trial: Trial, *, filled: bool = False) -> None:
         self._first_id = self._first_id or trial.id
         waited_s = trial.summary.get("waited_s", 0.0)
@@ -59,7 +65,10 @@ class Evidence:
         if trial.runs or waited_s:
             self._values |= _values(trial.config)
         self.longest_wait_s = max(self.longest_wait_s, waited_s)
-        self.has_finished_challenger |= bool(trial.runs) and trial.id != self._first_id
+        is_open = trial.status is Status.CUT_OFF and self.trusts(filled)
+        self.has_finished_challenger |= (
+            trial.runs > 0 and trial.id != self._first_id and not is_open
+        )
 
     def is_slow(self, first: Sample, later: Sample) -> bool:
         """Judges a first run by a later one. The pair also shows how noisy the runs are."""

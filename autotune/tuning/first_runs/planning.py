@@ -87,8 +87,8 @@ class FirstRunPlanner:
         if self.evidence.has_finished_challenger:
             return 0.0
         wait_s = min(COMPILE_RUNS * self._usual_s(), LONGEST_WAIT_S, self.budget.left_s / 3)
-        is_worthwhile = wait_s > 2 * max(self.evidence.longest_wait_s, self._usual_s(), SHORT_RUN_S)
-        return wait_s if is_worthwhile else 0.0
+        gain_s = wait_s - self.evidence.longest_wait_s
+        return wait_s if gain_s > max(self._usual_s(), WAITING_S / 2) else 0.0
 
     def may_repeat_long_run(self, spare: int = 1) -> bool:
         return self.long_repeats < spare + LONG_REPEATS * self.leaderboard.counts.total()

@@ -114,8 +114,7 @@ class FirstRunRecognizer:
     def _cut_off(self, trial: Trial, outcome: Outcome, request: Request) -> Trial:
         self.evidence.found_cut_off()
         if first := outcome.first_run:
-            # A run that filled a cache was worth waiting for, though its configuration is slow.
-            if not outcome.filled or self.evidence.idle_fills:
+            if not self.evidence.trusts(outcome.filled):
                 self.planner.waited_s += first.wall_s
         elif patience_s := request.warm_up.patience_s:
             self.planner.waited_s += patience_s

@@ -7,7 +7,7 @@ from autotune.model import Request, Status, Trial
 from autotune.store.journal import Journal
 from autotune.tuning.budget import OutOfTimeError
 from autotune.tuning.first_runs.evidence import CREDIT
-from autotune.tuning.first_runs.planning import REPEATING_S, SPARE_RUNS
+from autotune.tuning.first_runs.planning import SPARE_RUNS
 from autotune.tuning.first_runs.recognition import FirstRunRecognizer, could_lead
 from autotune.tuning.leaderboard import Leaderboard
 from autotune.tuning.recorder import Recorder
@@ -15,8 +15,12 @@ from autotune.tuning.runner import TrialRunner
 from autotune.tuning.search.screening import Screening
 from autotune.tuning.validation import Validator
 
-SPARE_REPEATS = 4
-"""The review may repeat this many long runs beyond the search's share."""
+SPARE_S, SPARE_REPEATS = 10.0, 4
+"""The review may spend this time, and repeat this many long runs, beyond the search's share."""
+ALL_CUT_OFF = (
+    "Every challenger was cut off, far behind the leader. If the program needs a very long time to "
+    "compile when it first meets a setting, put `warmup = 1` in [command]."
+)
 
 
 @dataclass
@@ -41,9 +45,16 @@ class FirstRunReview:
         is_open = self.leaderboard.verdict.kind == "unconfirmed"
         with suppress(OutOfTimeError):
             self._retry_cut_off()
+            if is_open:
+                self._test_best_challenger()
             if is_open or self.recognizer.found > self._reviewed:
                 self._repeat_lone_runs()
         self._reviewed = self.recognizer.found
+        if (
+            self.leaderboard.counts[Status.CUT_OFF] > 1
+            and not self.evidence.has_finished_challenger
+        ):
+            self.recognizer.reporter.warn_at_end(ALL_CUT_OFF)
         self.validator.validate_leader()
 
     def _retry_cut_off(self) -> None:
@@ -54,6 +65,18 @@ class FirstRunReview:
         if trial and leader:
             self.leaderboard.requeue(trial)
             self._screen(self.screening.against(leader, trial.config, trial.slowdown))
+
+    def _test_best_challenger(self) -> None:
+        """The baseline may lead only because it was cached, and then no race would show it."""
+        ranked = self.leaderboard.ranked
+        if len(ranked) < 2 or ranked[0].config != self.case.baseline:
+            return
+        if all(trial.runs == 1 for trial in ranked[1:]) and self._has_time_for(ranked[1]):
+            self._was_slow(ranked[1])
+
+    def _has_time_for(self, trial: Trial) -> bool:
+        spare_s = SPARE_RUNS * self.runner.run_s(self.leaderboard.top)
+        return self.runner.budget.left_s > self.runner.run_s(trial) + spare_s
 
     def _repeat_lone_runs(self) -> None:
         """The top comes first, since it says which others matter, and then the likeliest."""
@@ -68,12 +91,14 @@ class FirstRunReview:
         """`ordinary` is the number of first runs in a row that have proved not to be slow."""
         evidence, planner, top = self.evidence, self.planner, self.leaderboard.top
         is_suspect, run_s = trial.id in evidence.suspects, trial.summary["wall_s"]
-        if self.runner.budget.left_s < run_s + SPARE_RUNS * self.runner.run_s(top):
+        if not self._has_time_for(trial):
             return False
-        if is_suspect and run_s <= planner.repeating_left_s + REPEATING_S:
+        if is_suspect and run_s <= planner.repeating_left_s + SPARE_S:
             return True
         if not evidence.is_recurring or (ordinary >= CREDIT and not is_suspect):
             return False
+        if trial.config == self.case.baseline:  # The race repeats it, unless there is none.
+            return planner.are_repeats_cheap
         if top and self.case.goal.follows_time and not could_lead(trial, top, evidence):
             return False
         return planner.are_repeats_cheap or planner.may_repeat_long_run(SPARE_REPEATS)
