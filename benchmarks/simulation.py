@@ -71,7 +71,11 @@ class Machine(Unit):
 
     def _first_run(self, request: Request) -> FirstRun:
         files = self.files
-        return FirstRun(self._run(request), filled=self.files > files)
+        try:
+            return FirstRun(self._run(request), filled=self.files > files)
+        except Rejection as rejection:
+            rejection.outcome = replace(rejection.outcome, filled=self.files > files)
+            raise
 
     def _run(self, request: Request) -> Sample:
         result = self.program(request)

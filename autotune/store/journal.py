@@ -138,6 +138,7 @@ class Journal(Queries):
             self._connection.execute(_NEW_SAMPLES, [shared | vars(s) for s in outcome.samples])
 
     def mark_first_as_warmup(self, trial: Trial) -> None:
+        """Does nothing if the trial has no sample yet."""
         samples = schema.samples.c
         own = samples.trial_id == trial.id, samples.stage == "search"
         first = sa.select(sa.func.min(samples.id)).where(*own).scalar_subquery()

@@ -51,8 +51,8 @@ class Warming:
     def annotate(self, outcome: Outcome) -> Outcome:
         """Adds the runs that came before the timing."""
         warmups = [replace(sample, warmup=True) for sample in self._warmups if outcome.samples]
-        samples = (*warmups, *outcome.samples)
-        outcome = replace(outcome, samples=samples, first_run=self._repeated, filled=self._filled)
+        samples, filled = (*warmups, *outcome.samples), outcome.filled or self._filled
+        outcome = replace(outcome, samples=samples, first_run=self._repeated, filled=filled)
         self._warmups, self._repeated, self._filled = [], None, False
         return outcome
 

@@ -90,7 +90,7 @@ class Recorder:
             after = replace(after, summary={**after.summary, **limits})
         self.spent_s += outcome.elapsed_s
         self.journal.add_samples(trial, outcome, stage, race_round)
-        after = self.first_runs.revise(trial, after, stage)
+        after = self.first_runs.revise(trial, after, stage, self.slowdowns.of(outcome.unit))
         if outcome.expected is not None:
             self.limits.expect(input, outcome.expected)
             self.journal.add_expected(self.case.inputs[input].key, outcome.expected)

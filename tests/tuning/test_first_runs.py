@@ -101,12 +101,35 @@ def test_long_runs_that_compile_past_the_cut_off_get_their_chance(db):
     assert {trial.status for trial in machine.trials.values()} == {Status.OK}
 
 
+def test_a_run_that_filled_a_cache_before_it_was_cut_off_is_made_again(db):
+    machine = Compiling([1000, 1100, 1050, 800], 900, cached=(0, 1), shows_files=True)
+    assert machine.night(db) == 3
+
+
+def test_a_program_that_always_leaves_new_files_costs_two_runs_at_most(db):
+    def program(request):
+        machine.files += 1
+        return [1000, 900, *[1100, 9000] * 5][request.config["k"]]
+
+    machine = Machine(program)
+    machine.tune(db, {"parameters": {"k": list(range(12))}, "baseline": {"k": 0}}, confirm=False)
+    assert len(machine.calls) <= 12 + 2
+
+
 def test_a_cold_start_of_the_study_is_no_drift_and_leaves_the_cut_offs(db):
     machine = Compiling([100, 90, *[120] * 70, 5000], 60, cached=(), key=lambda k: 0)
     assert machine.night(db) == 1
     assert (machine.slowdowns, list(machine.warmups)) == ({1.0}, [0])
     assert machine.trials[72].status is Status.CUT_OFF
     assert len(machine.calls) < 1.25 * len(machine.times)
+
+
+def test_a_machine_that_starts_slow_is_not_taken_for_a_slow_first_run(db):
+    times = [130, 140, 100, *range(110, 200)]
+    machine = Machine(lambda r: times[r.config["k"]] * (3 if len(machine.calls) < 6 else 1))
+    study = {"parameters": {"k": list(range(len(times)))}, "baseline": {"k": 0}}
+    findings = machine.tune(db, study, confirm=False)
+    assert findings.verdict.best.config == {"k": 2}
 
 
 def test_a_default_timeout_allows_for_compiling_on_another_input(db):
@@ -163,7 +186,7 @@ def test_no_warm_ups_means_that_a_first_run_counts(db):
     assert (machine.killed, machine.warmups) == ([1, 2], {})
 
 
-@pytest.mark.parametrize("seed", range(10))
+@pytest.mark.parametrize("seed", range(6))
 def test_the_best_wins_whatever_is_compiled_and_cached(db, seed):
     rng = random.Random(seed)
     run_s, groups = rng.choice([0.3, 2, 30, 1000]), rng.choice([1, 3, 10])

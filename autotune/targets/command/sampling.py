@@ -29,7 +29,8 @@ class Sampler:
         self._built: Config | None = None
         self._products: Path | None = None
         self._is_first = False
-        self._watching_s = 0.0
+        self._around_first_s = 0.0
+        """What the last first run took beside the program's own time."""
         self._kept = self._folders.kept_footprint()
         self._writers: set[Config] = set()
         """The configurations that have changed the kept files."""
@@ -43,8 +44,6 @@ class Sampler:
 
     def load(self, request: Request) -> None:
         self._is_first = True
-        if self._workspace.table.service:  # A service that starts afresh is cold again.
-            self._warming.forget()
         self._build(request)
         if self._builds.were_mixed_up(Accesses()):
             self._build(request)
@@ -66,9 +65,10 @@ class Sampler:
             self._warming.forget()
 
     def annotate(self, outcome: Outcome) -> Outcome:
-        """The engine plans with the elapsed time, so what only a watched run costs is left out."""
-        seconds, self._watching_s = self._watching_s, 0.0
-        return self._warming.annotate(replace(outcome, elapsed_s=outcome.elapsed_s - seconds))
+        """The engine plans with the elapsed time, so it holds the overhead of one run only."""
+        outcome = self._warming.annotate(outcome)
+        overhead_s = self._around_first_s if outcome.first_run else 0.0
+        return replace(outcome, elapsed_s=outcome.elapsed_s - overhead_s)
 
     def _build(self, request: Request) -> None:
         self._products = self._builds.products(request.config, request.input, request.fresh)
@@ -89,8 +89,14 @@ class Sampler:
         # On a small disk, only a watch sees a program fill it and free the space again.
         watched = self._schedule.is_due(request) or workspace.disk.is_tight
         known_files = len(workspace.used.left_outside)
-        sample = self._run(self._with_time_to_fill(request), watched)
+        try:
+            sample = self._run(self._with_time_to_fill(request), watched)
+        except Rejection as rejection:
+            filled = len(workspace.used.left_outside) > known_files
+            rejection.outcome = replace(rejection.outcome, filled=filled)
+            raise
         delay_s = self._runs.last.delay_s
+        self._around_first_s = time.perf_counter() - started - sample.wall_s + delay_s
         if watched:
             self._schedule.watched(request, delay_s)
         self._schedule.passed(request.input, sample)
@@ -102,8 +108,6 @@ class Sampler:
         if sample.wall_s > LONG_S:
             return FirstRun(sample, True, filled)
         self._after_filling = is_cold
-        if not (request.input or request.cold):
-            self._watching_s += time.perf_counter() - started - sample.wall_s
         return FirstRun(sample, False, filled)
 
     def _run_again(self, request: Request) -> Sample:

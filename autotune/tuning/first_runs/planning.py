@@ -24,6 +24,8 @@ COMPILE_RUNS = 100
 USUAL_WAIT_S, LONGEST_WAIT_S = 120.0, 3600.0
 HEADROOM = 3
 """A first run may need this many times the longest extra time that has been seen."""
+UNEVENNESS = 1.25
+"""A stored timing is taken to hide no more than this many times that."""
 LEAST_TIMEOUT_S, MOST_TIMEOUT_S = 60.0, 600.0
 """A default timeout grows by this much for a first run."""
 LONG_REPEATS = 0.25
@@ -93,6 +95,15 @@ class FirstRunPlanner:
     def may_repeat_long_run(self, spare: int = 1) -> bool:
         return self.long_repeats < spare + LONG_REPEATS * self.leaderboard.counts.total()
 
+    def could_lead(self, trial: Trial) -> bool:
+        """Whether the trial may be behind only because its one run was a slow first run."""
+        goal, evidence, top = self.case.goal, self.evidence, self.leaderboard.top
+        if top is None or not goal.follows_time:
+            return True
+        name = "time_s" if goal.is_time else "wall_s"
+        extra_s = UNEVENNESS * (evidence.extra_time_s if goal.is_time else evidence.extra_wall_s)
+        return (trial.summary[name] - extra_s) / trial.slowdown < top.summary[name] / top.slowdown
+
     def _for_passed(self, trial: Trial) -> WarmUp:
         """Another night or another machine may not have the cache that the trial once filled."""
         evidence, wall_s = self.evidence, trial.summary["wall_s"]
@@ -109,8 +120,10 @@ class FirstRunPlanner:
         patience_s = self._patience_s(request, is_expected, is_novel)
         high_s = self.repeating_left_s if is_novel else 0.0
         if is_expected and not self.are_repeats_cheap:
-            # A long run is repeated only if it could take the lead.
-            if evidence.extra_time_s and self.may_repeat_long_run():
+            # A long run is repeated only if it could take the lead. If the program prints its
+            # own time, that may not include the compiling at all.
+            is_affected = evidence.extra_time_s > evidence.extra_wall_s / 10
+            if is_affected and self.may_repeat_long_run():
                 high_s = min(self._usual_s(), affordable_s) + evidence.extra_wall_s
             return WarmUp(0, patience_s, (0.0, high_s))
         if is_expected:

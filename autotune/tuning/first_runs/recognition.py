@@ -1,13 +1,15 @@
 """Finds the slow first runs in what was measured, and takes back what they have caused."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from statistics import median
 
 from autotune.model import IN_DOUBT, Outcome, Request, Sample, Status, Trial
 from autotune.store.journal import Journal
 from autotune.tuning.confirm.statistics import summarize
-from autotune.tuning.first_runs.evidence import SHORT_RUN_S, Evidence
-from autotune.tuning.first_runs.planning import FirstRunPlanner
+from autotune.tuning.first_runs.evidence import LEAST_SHARE, SHORT_RUN_S, Evidence
+from autotune.tuning.first_runs.planning import IDLE_FILLS, FirstRunPlanner
 from autotune.tuning.leaderboard import Leaderboard
 from autotune.tuning.progress import Reporter
 
@@ -29,7 +31,10 @@ class FirstRunRecognizer:
     found: int = field(default=0, init=False)
     """How many slow first runs this run has found."""
     _followed: int = field(default=0, init=False)
-    _earlier: dict[int, Sample] = field(default_factory=dict, init=False)
+    _earlier: dict[int, Trial] = field(default_factory=dict, init=False)
+    _retried: set[int] = field(default_factory=set, init=False)
+    _screened_s: dict[int, float] = field(default_factory=dict, init=False)
+    """The wall times of this run's screenings, in order."""
     _has_noted: bool = field(default=False, init=False)
 
     @property
@@ -39,9 +44,8 @@ class FirstRunRecognizer:
     def sort(self, trial: Trial, outcome: Outcome) -> tuple[Trial, Outcome]:
         """Stores a repeated first run as a warm-up if it was slow, and drops it if not."""
         first, request = outcome.first_run, self.planner.take_planned(trial.config)
-        earlier = self._earlier.pop(trial.id, None)
-        if earlier and outcome.timed and self._judge(trial, earlier, outcome.timed[0]):
-            self.journal.mark_first_as_warmup(trial)
+        if earlier := self._earlier.pop(trial.id, None):
+            self._judge_earlier(earlier, trial, outcome)
         if outcome.status is Status.CUT_OFF and request and self.planner.is_automatic:
             return self._cut_off(trial, outcome, request), outcome
         if first is None or not outcome.timed:
@@ -53,11 +57,12 @@ class FirstRunRecognizer:
 
     def expect_repeat(self, trial: Trial) -> None:
         """Says that a trial's only run is to be judged by its next one."""
-        self._earlier[trial.id] = Sample(trial.summary["time_s"], trial.summary)
+        self._earlier[trial.id] = trial
 
-    def revise(self, before: Trial, after: Trial, stage: str) -> Trial:
+    def revise(self, before: Trial, after: Trial, stage: str, slowdown: float) -> Trial:
         """The race and the drift monitor repeat a trial anyway, which tests its first run."""
         is_due = stage != "search" and before.runs <= LATER_RUNS <= after.runs
+        is_due &= math.isclose(slowdown, after.slowdown, rel_tol=LEAST_SHARE)
         if not (self.planner.is_automatic and is_due and after.status is Status.OK):
             return after
         runs = self.journal.recent_runs(after.id, after.runs)
@@ -65,6 +70,8 @@ class FirstRunRecognizer:
             return after
         first, *later = (run.sample for run in runs)
         if not (_stands_out(first, later) and self.evidence.is_slow(first, later[0])):
+            return after
+        if stage == "watch" and self._may_be_drift(after, first.wall_s / later[0].wall_s):
             return after
         self._found_slow(after, first, later[0])
         self.journal.mark_first_as_warmup(after)
@@ -76,11 +83,40 @@ class FirstRunRecognizer:
         """Call this once the trial is stored. A new slow first run may reopen other trials."""
         if stage == "search" and self.planner.is_automatic:
             self.evidence.screened(trial, filled=outcome.filled)
+            self._retry_if_cached(trial, outcome)
+            if "wall_s" in trial.summary:
+                self._screened_s[trial.id] = trial.summary["wall_s"]
         if self.found > self._followed:
             self._followed = self.found
             self._reopen_cut_off()
             if stage in ("confirm", "repeat") and not outcome.first_run:
                 self._return_to_search()
+
+    def _judge_earlier(self, earlier: Trial, trial: Trial, outcome: Outcome) -> None:
+        scale, summary = trial.slowdown / earlier.slowdown, earlier.summary
+        first = Sample(summary["time_s"] * scale, {"wall_s": summary["wall_s"] * scale})
+        if outcome.status is Status.CUT_OFF:
+            self.evidence.found_ordinary(filled=True)
+        elif outcome.timed and self._judge(trial, first, outcome.timed[0]):
+            self.journal.mark_first_as_warmup(trial)
+            if earlier.status is Status.CUT_OFF:  # It may have compiled for all of its time.
+                self.evidence.found_slow(trial, first, Sample(0.0))
+
+    def _may_be_drift(self, control: Trial, factor: float) -> bool:
+        """A machine that was slower during the control's first run also slowed the next trials."""
+        others = [wall_s for id, wall_s in self._screened_s.items() if id != control.id]
+        if control.id not in self._screened_s or not others:
+            return True
+        return median(others[:3]) > math.sqrt(factor) * median(others[-5:])
+
+    def _retry_if_cached(self, trial: Trial, outcome: Outcome) -> None:
+        """A run that was cut off after it left new files may have compiled, and now be quick."""
+        is_unfinished = trial.status is Status.CUT_OFF and not trial.runs and trial.summary
+        may_be_cached = outcome.filled and self.evidence.idle_fills < IDLE_FILLS
+        if is_unfinished and may_be_cached and trial.id not in self._retried:
+            self._retried.add(trial.id)
+            self.expect_repeat(trial)
+            self.leaderboard.requeue(trial)
 
     def _judge(self, trial: Trial, first: Sample, later: Sample, *, filled: bool = False) -> bool:
         """Takes in a first run and the repeat that was made for it. Says if the first was slow."""
@@ -89,7 +125,7 @@ class FirstRunRecognizer:
             self._found_slow(trial, first, later)
             return True
         self.evidence.found_ordinary(filled=filled)
-        self.planner.repeated_s += later.wall_s
+        self.planner.repeated_s += trial.summary.get("run_s", later.wall_s)
         return False
 
     def _reopen_cut_off(self) -> None:
@@ -106,8 +142,8 @@ class FirstRunRecognizer:
     def _return_to_search(self) -> None:
         """A trial in doubt interrupts the race, so that the lone first runs are reviewed."""
         lone = (t for t in self.leaderboard.ranked if t.runs == 1 and IN_DOUBT not in t.checks)
-        trial, top = next(lone, None), self.leaderboard.top
-        if trial and top and self.evidence.is_recurring and could_lead(trial, top, self.evidence):
+        trial = next(lone, None)
+        if trial and self.evidence.is_recurring and self.planner.could_lead(trial):
             self.expect_repeat(trial)
             self.leaderboard.doubt(trial, trial.slowdown)
 
@@ -130,15 +166,6 @@ class FirstRunRecognizer:
                 f"The first run of {trial.config} took {first.wall_s:.3g} s, and a later one "
                 f"{later.wall_s:.3g} s. Such runs are stored as warm-ups, and not as timings."
             )
-
-
-def could_lead(trial: Trial, top: Trial, evidence: Evidence) -> bool:
-    """Whether the trial would be at the top without the longest extra time seen so far."""
-    return any(
-        (trial.summary[name] - extra_s) / trial.slowdown < top.summary[name] / top.slowdown
-        for name, extra_s in (("time_s", evidence.extra_time_s), ("wall_s", evidence.extra_wall_s))
-        if extra_s
-    )
 
 
 def _stands_out(first: Sample, later: Sequence[Sample]) -> bool:

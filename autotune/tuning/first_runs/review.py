@@ -8,7 +8,7 @@ from autotune.store.journal import Journal
 from autotune.tuning.budget import OutOfTimeError
 from autotune.tuning.first_runs.evidence import CREDIT
 from autotune.tuning.first_runs.planning import SPARE_RUNS
-from autotune.tuning.first_runs.recognition import FirstRunRecognizer, could_lead
+from autotune.tuning.first_runs.recognition import FirstRunRecognizer
 from autotune.tuning.leaderboard import Leaderboard
 from autotune.tuning.recorder import Recorder
 from autotune.tuning.runner import TrialRunner
@@ -50,10 +50,8 @@ class FirstRunReview:
             if is_open or self.recognizer.found > self._reviewed:
                 self._repeat_lone_runs()
         self._reviewed = self.recognizer.found
-        if (
-            self.leaderboard.counts[Status.CUT_OFF] > 1
-            and not self.evidence.has_finished_challenger
-        ):
+        cut_off = self.leaderboard.counts[Status.CUT_OFF]
+        if cut_off > 1 and not self.evidence.has_finished_challenger:
             self.recognizer.reporter.warn_at_end(ALL_CUT_OFF)
         self.validator.validate_leader()
 
@@ -89,7 +87,7 @@ class FirstRunReview:
 
     def _is_worthwhile(self, trial: Trial, ordinary: int) -> bool:
         """`ordinary` is the number of first runs in a row that have proved not to be slow."""
-        evidence, planner, top = self.evidence, self.planner, self.leaderboard.top
+        evidence, planner = self.evidence, self.planner
         is_suspect, run_s = trial.id in evidence.suspects, trial.summary["wall_s"]
         if not self._has_time_for(trial):
             return False
@@ -99,7 +97,7 @@ class FirstRunReview:
             return False
         if trial.config == self.case.baseline:  # The race repeats it, unless there is none.
             return planner.are_repeats_cheap
-        if top and self.case.goal.follows_time and not could_lead(trial, top, evidence):
+        if not planner.could_lead(trial):
             return False
         return planner.are_repeats_cheap or planner.may_repeat_long_run(SPARE_REPEATS)
 
