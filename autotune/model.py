@@ -105,6 +105,11 @@ class Sample:
     def wall_s(self) -> float:
         return self.measurements.get("wall_s", self.time_s)
 
+    @property
+    def may_hide_compiling(self) -> bool:
+        """Compiling takes wall time, so it cannot be much of a printed time that is far longer."""
+        return self.wall_s > self.time_s / 10
+
 
 @dataclass(frozen=True)
 class WarmUp:
@@ -120,6 +125,8 @@ class WarmUp:
     """Whether it is also made again if it went on past the cut-off."""
     repeat_if_filled_s: float = 0.0
     """It is also made again if it left new files, and took no longer than this."""
+    is_expected: bool = False
+    """Whether slow first runs have been seen. If not, the range is only for finding them."""
 
 
 @dataclass(frozen=True)
@@ -183,7 +190,10 @@ class Outcome:
     written: frozenset[str] = frozenset()
     """The files outside the work folder that they were seen to write."""
     first_run: Sample | None = None
-    """A first run that passed and was made again. The engine decides if it was a warm-up."""
+    """A first run that passed and was made again. The engine decides if it was slow.
+
+    It is marked as a warm-up already if it could not serve as a timing in any case.
+    """
     filled: bool = False
     """Whether the first run left new files where a cache could be."""
 

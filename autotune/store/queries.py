@@ -145,10 +145,11 @@ class Queries:
         return row_of(Sample, rows[0]) if rows else None
 
     def search_warmups(self) -> list[tuple[Trial, Sample]]:
-        """The warm-ups of the search, each with its trial."""
+        """Each trial that has a warm-up from the search, with the first of them."""
         own = self._own, _samples.stage == "search", _samples.warmup
         query = sa.select(schema.samples).join(schema.trials).where(*own)
-        warmups = {row.trial_id: row_of(Sample, row) for row in self._all(query)}
+        rows = self._all(query.order_by(_samples.id.desc()))
+        warmups = {row.trial_id: row_of(Sample, row) for row in rows}
         return [(trial, warmups[trial.id]) for trial in self.trials() if trial.id in warmups]
 
     def readings(self) -> list[Reading]:

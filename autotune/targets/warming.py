@@ -41,7 +41,7 @@ class Warming:
         elif first.is_timing and not _is_suspect(first, plan, request.cut_off_s):
             return first.sample
         else:
-            self._repeated = first.sample
+            self._repeated = replace(first.sample, warmup=not first.is_timing)
         return later_run(request)
 
     def forget(self) -> None:
@@ -61,7 +61,7 @@ def _is_suspect(first: FirstRun, plan: WarmUp, cut_off_s: float | None) -> bool:
     wall_s, (low_s, high_s) = first.sample.wall_s, plan.repeat_between_s
     is_late = cut_off_s is not None and wall_s > cut_off_s
     return (
-        low_s < wall_s <= high_s
+        (low_s < wall_s <= high_s and (plan.is_expected or first.sample.may_hide_compiling))
         or (is_late and plan.repeat_if_late)
         or (first.filled and wall_s <= plan.repeat_if_filled_s)
     )

@@ -46,9 +46,9 @@ def test_a_new_file_in_a_drivers_cache_is_a_sign_of_compiling_and_a_log_is_not(
 
 
 def test_the_printed_time_of_a_first_run_is_kept_apart(timed_program):
-    compiling = 'mkdir "$HERE/$1" 2>/dev/null && set -- $(($1 + 100))\necho "took'
+    compiling = '[ -e "$HERE/$1" ] || { : > "$HERE/$1"; set -- $(($1 + 100)); }\necho "took'
     timed_program.edit("app", 'echo "took', compiling)
-    (timed_program.path / "5").mkdir()
+    (timed_program.path / "5").touch()
     result = autotune.run("study.toml", confirm=False)
     assert result.config == {"k": 1}
     with result._findings.queries() as stored:

@@ -10,6 +10,8 @@ SHORT_RUN_S = 10.0
 """Runs of up to this length are noisy, and cheap to repeat."""
 LEAST_SHARE_IF_SHORT, LEAST_SHARE, LEAST_S = 0.1, 0.03, 0.01
 """A first run is slow only if it exceeds a later one by this share, and by this time."""
+ALWAYS_MATTERS_S = 1.0
+"""This much extra wall time can cause a cut-off, even if the printed time is far longer."""
 NOISE_FACTOR = 3
 CREDIT, MOST_CREDIT = 4, 16
 """After a slow first run, more are expected until this many have proved ordinary."""
@@ -43,7 +45,7 @@ class Evidence:
             self.screened(trial)
         for trial, warmup in stored.search_warmups() if stored else ():
             if trial.status is Status.OK:
-                self.found_slow(trial, warmup, Sample(trial.summary["time_s"], trial.summary))
+                self.found_slow(trial, warmup, screening_of(trial))
 
     @property
     def expects_more(self) -> bool:
@@ -74,11 +76,12 @@ class Evidence:
         """Judges a first run by a later one. The pair also shows how noisy the runs are."""
         least = LEAST_SHARE_IF_SHORT if later.wall_s <= SHORT_RUN_S else LEAST_SHARE
         pairs = {"wall": (first.wall_s, later.wall_s), "time": (first.time_s, later.time_s)}
+        least_s = max(LEAST_S, min(least * later.time_s, ALWAYS_MATTERS_S))
         is_slow = False
         for clock, (first_s, later_s) in pairs.items():
             gains = self._gains.setdefault(clock, deque([0.0], maxlen=20))
             share = max(least, NOISE_FACTOR * median_low(gains))
-            is_slow |= first_s - later_s > max(LEAST_S, share * later_s)
+            is_slow |= first_s - later_s > max(least_s, share * later_s)
             if 0 < first_s < later_s:
                 gains.append(later_s / first_s - 1)
         return is_slow
@@ -96,6 +99,10 @@ class Evidence:
 
     def found_cut_off(self) -> None:
         self._credit = max(self._credit - CUT_OFF_WEIGHT, 0.0)
+
+
+def screening_of(trial: Trial) -> Sample:
+    return Sample(trial.summary["time_s"], trial.summary)
 
 
 def _values(config: Config) -> set[tuple[str, str]]:

@@ -111,7 +111,9 @@ class FirstRunPlanner:
             low_s = 0.0 if evidence.expects_more else COLD_AGAIN * wall_s
         else:
             low_s = wall_s + (evidence.extra_wall_s / 2 or math.inf)
-        return WarmUp(repeat_between_s=(low_s, self.budget.left_s / 3))
+        return WarmUp(
+            repeat_between_s=(low_s, self.budget.left_s / 3), is_expected=evidence.expects_more
+        )
 
     def _for_new(self, request: Request) -> WarmUp:
         evidence, affordable_s = self.evidence, self.budget.left_s / SPARE_RUNS
@@ -125,11 +127,17 @@ class FirstRunPlanner:
             is_affected = evidence.extra_time_s > evidence.extra_wall_s / 10
             if is_affected and self.may_repeat_long_run():
                 high_s = min(self._usual_s(), affordable_s) + evidence.extra_wall_s
-            return WarmUp(0, patience_s, (0.0, high_s))
+            return WarmUp(patience_s=patience_s, repeat_between_s=(0.0, high_s), is_expected=True)
         if is_expected:
             high_s = max(high_s, HEADROOM * (SHORT_RUN_S + evidence.extra_wall_s))
         if_filled_s = affordable_s if evidence.idle_fills < IDLE_FILLS else 0.0
-        return WarmUp(0, patience_s, (0.0, high_s), True, if_filled_s)
+        return WarmUp(
+            patience_s=patience_s,
+            repeat_between_s=(0.0, high_s),
+            repeat_if_late=True,
+            repeat_if_filled_s=if_filled_s,
+            is_expected=is_expected,
+        )
 
     def _patience_s(self, request: Request, is_expected: bool, is_novel: bool) -> float:
         if not request.cut_off_s:

@@ -42,7 +42,7 @@ class FirstRunRecognizer:
         return self.planner.evidence
 
     def sort(self, trial: Trial, outcome: Outcome) -> tuple[Trial, Outcome]:
-        """Stores a repeated first run as a warm-up if it was slow, and drops it if not."""
+        """Stores a repeated first run as a warm-up if it was slow, and otherwise as it is."""
         first, request = outcome.first_run, self.planner.take_planned(trial.config)
         if earlier := self._earlier.pop(trial.id, None):
             self._judge_earlier(earlier, trial, outcome)
@@ -53,6 +53,9 @@ class FirstRunRecognizer:
         later = outcome.timed[0]
         if self.planner.is_automatic and self._judge(trial, first, later, filled=outcome.filled):
             return trial, replace(outcome, samples=(replace(first, warmup=True), *outcome.samples))
+        if not first.warmup:
+            return trial, replace(outcome, samples=(first, *outcome.samples))
+        # It was made again only because its files were watched.
         return trial, replace(outcome, elapsed_s=max(outcome.elapsed_s - first.wall_s, 0.0))
 
     def expect_repeat(self, trial: Trial) -> None:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from autotune.model import Request, Status, Trial
 from autotune.store.journal import Journal
 from autotune.tuning.budget import OutOfTimeError
-from autotune.tuning.first_runs.evidence import CREDIT
+from autotune.tuning.first_runs.evidence import CREDIT, screening_of
 from autotune.tuning.first_runs.planning import SPARE_RUNS
 from autotune.tuning.first_runs.recognition import FirstRunRecognizer
 from autotune.tuning.leaderboard import Leaderboard
@@ -88,10 +88,11 @@ class FirstRunReview:
     def _is_worthwhile(self, trial: Trial, ordinary: int) -> bool:
         """`ordinary` is the number of first runs in a row that have proved not to be slow."""
         evidence, planner = self.evidence, self.planner
-        is_suspect, run_s = trial.id in evidence.suspects, trial.summary["wall_s"]
+        is_suspect, run = trial.id in evidence.suspects, screening_of(trial)
         if not self._has_time_for(trial):
             return False
-        if is_suspect and run_s <= planner.repeating_left_s + SPARE_S:
+        is_affordable = run.wall_s <= planner.repeating_left_s + SPARE_S
+        if is_suspect and is_affordable and run.may_hide_compiling:
             return True
         if not evidence.is_recurring or (ordinary >= CREDIT and not is_suspect):
             return False
