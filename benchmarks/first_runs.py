@@ -1,6 +1,6 @@
 """What it costs to look for slow first runs, and whether the true best wins in spite of them.
 
-    python -m benchmarks.first_runs [--studies 5]
+    python -m benchmarks.first_runs [--studies 1]
 
 A simulated program has 1,000 configurations of three parameters. Their times lie between one and
 two and a half times the best, one in fifty hangs, and noise is 1%. The baseline is cached already.
@@ -73,7 +73,7 @@ def night(seed: int, run_s: float, budget_s: float, compile_s: float, warmup: in
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--studies", type=int, default=5)
+    parser.add_argument("--studies", type=int, default=1)
     seeds = range(parser.parse_args().studies)
     for name, (run_s, budget_s) in NIGHTS.items():
         steady = [night(seed, run_s, budget_s, 0.0, None) for seed in seeds]

@@ -117,9 +117,8 @@ class FirstRunPlanner:
 
     def _for_new(self, request: Request) -> WarmUp:
         evidence, affordable_s = self.evidence, self.budget.left_s / SPARE_RUNS
-        is_novel = evidence.is_novel(request.config)
-        is_expected = evidence.expects_more or (is_novel and evidence.is_recurring)
-        patience_s = self._patience_s(request, is_expected, is_novel)
+        is_novel, is_expected = evidence.is_novel(request.config), evidence.expects_more
+        patience_s = self._patience_s(request, is_novel)
         high_s = self.repeating_left_s if is_novel else 0.0
         if is_expected and not self.are_repeats_cheap:
             # A long run is repeated only if it could take the lead. If the program prints its
@@ -139,24 +138,22 @@ class FirstRunPlanner:
             is_expected=is_expected,
         )
 
-    def _patience_s(self, request: Request, is_expected: bool, is_novel: bool) -> float:
+    def _patience_s(self, request: Request, is_novel: bool) -> float:
         if not request.cut_off_s:
             return 0.0
-        budget, usual_s = self.budget, self._usual_s()
+        budget, evidence, usual_s = self.budget, self.evidence, self._usual_s()
+        is_reopened = request.config in self.leaderboard.requeued
         total_s = budget.deadline - budget.started
         left_s = SHARE * (total_s if budget.is_timed else budget.spent_s) - self.waited_s
-        if is_expected or is_novel:
+        if evidence.expects_more or is_novel:
             left_s += min(WAITING_S, total_s / 2)
         slack_s = request.cut_off_s - usual_s
         allowed_s = min(ONE_WAIT * left_s, max(USUAL_WAIT_S, COMPILE_RUNS * usual_s)) - slack_s
         # A wait that adds little to the cut-off's own slack would only use up the allowance.
         waits = [allowed_s if allowed_s > slack_s else 0.0]
-        if is_expected or request.config in self.leaderboard.requeued:
-            waits.append(HEADROOM * self.evidence.extra_wall_s)
-        if (
-            self.leaderboard.counts[Status.CUT_OFF] > 1
-            or request.config in self.leaderboard.requeued
-        ):
+        if evidence.expects_more or is_reopened or (is_novel and evidence.is_recurring):
+            waits.append(HEADROOM * evidence.extra_wall_s)
+        if is_reopened or self.leaderboard.counts[Status.CUT_OFF] > 1:
             waits.append(self.last_resort_s())
         return max(waits)
 
