@@ -16,11 +16,11 @@ from autotune.tuning.confirm.referee import Referee
 from autotune.tuning.confirm.schedule import RaceSchedule
 from autotune.tuning.confirm.verdict import Verdicts
 from autotune.tuning.duplicates import Duplicates
-from autotune.tuning.identity import Identity
 from autotune.tuning.first_runs.evidence import Evidence
 from autotune.tuning.first_runs.planning import FirstRunPlanner
 from autotune.tuning.first_runs.recognition import FirstRunRecognizer
 from autotune.tuning.first_runs.review import FirstRunReview
+from autotune.tuning.identity import Identity
 from autotune.tuning.leaderboard import Leaderboard
 from autotune.tuning.limits import Limits
 from autotune.tuning.monitor.drift import DriftMonitor

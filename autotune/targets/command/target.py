@@ -99,7 +99,9 @@ class CommandTarget(Target[CommandTable]):
 
     def capabilities(self, device: Device) -> Capabilities:
         factor = PRINTED_CUT_OFF_FACTOR if self.table.time else CUT_OFF_FACTOR
-        return Capabilities(cut_off_factor=factor, keeps_state=bool(self.table.keep))
+        return Capabilities(
+            cut_off_factor=factor, keeps_state=bool(self.table.keep), warmup_runs=self.table.warmup
+        )
 
     def building(self, device: Device | None) -> Building:
         return Building(min(cores(), MAX_BUILDERS) if self.table.build else 0)

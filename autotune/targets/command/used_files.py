@@ -35,6 +35,8 @@ class UsedFiles:
         self._inputs: set[str] = set()
         self._caches: set[str] = set()
         """The inputs that, to judge by their names, may be a cache of the program's own."""
+        self.left_outside: set[str] = set()
+        """The files that programs have left outside the work folder, in drivers' caches too."""
 
     def add(self, accesses: Accesses) -> None:
         self._pending |= accesses
@@ -48,6 +50,9 @@ class UsedFiles:
         read -= written
         self._caches = self._caches.union(filter(self._may_be_cache, read - self._inputs)) - written
         self._inputs = (self._inputs | read) - written
+        written_files = (Path(path) for path in seen.written - self.left_outside)
+        outside = (path for path in written_files if not path.is_relative_to(self._work))
+        self.left_outside.update(map(str, filter(os.path.isfile, outside)))
         return Accesses(read, written)
 
     @contextmanager
