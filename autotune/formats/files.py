@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import sys
 from itertools import count
 from pathlib import Path
 
@@ -10,7 +11,8 @@ from autotune.errors import AutotuneError
 
 def check_writable(path: Path) -> None:
     """So that a night's run does not end on a mistyped path."""
-    existing = next(folder for folder in path.absolute().parents if folder.exists())
+    # On Windows, not even the drive need exist.
+    existing = next((folder for folder in path.absolute().parents if folder.exists()), path)
     if path.is_dir() or not existing.is_dir() or not os.access(existing, os.W_OK):
         raise AutotuneError(f"cannot write {path}; name a file in a folder that can be written")
     if path.suffix in (".sqlite", ".toml"):
@@ -31,7 +33,9 @@ def write_file(path: Path, text: str, *, backup: bool = True) -> Path | None:
             saved = Path(shutil.copy2(path, next(name for name in names if not name.exists())))
         _replace(path, content)
     except OSError as error:
-        raise AutotuneError(f"cannot write {path}: {error.strerror}") from None
+        may_be_open = sys.platform == "win32" and isinstance(error, PermissionError)
+        hint = "; if another program has it open, close that and export again" * may_be_open
+        raise AutotuneError(f"cannot write {path}: {error.strerror}{hint}") from None
     return saved
 
 

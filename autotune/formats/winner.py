@@ -3,22 +3,57 @@
 import re
 import shlex
 from collections.abc import Mapping, Sequence
-from xml.etree import ElementTree
 
 from autotune.errors import AutotuneError
 from autotune.formats.c_types import macro
+from autotune.formats.quoting import for_prompt, is_changed_by_cmd, join, native
 from autotune.model import Value
 
-BOINC_CHARACTERS = 255
+
+def cmdline(words: Sequence[str], quoting: str | None = None) -> str:
+    return join(words, quoting or native()) + "\n"
 
 
-def cmdline(words: Sequence[str]) -> str:
-    """One line; a word is quoted only if a shell would otherwise split or expand it."""
-    return shlex.join(words) + "\n"
+def env(variables: Mapping[str, str], quoting: str | None = None) -> str:
+    """For Windows, this is a batch file."""
+    quoting = quoting or native()
+    lines = []
+    for name, value in variables.items():
+        if reason := _why_not_settable(value, quoting):
+            raise AutotuneError(
+                f"{name} cannot be set to {value!r}, because {reason}. Change that value in the "
+                "study, or choose another reader with --quoting"
+            )
+        line = _assignment(name, value, quoting)
+        lines.append(line.replace("%", "%%") if quoting == "windows" else line)
+    return "".join(f"{line}\n" for line in lines)
 
 
-def env(variables: Mapping[str, str]) -> str:
-    return "".join(f"{c_name(name)}={shlex.quote(value)}\n" for name, value in variables.items())
+def prompt_line(variables: Mapping[str, str], words: Sequence[str]) -> str:
+    """The variables and then the words, as they are typed at this machine's prompt."""
+    parts = [_assignment(name, value, native()) for name, value in variables.items()]
+    separator = " & " if native() == "windows" else " "
+    return separator.join(filter(None, [*parts, for_prompt(words)]))
+
+
+def _assignment(name: str, value: str, quoting: str) -> str:
+    if quoting == "posix":
+        return f"{c_name(name)}={shlex.quote(value)}"
+    return f'set "{name}={value}"' if quoting == "windows" else f"{name}={value}"
+
+
+def _why_not_settable(value: str, quoting: str) -> str | None:
+    if quoting != "posix" and re.search(r"[\r\n]", value):
+        return "a line break would end the line"
+    if quoting != "windows":
+        return None
+    if not value:
+        return "cmd.exe removes a variable that is set to nothing"
+    if not value.isascii():
+        return "cmd.exe reads a batch file in the console's code page, and not as UTF-8"
+    if is_changed_by_cmd('"' + value.replace("%", "")):
+        return "cmd.exe would take what follows its quote for another command"
+    return None
 
 
 def header(macros: Mapping[str, str], device: str) -> str:
@@ -39,20 +74,3 @@ def c_literal(value: Value) -> str:
         return macro(value)
     plain = re.sub(rb'[^ -~]|["\\?]', lambda found: b"\\%03o" % found[0][0], value.encode())
     return f'"{plain.decode()}"'
-
-
-def boinc(words: Sequence[str], app_name: str, plan_class: str) -> str:
-    line = cmdline(words).strip()
-    if len(line.encode()) > BOINC_CHARACTERS:
-        raise AutotuneError(
-            f"the command line has {len(line.encode())} characters, and BOINC would cut it at "
-            f"{BOINC_CHARACTERS}; export it as a cmdline file instead"
-        )
-    if re.search(r"[\x00-\x08\x0b-\x1f]", line + app_name + plan_class):
-        raise AutotuneError("XML cannot hold the control character in this command line")
-    root = ElementTree.Element("app_config")
-    version = ElementTree.SubElement(root, "app_version")
-    for tag, text in (("app_name", app_name), ("plan_class", plan_class), ("cmdline", line)):
-        ElementTree.SubElement(version, tag).text = text
-    ElementTree.indent(root)
-    return ElementTree.tostring(root, encoding="unicode", short_empty_elements=False) + "\n"

@@ -3,11 +3,31 @@
 import json
 from collections.abc import Callable
 
-from autotune.errors import RunError
-from autotune.formats import winner
+from autotune.errors import AutotuneError, RunError
+from autotune.formats import boinc, winner
+from autotune.formats.quoting import check_quoting, is_changed_by_cmd, join, native
 from autotune.model import Config
 from autotune.report.findings import Findings
 from autotune.study.schema import BoincTable
+
+_QUOTINGS = {
+    "cmdline": ("posix", "windows", "boinc", "plain"),
+    "env": ("posix", "windows", "plain"),
+    "boinc": ("posix", "windows", "boinc"),
+}
+
+
+def check_format_takes(name: str, quoting: str | None) -> None:
+    if quoting is None:
+        return
+    check_quoting(quoting)
+    if name not in _QUOTINGS:
+        raise AutotuneError(f"--quoting is for the formats {', '.join(_QUOTINGS)}; leave it out")
+    if quoting not in _QUOTINGS[name]:
+        raise AutotuneError(
+            f"the format `{name}` has no quoting `{quoting}`; "
+            f"choose one of {', '.join(_QUOTINGS[name])}"
+        )
 
 
 def best_config(findings: Findings) -> Config:
@@ -32,6 +52,23 @@ def export_warnings(findings: Findings, name: str) -> list[str]:
     return [*warnings, *findings.exports.warnings(name, spec.parameters)]
 
 
+def quoting_warnings(findings: Findings, quoting: str | None, to_file: bool) -> list[str]:
+    """Points out a `cmdline` whose meaning depends on who reads it."""
+    words, warnings = findings.exports.words(best_config(findings)), []
+    line = join(words, quoting or native())
+    if quoting is None and to_file and line != " ".join(words):
+        warnings.append(
+            f"Some words are quoted, as by --quoting {native()}. If the program reads this file "
+            "itself, it may take the quotes for text; choose --quoting plain or --quoting boinc."
+        )
+    if (quoting or native()) == "windows" and is_changed_by_cmd(line):
+        warnings.append(
+            "cmd.exe would act on a % or an operator in this line, so do not paste it into a "
+            "prompt or a batch file as it is. A program that is started directly reads it rightly."
+        )
+    return warnings
+
+
 def _header(findings: Findings) -> str:
     macros = findings.exports.macros(best_config(findings))
     return winner.header(macros, findings.search.device.name)
@@ -43,16 +80,25 @@ def _json(findings: Findings) -> str:
     return json.dumps(stable, indent=2) + "\n"
 
 
-def _boinc(findings: Findings) -> str:
+def _boinc(findings: Findings, quoting: str | None) -> str:
     names = findings.spec.boinc or BoincTable.read({})
     words = findings.exports.words(best_config(findings))
-    return winner.boinc(words, names.app_name, names.plan_class)
+    return boinc.app_config(words, names.app_name, names.plan_class, quoting or native())
 
 
-WINNER_FORMATS: dict[str, Callable[[Findings], str]] = {
-    "cmdline": lambda findings: winner.cmdline(findings.exports.words(best_config(findings))),
-    "env": lambda findings: winner.env(findings.exports.variables(best_config(findings))),
-    "header": _header,
-    "json": _json,
+def _cmdline(findings: Findings, quoting: str | None) -> str:
+    return winner.cmdline(findings.exports.words(best_config(findings)), quoting)
+
+
+def _env(findings: Findings, quoting: str | None) -> str:
+    return winner.env(findings.exports.variables(best_config(findings)), quoting)
+
+
+WINNER_FORMATS: dict[str, Callable[[Findings, str | None], str]] = {
+    "cmdline": _cmdline,
+    "env": _env,
+    "header": lambda findings, _: _header(findings),
+    "json": lambda findings, _: _json(findings),
     "boinc": _boinc,
 }
+"""Each takes the quoting, which is None for this machine's own."""

@@ -1,10 +1,6 @@
 import shlex
 import subprocess
-from xml.etree import ElementTree
 
-import pytest
-
-from autotune.errors import AutotuneError
 from autotune.formats import winner
 from autotune.formats.files import write_file
 
@@ -13,22 +9,12 @@ AWKWARD = 'a "b" <c> & $d */ ??/ é \\'
 
 def test_awkward_text_comes_back_the_same_from_each_format(tmp_path):
     assert shlex.split(winner.cmdline(["-x", AWKWARD])) == ["-x", AWKWARD]
-    line = ElementTree.fromstring(winner.boinc([AWKWARD], "a<", "p")).findtext(
-        "app_version/cmdline"
-    )
-    assert shlex.split(line) == [AWKWARD]
     shell = subprocess.check_output(["sh", "-c", winner.env({"V": AWKWARD}) + 'printf %s "$V"'])
     assert shell.decode() == AWKWARD
     header = winner.header({"V": winner.c_literal(AWKWARD)}, "card */ #error")
     program = f"#include <stdio.h>\n{header}int main(void) {{ fputs(V, stdout); }}"
     subprocess.run(["cc", "-xc", "-o", tmp_path / "a", "-"], input=program.encode(), check=True)
     assert subprocess.check_output([tmp_path / "a"]).decode() == AWKWARD
-
-
-def test_boinc_refuses_a_line_that_it_would_cut():
-    assert "x" * 255 in winner.boinc(["x" * 255], "app", "class")
-    with pytest.raises(AutotuneError, match="256 characters"):
-        winner.boinc(["x" * 256], "app", "class")
 
 
 def test_every_different_file_that_is_overwritten_is_kept(tmp_path):

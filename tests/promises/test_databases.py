@@ -167,6 +167,8 @@ def test_it_exports_the_same_line(database, source):
     for format in WINNER_FORMATS:
         released = database.answers["exports"][format]
         present = database.client.text("export", source, "--format", format)
+        # BOINC reads a missing plan class as an empty one.
+        released = released.replace("    <plan_class></plan_class>\n", "")
         if format == "json":
             released, present = without_prose(json.loads(released)), json.loads(present)
         assert losses(released, present, format) == []
