@@ -15,6 +15,7 @@ from sqlalchemy.engine import ExceptionContext
 
 from autotune.errors import StoreError
 from autotune.store import migrations, schema
+from autotune.store.uri import database_uri
 
 BUSY_TIMEOUT_S = 60
 # Write-ahead logging needs shared memory, which these cannot give.
@@ -94,7 +95,7 @@ def writing(path: Path, *, durable: bool = True) -> Iterator[sa.Engine]:
 
 
 def _connect(path: Path, mode: str, *pragmas: str) -> sqlite3.Connection:
-    uri = f"{path.absolute().as_uri()}?mode={mode}"
+    uri = database_uri(path, mode)
     # The driver's own transactions leave out DDL and SELECT, so SQLAlchemy issues BEGIN instead.
     connection = sqlite3.connect(uri, BUSY_TIMEOUT_S, uri=True, isolation_level=None)
     for pragma in ("foreign_keys = ON", *pragmas):
