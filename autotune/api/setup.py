@@ -156,11 +156,12 @@ def _assignment(case: "Case", target: Target[Any], device: Device, work: Path) -
 
 @contextmanager
 def _stopping_cleanly() -> Iterator[None]:
-    """SIGTERM and SIGHUP act as Ctrl-C does, and a second signal cannot break the clean-up."""
+    """SIGTERM, SIGHUP and Ctrl-Break act as Ctrl-C does. A second cannot break the clean-up."""
     if threading.current_thread() is not threading.main_thread():
         yield
         return
-    numbers = [getattr(signal, n) for n in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, n)]
+    names = ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK")
+    numbers = [getattr(signal, name) for name in names if hasattr(signal, name)]
     before = {number: signal.getsignal(number) for number in numbers}
     # Under nohup, a closed terminal must not stop the run.
     caught = [n for n in numbers if before[n] != signal.SIG_IGN or n == signal.SIGINT]

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import sys
 import time
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -46,6 +47,8 @@ class TrackedFile:
             return self.path
         if self.is_inside:
             return str(folder / self.name)
+        if Path(self.path).drive.lower() != Path(self.folder).drive.lower():
+            return self.path
         moved = os.path.normpath(folder / os.path.relpath(self.path, self.folder))
         return moved if Path(moved).is_file() else self.path
 
@@ -72,7 +75,9 @@ class TrackedFile:
 def stamp_of(path: Path) -> str:
     """Differs after any change to the file. It is empty if the file is too recent for that."""
     status = path.stat()
-    if abs(time.time() - status.st_ctime) < RECENT_S:
+    # On Windows, `st_ctime` is when the file was made.
+    changed = status.st_mtime if sys.platform == "win32" else status.st_ctime
+    if abs(time.time() - changed) < RECENT_S:
         return ""
     return f"{status.st_ino} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
 

@@ -4,7 +4,6 @@ import ctypes
 import os
 import pickle
 import queue
-import shutil
 import signal
 import sys
 import threading
@@ -12,10 +11,12 @@ import time
 import traceback
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO
 
 from autotune.errors import AutotuneError, RunError
 from autotune.model import Config, Device, Outcome, Request
+from autotune.workers.work_folder import remove_work_folder
 
 if TYPE_CHECKING:
     from autotune.targets.backend import Assignment, Backend
@@ -94,9 +95,20 @@ def _listen(calls: BinaryIO, inbox: "queue.SimpleQueue[bytes]", work: str) -> No
             from autotune.targets.processes import kill_descendants
 
             kill_descendants()
-            shutil.rmtree(work, ignore_errors=True)
+            remove_work_folder(Path(work))
         finally:
             os._exit(1)
+
+
+def _set_up_for_windows() -> None:
+    if sys.platform == "win32":
+        import msvcrt
+
+        from autotune.targets import windows_job
+
+        windows_job.join()
+        # A crash or a missing DLL would open a dialog, and wait all night for a click.
+        msvcrt.SetErrorMode(msvcrt.SEM_FAILCRITICALERRORS | msvcrt.SEM_NOGPFAULTERRORBOX)
 
 
 def main(work: str) -> None:
@@ -104,6 +116,7 @@ def main(work: str) -> None:
     calls, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
+    _set_up_for_windows()
     inbox: queue.SimpleQueue[bytes] = queue.SimpleQueue()
     listener = threading.Thread(target=_listen, args=(calls, inbox, work), daemon=True)
     listener.start()
@@ -111,7 +124,7 @@ def main(work: str) -> None:
     try:
         while True:
             service.send(*_answer(service, inbox.get()))
-    except BrokenPipeError:
+    except OSError:  # The pipe is broken, for which Windows may give another error than EPIPE.
         listener.join()
 
 

@@ -1,7 +1,6 @@
 """Starts a run's workers, and makes sure that none of them, nor their folder, outlives it."""
 
 import os
-import shutil
 import tempfile
 import threading
 import time
@@ -18,13 +17,13 @@ from autotune.model import Device, Request
 from autotune.targets.backend import Assignment
 from autotune.targets.base import Driver
 from autotune.targets.processes import kill_owned_by
+from autotune.workers.work_folder import IN_USE, remove_work_folder
 from autotune.workers.worker import Worker, WorkerLostError
 
 T = TypeVar("T")
 
 ATTEMPTS = 4
 _FOLDER_PREFIX = "autotune-work-"
-_IN_USE = "in-use.lock"
 
 
 class Supervisor:
@@ -32,7 +31,7 @@ class Supervisor:
         """The arguments are those that the study's target declares."""
         _remove_abandoned_folders()
         self.work = Path(tempfile.mkdtemp(prefix=_FOLDER_PREFIX))
-        self._in_use = FileLock(self.work / _IN_USE, thread_local=False)
+        self._in_use = FileLock(self.work / IN_USE, thread_local=False)
         self._in_use.acquire()
         self._driver = driver
         self._starts_programs = starts_programs
@@ -55,7 +54,7 @@ class Supervisor:
         for worker in workers:
             worker.close()
         self._in_use.release()
-        shutil.rmtree(self.work, ignore_errors=True)
+        remove_work_folder(self.work)
 
     def warm(self, count: int) -> None:
         """Starts workers before they are needed: loading Python and the driver takes a second."""
@@ -175,13 +174,13 @@ def retry_if_killed(action: Callable[[], T]) -> T:
 
 def _remove_abandoned_folders() -> None:
     """When the tuner and its workers all die at once, nobody is left to clean up after them."""
-    for lock in Path(tempfile.gettempdir()).glob(f"{_FOLDER_PREFIX}*/{_IN_USE}"):
+    for lock in Path(tempfile.gettempdir()).glob(f"{_FOLDER_PREFIX}*/{IN_USE}"):
         with suppress(OSError):  # The folder is in use, or is another user's.
             if time.time() - lock.stat().st_mtime > 1:  # A new folder is not yet locked.
                 FileLock(lock, timeout=0).acquire().lock.release()
                 for log in lock.parent.glob("worker-*.log"):
                     kill_owned_by(log.stem.removeprefix("worker-"))
-                shutil.rmtree(lock.parent)
+                remove_work_folder(lock.parent)
 
 
 def _environment(driver: Driver | None, work: Path) -> dict[str, str]:

@@ -27,6 +27,9 @@ from autotune.targets.processes import (
 START_TIMEOUT_S = 120.0
 SLICE_S = 0.25
 LOG_BYTES = 4000
+_NEW_GROUP = 0
+if sys.platform == "win32":  # It has no sessions, and a group keeps Ctrl-C from the programs too.
+    _NEW_GROUP = subprocess.CREATE_NEW_PROCESS_GROUP
 
 
 class WorkerLostError(Exception):
@@ -81,6 +84,7 @@ class Worker:
                     stderr=log,
                     env=environment,
                     start_new_session=True,
+                    creationflags=_NEW_GROUP,
                 )
         except OSError as error:
             self._started.set_exception(RunError(f"cannot start a worker: {error}"))
@@ -166,5 +170,6 @@ class Worker:
         self.close()
         with suppress(OSError), self._log.open("rb") as log:
             log.seek(max(0, self._log.stat().st_size - LOG_BYTES))
-            return log.read().decode(errors="replace").strip()
+            # On Windows a worker writes on at its old place after the log has been emptied.
+            return log.read().decode(errors="replace").replace("\0", "").strip()
         return ""

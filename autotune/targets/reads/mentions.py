@@ -5,6 +5,7 @@ computes.
 """
 
 import re
+import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import lru_cache
@@ -14,7 +15,8 @@ MAX_FILES = 2000
 MAX_BYTES = 2**20
 _SOURCE = re.compile(
     r".*\.(c|cc|cpp|cxx|cu|cuh|cl|hip|h|hh|hpp|hxx|inc|inl|f|f90|s|glsl|metal|"
-    r"py|sh|bash|pl|pm|rb|js|mjs|lua|jl|r|awk|mk|cmake|so|dylib|dll|a)|makefile|cmakelists\.txt",
+    r"py|sh|bash|bat|cmd|ps1|pl|pm|rb|js|mjs|lua|jl|r|awk|mk|cmake|so|dylib|dll|a)"
+    r"|makefile|cmakelists\.txt",
     re.IGNORECASE,
 )
 _WORD = re.compile(r"[\w+./-]*\w")
@@ -31,7 +33,7 @@ def is_source(path: Path) -> bool:
 def mentioned(words: Sequence[str], files: Iterable[Path], folders: Sequence[Path]) -> set[Path]:
     """The files that a command's words and `files` lead to, by way of any sources among them."""
     named = [Path(word.removeprefix("-I")) for word in words]
-    named += [Path(word.removeprefix("-I")) for word in _WORD.findall(" ".join(words))]
+    named += [Path(word.removeprefix("-I")) for word in _words(" ".join(words))]
     named = [path for path in named if path.is_absolute()]
     folders = [*folders, *filter(_is_folder, named)]
     waiting = [*files, *named, *(folder / "Makefile" for folder in folders if "make" in words[0])]
@@ -53,10 +55,17 @@ def mentioned(words: Sequence[str], files: Iterable[Path], folders: Sequence[Pat
 @lru_cache(maxsize=MAX_FILES)
 def _names(text: str, is_python: bool) -> frozenset[str]:
     # In `$HERE/lib.sh` or `$(dirname $0)/lib.sh`, the part after the slash is what can be found.
-    words = {word for word in _WORD.findall(text) if "." in word or "/" in word}
+    words = {word for word in _words(text) if "." in word or "/" in word}
     words |= {word.partition("/")[2] for word in words if "/" in word}
     words = {word for word in words if word and not word.startswith(("/dev/", "/proc/", "/sys/"))}
     return frozenset(words.union(_modules(text) if is_python else ()))
+
+
+def _words(text: str) -> list[str]:
+    """Windows would take the `//host/page` of a URL for a shared folder, and contact that host."""
+    if sys.platform == "win32":
+        text = re.sub(r"%~dp0|\\", "/", text)  # `%~dp0` is a batch file's own folder.
+    return _WORD.findall(re.sub("/+", "/", text))
 
 
 def _modules(text: str) -> Iterator[str]:
