@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 # These kill and restart processes, run the bundled studies, and replay earlier releases.
 SLOW := tests/workers tests/studies tests/promises
 
-.PHONY: setup demo test test-slow lint
+.PHONY: setup demo test test-slow test-wine lint
 
 setup: $(VENV)/installed
 
@@ -27,6 +27,9 @@ test: setup
 
 test-slow: setup
 	$(BIN)/pytest -q -n 2 $(SLOW)
+
+test-wine: setup
+	PYTHON=$(BIN)/python tests/windows/wine.sh
 
 lint: setup
 	$(BIN)/ruff check .

@@ -78,7 +78,8 @@ class Project:
 
     def processes(self):
         """Everything that the commands started here have left running."""
-        found = psutil.process_iter(["environ", "name"])
+        # Wine cannot give the name of a process.
+        found = psutil.process_iter(["environ"] if sys.platform == "win32" else ["environ", "name"])
         return [p for p in found if (p.info["environ"] or {}).get("TEST_MARK") == self.mark]
 
     @staticmethod
