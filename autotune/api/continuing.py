@@ -1,10 +1,10 @@
 """Words the call that goes on with a race where this one stopped."""
 
-import shlex
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from autotune.api.options import Options
+from autotune.formats.quoting import for_prompt
 from autotune.model import spell
 from autotune.store.faults import KERNEL_LABEL
 
@@ -29,4 +29,4 @@ def continuation(
         *((f"--{name}", value) for name, value in {**held, "time": time}.items()),
     ]
     command = ["autotune", "compare" if compared else "run", study.label, *compared]
-    return f"run `{shlex.join([*command, *(str(word) for pair in named for word in pair)])}`"
+    return f"run `{for_prompt([*command, *(str(word) for pair in named for word in pair)])}`"

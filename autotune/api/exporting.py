@@ -13,7 +13,12 @@ from autotune.formats.spreadsheet import csv_text
 from autotune.formats.t4 import t4_text
 from autotune.report.data import in_present_space, read_dataset, read_timings
 from autotune.report.findings import Findings
-from autotune.report.winner import WINNER_FORMATS, export_warnings
+from autotune.report.winner import (
+    WINNER_FORMATS,
+    check_format_takes,
+    export_warnings,
+    quoting_warnings,
+)
 from autotune.study.load import is_database
 
 _RECORDINGS: dict[str, Callable[[Dataset, Timings], str]] = {
@@ -32,10 +37,11 @@ class Export:
     warnings: list[str]
 
 
-def check_export(format: str, path: Path | None) -> None:
+def check_export(format: str, path: Path | None, quoting: str | None = None) -> None:
     """Refuses what can be refused before anything is measured or read."""
     if format not in FORMATS:
         raise AutotuneError(f"unknown format `{format}`; {suggestion(format, FORMATS)}")
+    check_format_takes(format, quoting)
     if format == "optuna" and path is None:
         raise AutotuneError("an Optuna storage is a database; name a file, as in -o optuna.db")
     if path is None:
@@ -54,10 +60,17 @@ def check_output(path: Path) -> None:
         raise AutotuneError(f"{path} is a database; choose another name")
 
 
-def export(findings: Findings, format: str, path: Path | None) -> Export:
-    check_export(format, path)
+def export(
+    findings: Findings, format: str, path: Path | None, quoting: str | None = None
+) -> Export:
+    check_export(format, path, quoting)
     if format in WINNER_FORMATS:
-        text, warnings = WINNER_FORMATS[format](findings), export_warnings(findings, format)
+        text, warnings = (
+            WINNER_FORMATS[format](findings, quoting),
+            export_warnings(findings, format),
+        )
+        if format == "cmdline":
+            warnings += quoting_warnings(findings, quoting, to_file=path is not None)
         if format == "cmdline" and path and (meant := _BY_SUFFIX.get(path.suffix)):
             warnings.append(f"{path} holds a command line; did you mean --format {meant}?")
     elif findings.outdated:

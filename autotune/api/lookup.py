@@ -15,6 +15,7 @@ from typing import NamedTuple, Protocol, overload
 
 from autotune.model import Config, Value
 from autotune.store.faults import KERNEL_LABEL, Basis, bases, known_faults
+from autotune.store.uri import database_uri
 
 APPLICATION_ID = 0x41544E45
 FORMAT = 2
@@ -81,7 +82,7 @@ def lookup(
     unreadable database is no error; the logger `autotune` gets the reason for each fallback.
     """
     try:
-        uri = f"{Path(db).absolute().as_uri()}?mode=ro"
+        uri = database_uri(Path(db), "ro")
         with closing(sqlite3.connect(uri, _BUSY_TIMEOUT_S, uri=True)) as connection:
             connection.execute("BEGIN")
             return _choose(connection, device, problem or {}, nearest)

@@ -67,13 +67,16 @@ class Result:
 
         return sample_frame(self._findings)
 
-    def export(self, path: str | Path | None = None, *, format: str = "cmdline") -> str:
+    def export(
+        self, path: str | Path | None = None, *, format: str = "cmdline", quoting: str | None = None
+    ) -> str:
         """Returns the text, and writes it to `path` if one is given.
 
-        The format `optuna` needs a path, and returns the storage's URL.
+        The format `optuna` needs a path, and returns the storage's URL. `quoting` names who reads
+        a command line: `posix`, `windows`, `boinc` or `plain`. It is this machine's by default.
         """
         findings = with_later_faults(self._findings)
-        return export(findings, format, None if path is None else Path(path)).text
+        return export(findings, format, None if path is None else Path(path), quoting).text
 
     def report(self, path: str | Path) -> Path:
         """Writes the page that `autotune report` writes, and returns its path."""

@@ -68,6 +68,8 @@ def main() -> None:
     gc.set_threshold(100_000)
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+        if sys.platform == "win32":  # Redirected output gets the same bytes as with `-o`.
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")
     try:
         app(prog_name="autotune")
     except AutotuneError as error:

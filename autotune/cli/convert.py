@@ -1,10 +1,10 @@
-import shlex
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
 from autotune.cli.printing import say
+from autotune.formats.quoting import for_prompt
 
 
 def convert(
@@ -22,4 +22,4 @@ def convert(
     for note in notes:
         say(f"warning: {note}")
     names = " and ".join(map(str, written))
-    say(f"Wrote {names}. Look it over, then: autotune check {shlex.quote(str(study))}")
+    say(f"Wrote {names}. Look it over, then: autotune check {for_prompt([str(study)])}")

@@ -1,4 +1,3 @@
-import shlex
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -7,6 +6,7 @@ from typer import Option
 
 from autotune.cli import options
 from autotune.cli.printing import say
+from autotune.formats.quoting import READERS, for_prompt
 
 if TYPE_CHECKING:
     from autotune.report.findings import Findings
@@ -23,6 +23,14 @@ Format = Annotated[
         autocompletion=lambda: [*WINNER, *DATA],
     ),
 ]
+Quoting = Annotated[
+    str | None,
+    Option(
+        metavar="|".join(READERS),
+        help="Who reads the exported line; by default, this machine's shell or BOINC client.",
+        autocompletion=lambda: list(READERS),
+    ),
+]
 
 
 def export(
@@ -31,6 +39,7 @@ def export(
     output: Annotated[
         Path | None, Option("--output", "-o", metavar="FILE", help="By default, stdout.")
     ] = None,
+    quoting: Quoting = None,
     device: options.Device = None,
     set_: options.Set = None,
     db: options.Db = None,
@@ -39,18 +48,18 @@ def export(
     from autotune.api.exporting import check_export
     from autotune.api.reading import find
 
-    check_export(format, output)
-    save(find(study, db, device, options.settings(set_)), format, output)
+    check_export(format, output, quoting)
+    save(find(study, db, device, options.settings(set_)), format, output, quoting)
 
 
-def save(findings: "Findings", format: str, path: Path | None) -> None:
+def save(findings: "Findings", format: str, path: Path | None, quoting: str | None = None) -> None:
     from autotune.api import exporting
 
-    done = exporting.export(findings, format, path)
+    done = exporting.export(findings, format, path, quoting)
     if path is None:
         sys.stdout.write(done.text)
     elif format == "optuna":
-        say(f"Wrote {path}. To browse it: optuna-dashboard {shlex.quote(done.text)}")
+        say(f"Wrote {path}. To browse it: optuna-dashboard {for_prompt([done.text])}")
     else:
         say_written(path, done.backup)
     for warning in done.warnings:

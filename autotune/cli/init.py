@@ -1,10 +1,10 @@
-import shlex
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument
 
 from autotune.cli.printing import show
+from autotune.formats.quoting import for_prompt
 from autotune.study.bundled import bundled_studies, copy_study, headline
 
 
@@ -18,4 +18,4 @@ def init(
             show(f"{known:<22}{headline(path)}")
         return
     study = copy_study(name, folder or Path(name))
-    show(f"Wrote {study}. Edit it, then: autotune run {shlex.quote(str(study))}")
+    show(f"Wrote {study}. Edit it, then: autotune run {for_prompt([str(study)])}")

@@ -5,7 +5,7 @@ from typing import Annotated
 from typer import Exit, Option
 
 from autotune.cli import options
-from autotune.cli.export import Format, save
+from autotune.cli.export import Format, Quoting, save
 from autotune.cli.printing import resumable, show_verdicts
 
 
@@ -33,6 +33,7 @@ def run(
     no_confirm: Annotated[bool, Option("--no-confirm", help="Stop after the search.")] = False,
     export: Annotated[Path | None, Option(metavar="FILE", help="Export the winner here.")] = None,
     format: Format = "cmdline",
+    quoting: Quoting = None,
     db: options.Db = None,
     as_json: options.Json = False,
 ) -> None:
@@ -48,7 +49,7 @@ def run(
     if export:
         from autotune.api.exporting import check_export
 
-        check_export(format, export)
+        check_export(format, export, quoting)
     with resumable():
         results = list(run_each(loaded, chosen, strategy, prior or (), not no_confirm, True))
     valid = [findings for findings in results if findings.verdict.best]
@@ -57,7 +58,7 @@ def run(
             assert export
             index = findings.search.device.index
             several = export.with_name(f"{export.stem}.device{index}{export.suffix}")
-            save(findings, format, several if len(results) > 1 else export)
+            save(findings, format, several if len(results) > 1 else export, quoting)
     finally:
         show_verdicts(results, study, db, as_json)
     if not valid:

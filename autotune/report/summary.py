@@ -1,10 +1,10 @@
 """The verdict in words: what won, by how much, how sure, what was rejected, and what next."""
 
-import shlex
 import textwrap
 from pathlib import Path
 
 from autotune.formats import winner
+from autotune.formats.quoting import first_word, for_prompt
 from autotune.model import Finalist, Status
 from autotune.report.findings import Findings
 from autotune.report.units import figure, measured, plural
@@ -44,8 +44,7 @@ def line_to_copy(findings: Findings) -> str | None:
     if findings.verdict.best is None or findings.outdated:
         return None
     config = findings.verdict.best.config
-    environment = winner.env(findings.exports.environment(config))
-    return (environment.replace("\n", " ") + winner.cmdline(findings.exports.words(config))).strip()
+    return winner.prompt_line(findings.exports.environment(config), findings.exports.words(config))
 
 
 def next_step(findings: Findings, study: str) -> str:
@@ -113,12 +112,12 @@ def checked(runs: int) -> str:
 def invocation(study: str, db: Path | None, device: int | None = None) -> str:
     flags = {"--db": db, "--device": device}
     given = [word for flag, value in flags.items() if value is not None for word in (flag, value)]
-    return shlex.join([study, *map(str, given)])
+    return for_prompt([study, *map(str, given)])
 
 
 def _runnable(findings: Findings, study: str) -> str:
     """`run` needs the study, where the user may have named only its database."""
-    named = Path(shlex.split(study)[0])
+    named = Path(first_word(study))
     return invocation(findings.search.label, named) if named.absolute() == findings.db else study
 
 

@@ -7,14 +7,19 @@ from contextlib import suppress
 
 import psutil
 
+from autotune.targets.windows_status import ENDED_FROM_OUTSIDE, describe_status
+
+if sys.platform == "win32":
+    from autotune.targets import windows_job
+
 OWNER_VARIABLE = "AUTOTUNE_WORKER"
-SENT_FROM_OUTSIDE = (-1, -2, -9, -15)
+SENT_FROM_OUTSIDE = (-1, -2, -9, -15, *ENDED_FROM_OUTSIDE)
 """Deaths by SIGHUP, SIGINT, SIGKILL and SIGTERM: somebody sent these, and a fault raises others."""
 
 
 def kill_descendants() -> None:
     """Kills and reaps everything below this process, until nothing more has been forked."""
-    while _has_children() and (children := psutil.Process().children(recursive=True)):
+    while children := _below():
         _kill(children)
 
 
@@ -46,9 +51,15 @@ def kill_owned_by(token: str, session: int | None = None) -> None:
 
 def describe_exit(code: int) -> str:
     if code >= 0:
-        return f"exited with status {code}"
+        return f"exited with status {describe_status(code)}"
     names = {number.value: number.name for number in signal.Signals}
     return f"was killed by {names.get(-code, f'signal {-code}')}"
+
+
+def _below() -> list[psutil.Process]:
+    if sys.platform == "win32":
+        return windows_job.members()
+    return psutil.Process().children(recursive=True) if _has_children() else []
 
 
 def _has_children() -> bool:

@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING
 from autotune.errors import StudyError
 from autotune.model import Value
 from autotune.study.template import Template, fill_flags
+from autotune.targets.command.windows import locate, spellings
 
 if TYPE_CHECKING:
     from autotune.targets.command.table import CommandTable
@@ -127,9 +128,9 @@ class Commands:
         return path if os.path.isfile(path) else None  # noqa: PTH113 (takes any text)
 
     def _executable(self, text: str, key: str) -> Path | None:
-        if self._in_run_folder(text):
+        if any(map(self._in_run_folder, spellings(text))):
             return None
-        beside = self._folder / text
+        beside = locate(text, self._folder)
         if Path(text).name == text:
             if found := shutil.which(text):
                 return Path(found).absolute()

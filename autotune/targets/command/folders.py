@@ -7,6 +7,7 @@ again only if the run changed it. The user's own file is never within the progra
 import os
 import shutil
 import stat
+import sys
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
@@ -51,6 +52,8 @@ def _stats(folder: str) -> Iterator[os.stat_result]:
 
 def remove(path: Path) -> None:
     if not path.is_dir() or path.is_symlink():
+        if sys.platform == "win32" and path.is_file() and not path.is_symlink():
+            path.chmod(stat.S_IWRITE)  # Windows does not remove a read-only file.
         path.unlink(missing_ok=True)
         return
     path.chmod(stat.S_IRWXU)  # a program may leave folders that cannot be emptied

@@ -12,10 +12,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
-import psutil
-
+from autotune.targets.command import windows
 from autotune.targets.processes import kill_descendants
 from autotune.targets.reads import Accesses
+
+if sys.platform == "win32":
+    from autotune.targets.windows_job import Usage
 
 POLL_S = 0.05
 TAIL_BYTES = 2000
@@ -67,7 +69,10 @@ def run_program(
     program: Program, on_poll: Callable[[], None], preexec_fn: Callable[[], None] | None = None
 ) -> Finished:
     """Raises `OSError` if it cannot be started."""
-    streams = program.streams
+    streams, argv = program.streams, program.argv
+    environment = {**os.environ, "PWD": str(program.folder), **program.environment}
+    if sys.platform == "win32":
+        argv, environment = windows.command(argv, program.folder, environment)
     with (
         (program.stdin or Path(os.devnull)).open("rb") as stdin,
         streams.stdout.open("wb") as stdout,
@@ -75,9 +80,9 @@ def run_program(
     ):
         started = time.perf_counter()
         process = subprocess.Popen(
-            program.argv,
+            argv,
             cwd=program.folder,
-            env={**os.environ, "PWD": str(program.folder), **program.environment},
+            env=environment,
             stdin=stdin,
             stdout=stdout,
             stderr=stderr,
@@ -87,7 +92,7 @@ def run_program(
     limits = _Limits(process, streams, started + program.limit_s, program.limit_bytes, on_poll)
     limits.start()
     try:
-        usage = _wait(process) or limits.usage
+        usage = _wait(process, limits)
         wall_s = time.perf_counter() - started
     finally:
         limits.ended.set()
@@ -98,10 +103,10 @@ def run_program(
     return Finished(process.returncode, {"wall_s": wall_s, **usage}, stopped)
 
 
-def _wait(process: "subprocess.Popen[bytes]") -> dict[str, float] | None:
+def _wait(process: "subprocess.Popen[bytes]", limits: "_Limits") -> dict[str, float]:
     if sys.platform == "win32":
         process.wait()
-        return None
+        return limits.usage.measurements()
     _, status, usage = os.wait4(process.pid, 0)
     process.returncode = os.waitstatus_to_exitcode(status)
     return {
@@ -141,7 +146,8 @@ class _Limits(threading.Thread):
         self._limit_bytes = limit_bytes
         self.ended = threading.Event()
         self.stopped: Literal["time", "output"] | None = None
-        self.usage = {"cpu_s": 0.0, "peak_memory_bytes": 0.0, "context_switches": 0.0}
+        if sys.platform == "win32":
+            self.usage = Usage(process.pid)
 
     def flooded(self) -> bool:
         return sum(path.stat().st_size for path in vars(self._streams).values()) > self._limit_bytes
@@ -156,13 +162,4 @@ class _Limits(threading.Thread):
             with suppress(OSError):
                 self._on_poll()
             if sys.platform == "win32":
-                self._sample()
-
-    def _sample(self) -> None:
-        """Windows has no account of a process that has ended, so the last sight of it serves."""
-        with suppress(psutil.Error):
-            process = psutil.Process(self._process.pid)
-            self.usage["cpu_s"] = sum(process.cpu_times()[:2])
-            self.usage["context_switches"] = sum(process.num_ctx_switches())
-            peak = max(self.usage["peak_memory_bytes"], process.memory_info().rss)
-            self.usage["peak_memory_bytes"] = peak
+                self.usage.sample()

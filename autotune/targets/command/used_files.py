@@ -61,6 +61,7 @@ class UsedFiles:
         """
         found = mentions.mentioned(words, inputs, [self._folder])
         found = {path for path in found if path.stat().st_mtime < self._started}
+        found = {path for path in found if not path.resolve().is_relative_to(self._work.resolve())}
         sources = set(filter(mentions.is_source, found))
         others = {path for path in found - sources if not str(path).startswith(_SYSTEM)}
         return Accesses(frozenset(map(str, sources))), others
@@ -74,7 +75,9 @@ class UsedFiles:
 
     def _may_be_cache(self, path: str) -> bool:
         # What the path shares with the study's folder says nothing about the file.
-        name = os.path.relpath(path, self._folder)
+        name = path
+        with suppress(ValueError):  # On Windows, it may be on another drive.
+            name = os.path.relpath(path, self._folder)
         is_named_so = _CACHE.search(name) and not _SETTINGS.search(name)
         return bool(is_named_so) and not mentions.is_source(Path(path))
 
