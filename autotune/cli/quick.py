@@ -8,7 +8,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from autotune.cli import options, run
-from autotune.cli.export import Format
+from autotune.cli.export import Format, Quoting
 from autotune.cli.printing import resumable, say
 
 
@@ -74,6 +74,7 @@ def quick(
     no_confirm: run.NoConfirm = False,
     export: run.Export = None,
     format: Format = "cmdline",
+    quoting: Quoting = None,
     db: Annotated[
         Path | None, Option(metavar="PATH", help="The database; by default in your state folder.")
     ] = None,
@@ -91,7 +92,7 @@ def quick(
     from autotune.api.running import run_each
 
     chosen = Options(trials, time, until, seed, device, jobs, None, started, scheduler)
-    run.refuse_bad_export(format, export)
+    run.refuse_bad_export(format, export, quoting)
     with advice.naming_flags():
         line = Line(
             command,
@@ -114,7 +115,7 @@ def quick(
             found = run_each(study, chosen, strategy, prior or (), not no_confirm, True)
             results = [advice.with_advice(line, findings) for findings in found]
     name, named_db = (save, db) if save else (study.database, None)
-    run.conclude(results, str(name), named_db, export, format, as_json)
+    run.conclude(results, str(name), named_db, export, format, quoting, as_json)
 
 
 def _redirected_input() -> str | None:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Exit, Option
 
 from autotune.cli import options
-from autotune.cli.export import Format, save
+from autotune.cli.export import Format, Quoting, save
 from autotune.cli.printing import resumable, show_verdicts
 
 if TYPE_CHECKING:
@@ -44,6 +44,7 @@ def run(
     no_confirm: NoConfirm = False,
     export: Export = None,
     format: Format = "cmdline",
+    quoting: Quoting = None,
     db: options.Db = None,
     as_json: options.Json = False,
 ) -> None:
@@ -56,17 +57,17 @@ def run(
     settings = options.settings(set_)
     chosen = Options(trials, time, until, seed, device, jobs, settings, started, scheduler)
     loaded = load_study(study, db)
-    refuse_bad_export(format, export)
+    refuse_bad_export(format, export, quoting)
     with resumable():
         results = list(run_each(loaded, chosen, strategy, prior or (), not no_confirm, True))
-    conclude(results, study, db, export, format, as_json)
+    conclude(results, study, db, export, format, quoting, as_json)
 
 
-def refuse_bad_export(format: str, export: Path | None) -> None:
+def refuse_bad_export(format: str, export: Path | None, quoting: str | None) -> None:
     if export:
         from autotune.api.exporting import check_export
 
-        check_export(format, export)
+        check_export(format, export, quoting)
 
 
 def conclude(
@@ -75,6 +76,7 @@ def conclude(
     db: Path | None,
     export: Path | None,
     format: str,
+    quoting: str | None,
     as_json: bool,
 ) -> None:
     """Exports the winners, prints the verdicts, and fails if there is no valid one."""
@@ -84,7 +86,7 @@ def conclude(
             assert export
             index = findings.search.device.index
             several = export.with_name(f"{export.stem}.device{index}{export.suffix}")
-            save(findings, format, several if len(results) > 1 else export)
+            save(findings, format, several if len(results) > 1 else export, quoting)
     finally:
         show_verdicts(results, study, db, as_json)
     if not valid:

@@ -1,8 +1,9 @@
 """What to type after a verdict."""
 
-import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING
+
+from autotune.formats.quoting import first_word, for_prompt
 
 if TYPE_CHECKING:
     from autotune.report.findings import Findings
@@ -14,7 +15,7 @@ QUICK_LABEL = "autotune quick"
 def invocation(study: str, db: Path | None, device: int | None = None) -> str:
     flags = {"--db": db, "--device": device}
     given = [word for flag, value in flags.items() if value is not None for word in (flag, value)]
-    return shlex.join([study, *map(str, given)])
+    return for_prompt([study, *map(str, given)])
 
 
 def next_step(findings: "Findings", study: str) -> str:
@@ -43,5 +44,5 @@ def next_step(findings: "Findings", study: str) -> str:
 
 def _runnable(findings: "Findings", study: str) -> str:
     """`run` needs the study, where the user may have named only its database."""
-    named = Path(shlex.split(study)[0])
+    named = Path(first_word(study))
     return invocation(findings.search.label, named) if named.absolute() == findings.db else study

@@ -4,6 +4,7 @@ import re
 import textwrap
 
 from autotune.formats import winner
+from autotune.formats.quoting import for_prompt
 from autotune.model import Config, Finalist, Status
 from autotune.report.changes import MAX_NAMED
 from autotune.report.findings import Findings
@@ -60,8 +61,8 @@ def line_to_copy(findings: Findings) -> str | None:
     words, stdin, _ = exports.command(config) or (exports.words(config), "", False)
     if words[:-1] == ["sh", "-c"] and not (variables or stdin):
         return words[-1]
-    line = (winner.env(variables).replace("\n", " ") + winner.cmdline(words)).strip()
-    return f"{line} < {winner.cmdline([stdin]).strip()}" if stdin else line
+    line = winner.prompt_line(variables, words)
+    return f"{line} < {for_prompt([stdin])}" if stdin else line
 
 
 def summary(findings: Findings, study: str, width: int | None = None, hint: str = "") -> str:

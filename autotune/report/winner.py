@@ -3,13 +3,34 @@
 import json
 from collections.abc import Callable
 
-from autotune.errors import RunError
-from autotune.formats import winner
+from autotune.errors import AutotuneError, RunError
+from autotune.formats import boinc, winner
+from autotune.formats.quoting import check_quoting, is_changed_by_cmd, join, native
 from autotune.model import Config
 from autotune.report.findings import Findings
 from autotune.report.next_step import QUICK_LABEL
 from autotune.report.summary import line_to_copy
 from autotune.study.schema import BoincTable
+from autotune.targets.exports import WholeCommand
+
+_QUOTINGS = {
+    "cmdline": ("posix", "windows", "boinc", "plain"),
+    "env": ("posix", "windows", "plain"),
+    "boinc": ("posix", "windows", "boinc"),
+}
+
+
+def check_format_takes(name: str, quoting: str | None) -> None:
+    if quoting is None:
+        return
+    check_quoting(quoting)
+    if name not in _QUOTINGS:
+        raise AutotuneError(f"--quoting is for the formats {', '.join(_QUOTINGS)}; leave it out")
+    if quoting not in _QUOTINGS[name]:
+        raise AutotuneError(
+            f"the format `{name}` has no quoting `{quoting}`; "
+            f"choose one of {', '.join(_QUOTINGS[name])}"
+        )
 
 
 def best_config(findings: Findings) -> Config:
@@ -31,20 +52,32 @@ def export_warnings(findings: Findings, name: str) -> list[str]:
             "BOINC ignores this file until app_name and plan_class are those in client_state.xml; "
             "fill them in, or give them in a [boinc] table of the study."
         )
-    if name == "cmdline" and _whole_line(findings):
+    if name == "cmdline" and _whole_command(findings):
         return warnings
     return [*warnings, *findings.exports.warnings(name, spec.passed_on(best_config(findings)))]
 
 
-def _whole_line(findings: Findings) -> str | None:
+def _whole_command(findings: Findings) -> WholeCommand | None:
     """A study without flags may have its parameters in the command, which is then the export."""
     command = None if findings.exports.flags else findings.exports.command(best_config(findings))
-    is_meant = command and (command.varies or findings.search.label == QUICK_LABEL)
-    return f"{line_to_copy(findings)}\n" if is_meant else None
+    return command if command and (command.varies or findings.search.label == QUICK_LABEL) else None
 
 
-def _cmdline(findings: Findings) -> str:
-    return _whole_line(findings) or winner.cmdline(findings.exports.words(best_config(findings)))
+def quoting_warnings(findings: Findings, quoting: str | None, to_file: bool) -> list[str]:
+    """Points out a `cmdline` whose meaning depends on who reads it."""
+    words, warnings = findings.exports.words(best_config(findings)), []
+    line = join(words, quoting or native())
+    if quoting is None and to_file and line != " ".join(words):
+        warnings.append(
+            f"Some words are quoted, as by --quoting {native()}. If the program reads this file "
+            "itself, it may take the quotes for text; choose --quoting plain or --quoting boinc."
+        )
+    if (quoting or native()) == "windows" and is_changed_by_cmd(line):
+        warnings.append(
+            "cmd.exe would act on a % or an operator in this line, so do not paste it into a "
+            "prompt or a batch file as it is. A program that is started directly reads it rightly."
+        )
+    return warnings
 
 
 def _header(findings: Findings) -> str:
@@ -58,16 +91,30 @@ def _json(findings: Findings) -> str:
     return json.dumps(stable, indent=2) + "\n"
 
 
-def _boinc(findings: Findings) -> str:
+def _boinc(findings: Findings, quoting: str | None) -> str:
     names = findings.spec.boinc or BoincTable.read({})
     words = findings.exports.words(best_config(findings))
-    return winner.boinc(words, names.app_name, names.plan_class)
+    return boinc.app_config(words, names.app_name, names.plan_class, quoting or native())
 
 
-WINNER_FORMATS: dict[str, Callable[[Findings], str]] = {
+def _cmdline(findings: Findings, quoting: str | None) -> str:
+    config, command = best_config(findings), _whole_command(findings)
+    if command and quoting in (None, native()):
+        return f"{line_to_copy(findings)}\n"
+    if command and (command.stdin or findings.exports.environment(config)):
+        raise AutotuneError("only a shell reads a command's variables and `<`; leave out --quoting")
+    return winner.cmdline(command.words if command else findings.exports.words(config), quoting)
+
+
+def _env(findings: Findings, quoting: str | None) -> str:
+    return winner.env(findings.exports.variables(best_config(findings)), quoting)
+
+
+WINNER_FORMATS: dict[str, Callable[[Findings, str | None], str]] = {
     "cmdline": _cmdline,
-    "env": lambda findings: winner.env(findings.exports.variables(best_config(findings))),
-    "header": _header,
-    "json": _json,
+    "env": _env,
+    "header": lambda findings, _: _header(findings),
+    "json": lambda findings, _: _json(findings),
     "boinc": _boinc,
 }
+"""Each takes the quoting, which is None for this machine's own."""

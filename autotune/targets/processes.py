@@ -9,8 +9,13 @@ from contextlib import suppress
 
 import psutil
 
+from autotune.targets.windows_status import ENDED_FROM_OUTSIDE, describe_status
+
+if sys.platform == "win32":
+    from autotune.targets import windows_job
+
 OWNER_VARIABLE = "AUTOTUNE_WORKER"
-SENT_FROM_OUTSIDE = (-1, -2, -9, -15)
+SENT_FROM_OUTSIDE = (-1, -2, -9, -15, *ENDED_FROM_OUTSIDE)
 """Deaths by SIGHUP, SIGINT, SIGKILL and SIGTERM: somebody sent these, and a fault raises others."""
 _PR_SET_CHILD_SUBREAPER = 36
 
@@ -37,7 +42,10 @@ def mark(pid: int) -> None:
 
 def descendants(spare: Collection[psutil.Process] = ()) -> list[psutil.Process]:
     """Everything below this process, but for those to `spare` and what is below them."""
-    found = psutil.Process().children(recursive=True) if _has_children() else []
+    if sys.platform == "win32":
+        found = windows_job.members()
+    else:
+        found = psutil.Process().children(recursive=True) if _has_children() else []
     spared = with_descendants(spare) if found else set()
     return [process for process in found if process not in spared]
 
@@ -109,7 +117,7 @@ def kill_owned_by(
 
 def describe_exit(code: int) -> str:
     if code >= 0:
-        return f"exited with status {code}"
+        return f"exited with status {describe_status(code)}"
     names = {number.value: number.name for number in signal.Signals}
     return f"was killed by {names.get(-code, f'signal {-code}')}"
 

@@ -31,7 +31,7 @@ def tune(db, parameters=PLAIN, flags=FLAGS, program=seconds, tables=(), **option
     """Returns the findings, and the configurations that were run."""
     machine = Machine(program)
     command = {"program": ["{python}"], "flags": flags, "expect": [{"equals": "right"}]}
-    with mock.patch("benchmarks.simulation._program", lambda _: {"command": command}):
+    with mock.patch("benchmarks.simulation._program", lambda *_: {"command": command}):
         findings = machine.tune(db, {"parameters": parameters, **dict(tables)}, **options)
     return findings, list(dict.fromkeys(call.config for call in machine.calls))
 

@@ -18,6 +18,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from autotune.errors import StudyError
 from autotune.targets.command.arguments import MAKE, Argument, Role, arguments, first_command, tool
+from autotune.targets.command.windows import spellings
 from autotune.targets.functions import with_imports
 from autotune.targets.reads.mentions import is_source
 
@@ -67,6 +68,9 @@ class Beside:
     def run(self, words: Sequence[Word], built_from: set[str]) -> Located:
         """`built_from` are the folders that were copied for the build."""
         located = Located([word.text for word in words])
+        if words and words[0].pattern and os.path.dirname(words[0].text):  # noqa: PTH120
+            there = (n for n in spellings(words[0].text) if os.path.isfile(self._folder / n))
+            located.words[0] = next(there, words[0].text)
         may_be_made = bool(self._table.build or self._table.setup)
         for argument in reversed(self._found(located.words)):
             index, _, name, role = argument
@@ -164,8 +168,9 @@ class Beside:
         made = {os.path.normpath(one.name) for one in every if one.role is Role.OUTPUT}
         found: dict[int, list[Argument]] = {}
         for one in every:
-            is_there = os.path.exists(os.path.join(self._folder, one.name))
-            if not is_there or Path(one.name).anchor or one.role is Role.OUTPUT:
+            if Path(one.name).anchor or one.role is Role.OUTPUT:
+                continue  # before any look-up, since on Windows that would contact a `//host/`
+            if not os.path.exists(os.path.join(self._folder, one.name)):
                 continue
             if os.path.normpath(one.name) in made - {WHOLE} or self._is_provided(one.name):
                 continue

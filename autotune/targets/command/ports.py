@@ -50,4 +50,7 @@ def is_served_by(processes: Iterable[psutil.Process], port: int) -> bool:
         addresses = [one.laddr for one in sockets if one.status == psutil.CONN_LISTEN]
         if any((host, port) in addresses for host in _REACHED_FROM_HOST):
             return True
+    if sys.platform == "win32":  # Wine gives 0 as the owner of every socket.
+        listeners = (one for one in psutil.net_connections("tcp") if one.status == "LISTEN")
+        is_hidden |= any(one.laddr.port == port and not one.pid for one in listeners)
     return is_hidden and accepts(port)

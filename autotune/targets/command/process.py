@@ -13,9 +13,13 @@ from typing import Literal
 
 import psutil
 
+from autotune.targets.command import windows
 from autotune.targets.command.spawning import SHELL_NAME, Child, spawn
 from autotune.targets.processes import kill_descendants
 from autotune.targets.reads import Accesses, ProgramWatch
+
+if sys.platform == "win32":
+    from autotune.targets.windows_job import Usage
 
 POLL_S = 0.05
 TAIL_BYTES = 2000
@@ -82,10 +86,12 @@ class Program:
     """What is killed when it exits: all that is below the worker, its process group, or nothing."""
 
     def start(self, watch: ProgramWatch | None, *, directly: bool = False) -> Child:
-        environment = {**os.environ, "PWD": str(self.folder), **self.environment}
+        argv, environment = self.argv, {**os.environ, "PWD": str(self.folder), **self.environment}
+        if sys.platform == "win32":
+            argv, environment = windows.command(argv, self.folder, environment)
         with self.streams.stdout.open("wb") as stdout, self.streams.stderr.open("wb") as stderr:
             return spawn(
-                self.argv,
+                argv,
                 environment,
                 self.stdin or Path(os.devnull),
                 watch,
@@ -125,7 +131,7 @@ def _follow(program: Program, child: Child, on_poll: Callable[[], None]) -> Fini
     limits = _Limits(program, child, on_poll)
     limits.start()
     try:
-        code, usage = _wait(child)
+        code, usage = _wait(child, limits)
         wall_s = time.perf_counter() - child.started
     except BaseException:
         _kill(child)
@@ -138,13 +144,13 @@ def _follow(program: Program, child: Child, on_poll: Callable[[], None]) -> Fini
         if program.ends == "all":
             kill_descendants()
     stopped = limits.stopped or ("output" if limits.flooded() else None)
-    return Finished(code, {"wall_s": wall_s, **(usage or limits.usage)}, stopped)
+    return Finished(code, {"wall_s": wall_s, **usage}, stopped)
 
 
-def _wait(child: Child) -> tuple[int, dict[str, float]]:
+def _wait(child: Child, limits: "_Limits") -> tuple[int, dict[str, float]]:
     if sys.platform == "win32":
         assert child.popen
-        return child.popen.wait(), {}
+        return child.popen.wait(), limits.usage.measurements()
     ended = reap(child.pid, block=True)
     assert ended
     if child.popen:
@@ -180,7 +186,8 @@ class _Limits(threading.Thread):
         self._deadline = child.started + program.limit_s
         self.ended = threading.Event()
         self.stopped: Stopped | None = None
-        self.usage = {"cpu_s": 0.0, "peak_memory_bytes": 0.0, "context_switches": 0.0}
+        if sys.platform == "win32":
+            self.usage = Usage(child.pid)
 
     def flooded(self) -> bool:
         return self._program.streams.size() > self._program.limit_bytes
@@ -199,13 +206,4 @@ class _Limits(threading.Thread):
             with suppress(OSError):
                 self._on_poll()
             if sys.platform == "win32":
-                self._sample()
-
-    def _sample(self) -> None:
-        """Windows has no account of a process that has ended, so the last sight of it serves."""
-        with suppress(psutil.Error):
-            process = psutil.Process(self._child.pid)
-            self.usage["cpu_s"] = sum(process.cpu_times()[:2])
-            self.usage["context_switches"] = sum(process.num_ctx_switches())
-            peak = max(self.usage["peak_memory_bytes"], process.memory_info().rss)
-            self.usage["peak_memory_bytes"] = peak
+                self.usage.sample()

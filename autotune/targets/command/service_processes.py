@@ -67,7 +67,8 @@ class ServiceProcesses:
         total = 0
         for process in self.known():
             with suppress(psutil.Error):
-                memory = process.memory_full_info()
+                is_linux = sys.platform == "linux"  # Only Linux tells the share of each process.
+                memory = process.memory_full_info() if is_linux else process.memory_info()
                 total += getattr(memory, "pss", memory.rss)
         self._peak_bytes = max(self._peak_bytes, total)
 

@@ -77,6 +77,7 @@ class UsedFiles:
         copied = {file for file in (*tops, *inside) if file.is_file() and ".git" not in file.parts}
         found = mentions.mentioned(words, [*inputs, *copied], [self._folder])
         found = {path for path in found if path.stat().st_mtime < self._started}
+        found = {path for path in found if not path.resolve().is_relative_to(self._work.resolve())}
         # A run can write only to its copy, so a copied file that the words name is an input.
         named = {path for path in found & copied if any(path.name in word for word in words)}
         sources = named.union(filter(mentions.is_source, found))
@@ -104,7 +105,9 @@ class UsedFiles:
 
     def _may_be_cache(self, path: str) -> bool:
         # What the path shares with the study's folder says nothing about the file.
-        name = os.path.relpath(path, self._folder)
+        name = path
+        with suppress(ValueError):  # On Windows, it may be on another drive.
+            name = os.path.relpath(path, self._folder)
         is_named_so = _CACHE.search(name) and not _SETTINGS.search(name)
         return bool(is_named_so) and not mentions.is_source(Path(path))
 
