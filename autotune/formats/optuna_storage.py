@@ -39,7 +39,11 @@ def write_storage(dataset: Dataset, path: Path) -> str:
             _copy_to_new(built, path)
         except OSError as error:
             raise AutotuneError(f"cannot write {path}: {error.strerror}") from None
-    return str(path.absolute()) if is_journal else f"sqlite:///{path.absolute()}"
+    return str(path.absolute()) if is_journal else _url(path.absolute())
+
+
+def _url(path: Path) -> str:
+    return sa.URL.create("sqlite", database=str(path)).render_as_string()
 
 
 def _copy_to_new(source: Path, path: Path) -> None:
@@ -59,7 +63,7 @@ def _journal(path: Path) -> Iterator[BaseStorage]:
 
 @contextmanager
 def _database(path: Path) -> Iterator[BaseStorage]:
-    storage = RDBStorage(f"sqlite:///{path}")
+    storage = RDBStorage(_url(path))
     # Optuna commits each trial, and a temporary file need not wait for the disk each time.
     storage.engine.dispose()
     sa.event.listen(storage.engine, "connect", lambda c, _: c.execute("PRAGMA synchronous = OFF"))

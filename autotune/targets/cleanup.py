@@ -61,7 +61,7 @@ def identities(processes: Iterable[psutil.Process]) -> Identities:
     return frozenset((process.pid, process.create_time()) for process in processes)
 
 
-class Ledger:
+class CleanupRecord:
     """A worker's record of what it has still to clean up. Outside a worker it records nothing."""
 
     def __init__(self, work: Path) -> None:

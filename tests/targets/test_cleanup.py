@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from autotune.targets.cleanup import Cleanup, Command, Ledger, clean_up_after, is_pending
+from autotune.targets.cleanup import Cleanup, CleanupRecord, Command, clean_up_after, is_pending
 from autotune.targets.processes import OWNER_VARIABLE
 
 WORKER = "0123456789ab"
@@ -20,8 +20,8 @@ def work(tmp_path, monkeypatch):
     (tmp_path / "log").touch()
     with monkeypatch.context() as patch:
         patch.setenv(OWNER_VARIABLE, WORKER)
-        patch.setattr(Ledger, "_start_guard", lambda *_: None)
-        Ledger(tmp_path).write(Cleanup(teardown, stop=stop, stop_timeout_s=60))
+        patch.setattr(CleanupRecord, "_start_guard", lambda *_: None)
+        CleanupRecord(tmp_path).write(Cleanup(teardown, stop=stop, stop_timeout_s=60))
     return tmp_path
 
 

@@ -10,7 +10,7 @@ import psutil
 from autotune.errors import StudyError
 from autotune.model import Value, spell
 from autotune.targets.backend import Rejection
-from autotune.targets.cleanup import Cleanup, Ledger, identities
+from autotune.targets.cleanup import Cleanup, CleanupRecord, identities
 from autotune.targets.command import ports
 from autotune.targets.command.argv import Commands
 from autotune.targets.command.launcher import LATE
@@ -27,13 +27,17 @@ class Fixture:
     """For a study without steps, it only writes the templates."""
 
     def __init__(
-        self, workspace: Workspace, ledger: Ledger, input: int, config: Mapping[str, Value]
+        self,
+        workspace: Workspace,
+        cleanup_record: CleanupRecord,
+        input: int,
+        config: Mapping[str, Value],
     ) -> None:
         """The reference has an empty configuration, and its steps take the baseline's values."""
         assignment = workspace.assignment
         self._workspace = workspace
         self._table = workspace.table
-        self._ledger = ledger
+        self._cleanup_record = cleanup_record
         self._input = input
         self._config = config
         self._defaults = self._table.defaults(assignment.device.scope)
@@ -106,34 +110,36 @@ class Fixture:
             workspace.commands[self._input] = usual
 
     def _set_up(self, stack: ExitStack, steps: Steps) -> None:
-        table, ledger = self._table.service, self._ledger
+        table, cleanup_record = self._table.service, self._cleanup_record
         others = descendants()
-        stack.callback(ledger.clear)
+        stack.callback(cleanup_record.clear)
         stack.callback(kill_descendants, others)
         if table:
             service = Service(table, steps, self._port(table))
             service.require_vacancy()
         cleanup = Cleanup(teardown=steps.command("teardown"))
-        ledger.write(cleanup)
+        cleanup_record.write(cleanup)
         helpers: list[psutil.Process] = []
         if cleanup.teardown:
             limit_s = self._workspace.assignment.build_timeout_s
             stack.callback(steps.clean_up, "teardown", limit_s, lambda: _reap(helpers))
         steps.require("setup")
         if helpers := descendants(others):
-            ledger.write(cleanup := replace(cleanup, helpers=identities(helpers)))
+            cleanup_record.write(cleanup := replace(cleanup, helpers=identities(helpers)))
         if not table:
             return
         stack.callback(
-            ledger.write, cleanup
+            cleanup_record.write, cleanup
         )  # A service that has been stopped is not stopped again.
         stop = steps.command("service.stop")
         cleanup = replace(cleanup, stop_timeout_s=table.stop_timeout, is_external=table.external)
         if table.external:
-            ledger.write(replace(cleanup, stop=stop))
+            cleanup_record.write(replace(cleanup, stop=stop))
         service.start(stack, [*others, *helpers])
         service.wait_until_ready()
-        ledger.write(replace(cleanup, stop=stop, service=identities(service.processes.known())))
+        cleanup_record.write(
+            replace(cleanup, stop=stop, service=identities(service.processes.known()))
+        )
         self._service = service
         if table.prepare:
             steps.require("service.prepare", service.has_failed)

@@ -68,7 +68,9 @@ def error_line(text: str) -> str:
 def tail(path: Path) -> str:
     with path.open("rb") as file:
         file.seek(max(0, path.stat().st_size - TAIL_BYTES))
-        return file.read(TAIL_BYTES).decode(errors="replace").replace("\0", "").strip()
+        text = file.read(TAIL_BYTES).decode(errors="replace").replace("\0", "").strip()
+    is_binary = text.count("\N{REPLACEMENT CHARACTER}") > max(len(text) / 4, 8)
+    return "(binary data)" if is_binary else text
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from typing import TypeVar
 from autotune.errors import RunError
 from autotune.model import Request, Sample, Status
 from autotune.targets.backend import Rejection
-from autotune.targets.cleanup import Ledger
+from autotune.targets.cleanup import CleanupRecord
 from autotune.targets.command.expectations import Expectations
 from autotune.targets.command.fixture import Fixture
 from autotune.targets.command.process import Finished
@@ -31,7 +31,7 @@ class Runs:
     def __init__(self, workspace: Workspace, expectations: Expectations) -> None:
         self._workspace = workspace
         self._expectations = expectations
-        self._ledger = Ledger(workspace.assignment.work)
+        self._cleanup_record = CleanupRecord(workspace.assignment.work)
         self.last = _NOT_RUN
         """How the latest run of the program ended, whether or not it was rejected."""
 
@@ -59,7 +59,7 @@ class Runs:
 
     def _reference(self, input: int, *, watched: bool) -> None:
         workspace, limit_s = self._workspace, REFERENCE_TIMEOUT_S
-        fixture = Fixture(workspace, self._ledger, input, {})
+        fixture = Fixture(workspace, self._cleanup_record, input, {})
         workspace.watchdog.expect("setup", None)
         try:
             with (
@@ -87,7 +87,7 @@ class Runs:
 
     def _run(self, request: Request, products: Path | None, watched: bool) -> Sample:
         workspace = self._workspace
-        fixture = Fixture(workspace, self._ledger, request.input, request.config)
+        fixture = Fixture(workspace, self._cleanup_record, request.input, request.config)
         workspace.watchdog.expect("setup", None)
         self.last = _NOT_RUN
         try:

@@ -3,7 +3,7 @@
 import os
 import re
 import stat
-import time
+import tempfile
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
@@ -30,7 +30,9 @@ class UsedFiles:
         self._copies = copies
         self._work = work
         self._folder = folder
-        self._started = time.time()
+        # A file's time comes from a coarser clock than `time.time`, so a new file tells it.
+        with tempfile.TemporaryFile(dir=work) as new:
+            self._started = os.fstat(new.fileno()).st_mtime
         self._pending = Accesses()
         self._inputs: set[str] = set()
         self._caches: set[str] = set()
