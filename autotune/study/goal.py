@@ -66,9 +66,8 @@ class Goal:
     def value(self, config: Config, summary: Mapping[str, float]) -> float | None:
         """The objective as the study wrote it, or None if these measurements do not give it."""
         scope = self._scope(config, summary)
-        with suppress(UndefinedError):
-            if self.objective.expression.names <= scope.keys():
-                return _number(self.objective.expression, scope)
+        with suppress(UndefinedError, InactiveError):
+            return _number(self.objective.expression, scope)
         return None
 
     def broken_limit(self, config: Config, summary: Mapping[str, float]) -> str | None:
@@ -87,11 +86,15 @@ class Goal:
         """As with a constraint, the part of a limit that needs an inactive parameter holds."""
         if limit.names <= scope.keys():
             return bool(limit(scope))
-        metrics = (self._spec.metrics[name] for name in self._spec.metrics_behind(limit))
+        metrics = [self._spec.metrics[name] for name in self._spec.metrics_behind(limit)]
         used = limit.names.union(*(metric.names for metric in metrics))
         if used & (self._spec.conditions.keys() - scope.keys()):
-            kept = value_if_any(limit, scope)
-            return kept is None or bool(kept)
+            if (kept := value_if_any(limit, scope)) is not None:
+                return bool(kept)
+            for metric in metrics:  # One that has no value for another reason is still an error.
+                with suppress(InactiveError):
+                    _number(metric, scope)
+            return True
         return bool(limit(scope))
 
     def _scope(self, config: Config, summary: Mapping[str, float]) -> dict[str, Value]:

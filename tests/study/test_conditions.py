@@ -30,6 +30,7 @@ COMMAND = """
 program = ["sh"]
 flags = ["-{level}", "--long {window}"]
 """
+SERVICE = 'service = { start = ["sh"], port = "{port}" }'
 
 
 def case_of(text, device="cpu"):
@@ -137,6 +138,18 @@ def test_a_limit_and_a_metric_do_without_an_inactive_parameter():
     assert goal.broken_limit(Config({**off, "long": True, "window": 27}), {"time_s": 1.0})
 
 
+def test_an_objective_may_say_what_stands_for_an_inactive_parameter():
+    goal = case_of(f'{LONG}[search]\nobjective = "time_s * (window if long else 3)"{COMMAND}').goal
+    assert goal.value(Config({"long": False, "level": 1}), {"time_s": 2.0}) == 6.0
+
+
+def test_an_inactive_parameter_does_not_excuse_a_metric_that_has_no_value():
+    tables = '[metrics]\nrate = "1 / cpu_s"\n[limits]\nbusy = "rate < 9 and window < 25"'
+    goal = case_of(LONG + tables + COMMAND).goal
+    with pytest.raises(StudyError, match="`1 / cpu_s` has no value"):
+        goal.broken_limit(Config({"long": False, "level": 1}), {"cpu_s": 0.0})
+
+
 @pytest.mark.parametrize("window", ["", "window = 24", "window = 0", 'window = "none"'])
 def test_the_baseline_may_leave_out_an_inactive_parameter_or_give_it_any_value(window):
     case = case_of(f"{LONG}[baseline]\nlong = false\nlevel = 1\n{window}{COMMAND}")
@@ -171,6 +184,9 @@ def test_options_and_variables_are_left_out_unless_they_say_what_stands_for_the_
         ('"long" }', "\"long and level == '1'\" }", "parameters.window.when"),
         ('["sh"]', '["sh", "-w", "{window}"]', "command.program: .* inactive with long=false"),
         ('["sh"]', '["sh", "{window if level > 1 else 0}"]', "needs window"),
+        ('["sh"]', '["sh", "--options={flags}"]', "program: .* is a part of a word"),
+        ('["sh"]', '["sh"]\nbuild = ["sh", "CFLAGS={flags}"]', "build: .* is a part of a word"),
+        ('["sh"]', f'["sh"]\nbuild = ["sh", "-D{{port}}"]\n{SERVICE}', "a build cannot use it"),
         ("[command]", '[search]\nobjective = "time_s * window"\n[command]', "objective: .* needs"),
         (
             "[command]",
@@ -187,6 +203,12 @@ def test_a_mistake_is_refused_before_anything_runs(old, new, message):
 def test_a_switch_whose_values_are_words_gets_a_warning():
     case = case_of((LONG + COMMAND).replace("[false, true]", '["off", "on"]'))
     assert "The condition of window, `long`, always holds" in case.warnings[0]
+
+
+def test_a_reference_that_asks_a_service_needs_settings_that_are_trusted():
+    text = f'{LONG}{COMMAND}reference = ["sh"]\n{SERVICE}\n'
+    assert "Add a [baseline]" in case_of(text).warnings[0]
+    assert "Add a [baseline]" not in case_of(f"{text}[baseline]\nlong=false\nlevel=1").warnings[0]
 
 
 def test_a_worker_gets_the_conditions_with_the_parameters():

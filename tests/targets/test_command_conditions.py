@@ -29,3 +29,21 @@ def test_a_flag_a_variable_and_a_line_of_a_template_are_left_out(project):
         "-w 24 | 24 | first window=24 size=24",
     }
     assert result.warnings == []
+
+
+def test_the_reference_gets_what_is_active_on_the_timed_problem_on_every_input(project):
+    project.write("a.in", "block={block}")
+    study = """
+        problem = { n = 1000 }
+        checks = [{ n = 10 }]
+        parameters = { k = [1], block = { values = [8], when = "n > 100" } }
+        [command]
+        templates = { a = "a.in" }
+        env = { K = "{k or 7}" }
+        setup = ["touch", "{block}"]
+        reference = ["sh", "-c", 'echo {n} $(ls) $(cat a) ${{K-unset}} >> "$HERE/log"; echo 1']
+        program = ["echo", "{k}"]
+        expect = [{}]
+    """
+    autotune.run(project.write("study.toml", study), confirm=False)
+    assert set(project.lines("log")) == {"1000 8 a block=8 unset", "10 8 a block=8 unset"}

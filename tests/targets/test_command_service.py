@@ -13,6 +13,7 @@ from autotune.targets.command import ports
 from autotune.targets.command.argv import Commands
 from autotune.targets.command.table import CommandTable
 from autotune.targets.command.target import CommandTarget
+from autotune.targets.registry import read_study
 from tests.targets.programs import Bench
 from tests.targets.serving import SERVICE, add_server, survivors
 
@@ -278,6 +279,22 @@ def test_an_export_leaves_the_free_port_unfilled():
     exports = CommandTarget(CommandTable.read(tomllib.loads(text))).exports({})
     assert exports.words(Config({"k": 1})) == ["-p", "{port}", "-k", "1"]
     assert exports.variables(Config({"k": 1})) == {"PORT": "{port}"}
+
+
+def test_a_port_that_is_switched_off_makes_another_command(project):
+    table = CommandTable.read(tomllib.loads(SERVICE.replace("MODE", "{port if k > 1 else k}")))
+    assert len({Commands(table, project.path, {}).invocation({"k": k}) for k in range(3)}) == 3
+
+
+def test_an_export_leaves_a_sum_with_the_free_port_unfilled(project):
+    project.write("a.in", "{port + 2} {flags}")
+    text = 'flags = "-p {port + 1} -k {k}"\nenv = { P = "{port * 2}" }\ntemplates.a = "a.in"'
+    data = {"parameters": {"k": [1]}, "command": tomllib.loads(text + SERVICE)}
+    exports = CommandTarget(read_study(data, project.path)[1].target_table).exports({})
+    config = Config({"k": 1})
+    assert exports.words(config) == ["-p", "{port + 1}", "-k", "1"]
+    assert exports.variables(config) == {"P": "{port * 2}"}
+    assert exports.files(config)["a"].content == b"{port + 2} -p '{port + 1}' -k 1"
 
 
 def test_the_files_that_the_steps_read_are_reported(project):

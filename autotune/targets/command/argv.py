@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from autotune.errors import StudyError
 from autotune.model import Status, Value
 from autotune.study.inactive import fill_active
-from autotune.study.template import Template, fill_flags, flag_words
+from autotune.study.template import Flag, Template, flag_words
 from autotune.targets.backend import Rejection
 from autotune.targets.command.beside import Beside, Located, Word
 from autotune.targets.command.fixed_words import FixedWords
@@ -27,14 +27,14 @@ Values = Mapping[str, Value]
 class Commands:
     """The command lines of one study on one input."""
 
-    def __init__(self, table: "CommandTable", folder: Path, constants: Values) -> None:
+    def __init__(
+        self, table: "CommandTable", folder: Path, constants: Values, defaults: Values | None = None
+    ) -> None:
+        """The reference has no configuration, and is given the files of the `defaults`."""
         self._table = table
         self._folder = folder
         self._constants = {"python": sys.executable, **constants}
-        self._defaults = table.defaults(constants)
-        late = table.service.placeholders - self._constants.keys() if table.service else ()
-        self._stand_ins: Values = dict.fromkeys(late, 0)
-        """For what has a value only during a run, such as a service's port."""
+        self._defaults = defaults or {}
         self._beside = Beside(table, folder)
         build = self._beside.build(
             [Word(word.partly(self._constants)) for word in table.build or ()]
@@ -78,7 +78,9 @@ class Commands:
 
     def environment(self, config: Values) -> dict[str, str]:
         """The study's variables. For an empty configuration, only those that use no parameter."""
-        return fill_active(self._table.env, {**self._constants, **config})
+        varying = frozenset() if config else self._table.parameter_names
+        env = {name: text for name, text in self._table.env.items() if not text.names & varying}
+        return fill_active(env, {**self._constants, **config})
 
     def stdin(self, config: Values, run_folder: Path) -> Path | None:
         """Call this once the run folder is ready. Raises `Rejection` if there is no such file."""
@@ -108,7 +110,7 @@ class Commands:
 
     def invocation(self, config: Values) -> Hashable:
         """All that a configuration decides. Two with the same invocation are one trial."""
-        values = {**self._stand_ins, **config}
+        values = self._table.with_placeholders(self._scope(config))
         commands = self._build, self._program, *self._steps.values()
         words = (tuple(word.text for word in self._fill(own, values)) for own in commands)
         variables = tuple(self.environment(values).items())
@@ -118,10 +120,9 @@ class Commands:
         return self._table.stdin(self._scope(config)) if self._table.stdin else ""
 
     def _filled(self, config: Values) -> dict[str, FilledTemplate]:
-        return fill_templates(self._table, self._constants, config)
+        return fill_templates(self._table, self._scope(config))
 
     def _scope(self, config: Values) -> dict[str, Value]:
-        """The reference has no configuration, and is given the files of the baseline."""
         return {**self._constants, **(config or self._defaults)}
 
     def _with_templates(
@@ -134,7 +135,7 @@ class Commands:
         located = [self._variables(config)]
         for words in (self._program, self._reference, *self._steps.values()):
             with suppress(StudyError):  # It is raised again if that command is really run.
-                filled = self._fill(words, {**self._stand_ins, **self._scope(config)})
+                filled = self._fill(words, self._table.with_placeholders(self._scope(config)))
                 located.append(self._beside.run(filled, self._built_from))
         return located
 
@@ -165,12 +166,15 @@ class Commands:
         return [filled for word in words for filled in fill(word)]
 
 
-def fill_templates(
-    table: "CommandTable", constants: Values, config: Values
-) -> dict[str, FilledTemplate]:
-    """The reference has no configuration, and is given the files of the baseline."""
-    scope = {"python": sys.executable, **constants, **(config or table.defaults(constants))}
+def partly_filled(table: "CommandTable", flags: Sequence[Flag], scope: Values) -> list[str]:
+    """Like `fill_flags`, but outside a run what only a run knows stays a placeholder."""
+    words = flag_words(flags, table.with_placeholders(scope))
+    return [text for word in words if (text := word.partly(scope)) or not word.is_optional]
+
+
+def fill_templates(table: "CommandTable", values: Values) -> dict[str, FilledTemplate]:
+    scope = {"python": sys.executable, **values}
     if table.has_flags_in_template:
-        scope["flags"] = shlex.join(fill_flags(table.flags, scope))
+        scope["flags"] = shlex.join(partly_filled(table, table.flags, scope))
     known = table.with_placeholders(scope)
     return {name: file.fill(scope, known) for name, file in table.templates.items()}

@@ -34,15 +34,13 @@ class Fixture:
         config: Mapping[str, Value],
     ) -> None:
         """The reference has an empty configuration, and its steps take the baseline's values."""
-        assignment = workspace.assignment
         self._workspace = workspace
         self._table = workspace.table
         self._cleanup_record = cleanup_record
         self._input = input
         self._config = config
-        self._defaults = self._table.defaults(assignment.device.scope)
-        self._values = config or self._defaults
-        self._constants = assignment.inputs[input]
+        self._values = config or workspace.defaults
+        self._constants = workspace.assignment.inputs[input]
         self._steps: Steps | None = None
         self._service: Service | None = None
         self._before = (0.0, 0.0)
@@ -54,7 +52,7 @@ class Fixture:
         """The block runs the program and checks its result. Raises `Rejection`."""
         workspace, table = self._workspace, self._table
         with ExitStack() as stack:
-            if table.service and PORT not in {*self._defaults, *self._constants}:
+            if PORT in table.run_names:
                 stack.enter_context(self._with_free_port())
             commands = workspace.commands[self._input]
             workspace.folders.write(folder, commands.templates(self._config))
@@ -102,7 +100,7 @@ class Fixture:
         """The port is a constant of this run alone, so nothing that is stored can depend on it."""
         workspace, usual = self._workspace, self._workspace.commands[self._input]
         self._constants = {PORT: ports.free_port(), **self._constants}
-        own = Commands(self._table, workspace.assignment.folder, self._constants)
+        own = Commands(self._table, workspace.assignment.folder, self._constants, self._values)
         workspace.commands[self._input] = own
         try:
             yield
@@ -128,9 +126,8 @@ class Fixture:
             cleanup_record.write(cleanup := replace(cleanup, helpers=identities(helpers)))
         if not table:
             return
-        stack.callback(
-            cleanup_record.write, cleanup
-        )  # A service that has been stopped is not stopped again.
+        # A service that has been stopped is not stopped again.
+        stack.callback(cleanup_record.write, cleanup)
         stop = steps.command("service.stop")
         cleanup = replace(cleanup, stop_timeout_s=table.stop_timeout, is_external=table.external)
         if table.external:
@@ -148,10 +145,10 @@ class Fixture:
 
     def _port(self, table: ServiceTable) -> int | None:
         """The port that the study gives the service, as far as can be told."""
-        scope = {**self._defaults, **self._constants, **self._config}
+        scope = {**self._constants, **self._values}
         if table.awaited_port:
             text = table.awaited_port(scope)
-        elif any(PORT in usage.content.names for usage in self._table.usages()):
+        elif PORT in scope and any(PORT in use.content.names for use in self._table.usages()):
             text = spell(scope[PORT])
         else:
             return None

@@ -9,6 +9,8 @@ from autotune.study.template import Template
 from autotune.targets.command.fields import Argv, Inside
 
 PORT = "port"
+PORT_STAND_IN = 2**16 + 1
+"""Stands for a free port outside a run. It is no port, so it differs from any that is written."""
 CPU, PEAK_MEMORY = "service_cpu_s", "service_peak_memory_bytes"
 
 

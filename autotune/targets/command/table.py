@@ -1,15 +1,14 @@
 """The `[command]` table."""
 
-from collections.abc import Collection, Iterator, KeysView, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 from typing import Annotated, Any
 
 from pydantic import Field, PrivateAttr
 
 from autotune.errors import StudyError, located
-from autotune.model import Config, Value
-from autotune.study.conditions import Conditions, Parameters
-from autotune.study.fields import Flags, Name, Text, for_device
+from autotune.model import Value
+from autotune.study.fields import Flags, Name, Text
 from autotune.study.fingerprint import digest
 from autotune.study.schema import Spec
 from autotune.study.target_table import TIMES, NamedFile, TargetTable, Usage
@@ -17,8 +16,9 @@ from autotune.study.template import Template
 from autotune.targets.command.argv import Commands
 from autotune.targets.command.empty_words import EmptyWords
 from autotune.targets.command.fields import Argv, Inside
+from autotune.targets.command.misplaced import refuse_misplaced
 from autotune.targets.command.output_tables import ExpectTable, MeasureTable, TimeTable
-from autotune.targets.command.service_table import ServiceTable
+from autotune.targets.command.service_table import PORT_STAND_IN, ServiceTable
 from autotune.targets.command.templates import TemplateSource
 from autotune.targets.functions import files_named, with_imports
 
@@ -55,8 +55,8 @@ class CommandTable(TargetTable):
     exit_status: int = 0
     max_output_mb: int = Field(1024, gt=0)
     expect: list[ExpectTable] = Field(default_factory=list)
-    _parameters: Parameters = PrivateAttr(default_factory=dict)
-    _defaults: dict[str, Value | dict[str, Value]] = PrivateAttr(default_factory=dict)
+    _parameters: frozenset[str] = PrivateAttr(frozenset())
+    _own_names: frozenset[str] = PrivateAttr(frozenset())
     _empty_arguments: list[str] = PrivateAttr(default_factory=list)
 
     @property
@@ -69,9 +69,9 @@ class CommandTable(TargetTable):
 
     @property
     def has_flags_in_template(self) -> bool:
-        """A parameter that is called `flags` keeps its name."""
+        """A parameter or a problem value that is called `flags` keeps its name."""
         is_named = any("flags" in file.template.names for file in self.templates.values())
-        return bool(self.flags) and is_named and "flags" not in self._defaults
+        return bool(self.flags) and is_named and "flags" not in self._own_names
 
     @property
     def needs_reference(self) -> bool:
@@ -96,17 +96,17 @@ class CommandTable(TargetTable):
         return self.needs_reference and not self.reference
 
     @property
-    def parameter_names(self) -> KeysView[str]:
-        return self._parameters.keys()
+    def parameter_names(self) -> frozenset[str]:
+        return self._parameters
 
-    def defaults(self, constants: Mapping[str, Value]) -> Config:
-        """The baseline, or else each parameter's first value."""
-        values = for_device(self._defaults, str(constants.get("device.type")))
-        return Conditions(self._parameters, constants).active(values)
+    @property
+    def run_names(self) -> set[str]:
+        """The placeholders that have a value only during a run, such as a service's free port."""
+        return self.service.placeholders - self._own_names if self.service else set()
 
     def with_placeholders(self, scope: Mapping[str, Value]) -> Mapping[str, Value]:
         """Adds a stand-in for what only a run knows, so that only inactive parameters lack."""
-        return {**dict.fromkeys(self.service.placeholders, 1), **scope} if self.service else scope
+        return {**dict.fromkeys(self.run_names, PORT_STAND_IN), **scope} if self.service else scope
 
     def read_contents(self, folder: Path, names: Collection[str]) -> dict[str, Any]:
         contents = {}
@@ -123,9 +123,8 @@ class CommandTable(TargetTable):
         return {**data, "templates": sources} if sources else data
 
     def bind(self, spec: Spec) -> None:
-        firsts = {name: values[0] for name, values in spec.parameters.items()}
-        self._parameters = spec.parameters
-        self._defaults = {**firsts, **(spec.baseline or {})}
+        self._parameters = frozenset(spec.parameters)
+        self._own_names = self._parameters.union(spec.problem)
         empty = EmptyWords(spec)
         empty.mark_flags(self.flags)
         for words in (self.program, self.build, self.reference, *self.steps.values()):
@@ -168,6 +167,7 @@ class CommandTable(TargetTable):
                 "nothing says what is right; add `equals`, a [baseline] or a `reference` command",
                 "command.expect",
             )
+        refuse_misplaced(self, self._own_names)
         used = {name for usage in self.usages() for name in usage.content.names}
         used |= {name for when in spec.conditions.values() for name in when.names}
         for name, listed in spec.parameters.items():
@@ -180,6 +180,11 @@ class CommandTable(TargetTable):
     def warnings(self, spec: Spec, sources: Mapping[str, str]) -> list[str]:
         warnings = [remark for file in self.templates.values() for remark in file.remarks[:3]]
         warnings += dict.fromkeys(self._empty_arguments)
+        if self.reference and self.service and spec.baseline is None:
+            warnings += [
+                "The reference asks a service that has each parameter's first value, and its "
+                "answer is taken to be right. Add a [baseline] with settings that you trust."
+            ]
         if not self.expect:
             warnings += [
                 "Only the exit status is checked; add [[command.expect]] to check results."

@@ -5,14 +5,13 @@ from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from pathlib import Path
 
 from autotune.model import Config, Device, Value
-from autotune.study.inactive import fill_active
 from autotune.study.names import device_names
 from autotune.study.schema import Spec
 from autotune.study.template import Flag, Template, fill_flags
 from autotune.targets.backend import Assignment, Backend, Watchdog
 from autotune.targets.base import Driver, Target
 from autotune.targets.capabilities import Building, Capabilities, Messages
-from autotune.targets.command.argv import FLAGS, Commands, fill_templates
+from autotune.targets.command.argv import FLAGS, Commands, fill_templates, partly_filled
 from autotune.targets.command.table import CommandTable
 from autotune.targets.exports import ExportedFile, Exports, WholeCommand
 from autotune.targets.host import MAX_BUILDERS, cores, host_device
@@ -28,16 +27,16 @@ class CommandExports(Exports):
 
     def __init__(self, table: CommandTable, constants: Mapping[str, Value]) -> None:
         self._table = table
-        # What only a run can fill in, such as a free port, stays a placeholder.
-        unfilled = table.service.placeholders if table.service else ()
-        self._constants = {**{name: f"{{{name}}}" for name in unfilled}, **constants}
+        self._constants = constants
         self.flags = table.flags
 
     def words(self, config: Config) -> list[str]:
-        return fill_flags(self.flags, {**self._constants, **config})
+        return partly_filled(self._table, self.flags, {**self._constants, **config})
 
     def variables(self, config: Config) -> dict[str, str]:
-        return fill_active(self._table.env, {**self._constants, **config})
+        table, scope = self._table, {**self._constants, **config}
+        known = table.with_placeholders(scope)
+        return {name: t.partly(scope) for name, t in table.env.items() if not t.lacks(known)}
 
     def environment(self, config: Config) -> dict[str, str]:
         return self.variables(config)
@@ -56,7 +55,7 @@ class CommandExports(Exports):
         table = self._table
         return {
             name: ExportedFile(*filled, table.templates[name].is_source)
-            for name, filled in fill_templates(table, self._constants, config).items()
+            for name, filled in fill_templates(table, {**self._constants, **config}).items()
         }
 
     def warnings(self, format: str, parameters: Mapping[str, Sequence[Value]]) -> list[str]:
@@ -78,12 +77,10 @@ class CommandExports(Exports):
                 f"the variables, {'`files` the templates, ' * bool(templates)}and `json` every "
                 "parameter."
             )
-        if table.service:
-            warnings += [
-                f"`{{{name}}}` has a value only during a run, so it is left for you to fill in."
-                for name in sorted(carried & table.service.placeholders)
-            ]
-        return warnings
+        return warnings + [
+            f"`{{{name}}}` has a value only during a run, so it is left for you to fill in."
+            for name in sorted(carried & table.run_names)
+        ]
 
 
 class CommandTarget(Target[CommandTable]):

@@ -6,7 +6,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from autotune.errors import StudyError
-from autotune.model import Status
+from autotune.model import Config, Status
+from autotune.study.conditions import Conditions
 from autotune.targets.backend import Assignment, Rejection, Watchdog
 from autotune.targets.command.argv import Commands
 from autotune.targets.command.disk import Disk
@@ -38,7 +39,12 @@ class Workspace:
         self.assignment = assignment
         self.table = table
         self.watchdog = watchdog
-        self.commands = [Commands(table, assignment.folder, c) for c in assignment.inputs]
+        self.defaults = assignment.baseline or _first_values(assignment)
+        """The values that the reference's templates and steps get."""
+        self.commands = [
+            Commands(table, assignment.folder, constants, self.defaults)
+            for constants in assignment.inputs
+        ]
         self.files = [
             {name: assignment.folder / source(constants) for name, source in table.files.items()}
             for constants in assignment.inputs
@@ -189,3 +195,9 @@ class Workspace:
                     f"{path} changed during the run, so timings would not compare; run again. "
                     "If the program writes it, remove it from the study's folder"
                 )
+
+
+def _first_values(assignment: Assignment) -> Config:
+    """Conditions go by the timed problem, on every input."""
+    firsts = {name: values[0] for name, values in assignment.parameters.items()}
+    return Conditions(assignment.parameters, assignment.inputs[0]).active(firsts)
