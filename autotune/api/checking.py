@@ -17,7 +17,7 @@ def check_study(study: Study, options: Options) -> Estimate:
     with (
         tempfile.TemporaryDirectory(prefix="autotune-") as folder,
         set_up(
-            replace(study, database=Path(folder) / "check.sqlite"),
+            replace(study, scratch=Path(folder) / "check.sqlite"),
             replace(options, trials=1),
             Silent(),
         ) as setup,

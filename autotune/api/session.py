@@ -37,7 +37,7 @@ def open_session(
     _ = case.baseline, case.space.count  # A mistake in either must not leave a database behind.
     durable = setup.target.capabilities(case.device).live
     with (
-        database.writing(case.study.database, durable=durable) as sql,
+        database.writing(case.study.scratch or case.study.database, durable=durable) as sql,
         sql.connect() as connection,
         SensorMonitor(case.device if setup.local else None) as sensors,
     ):

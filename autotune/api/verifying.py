@@ -66,8 +66,9 @@ def verify(
         raise AutotuneError("a winner is verified on one device; name just one")
     # The runs go to a database of their own, so that only a failure changes the real one.
     with tempfile.TemporaryDirectory(prefix="autotune-") as folder, watching(progress) as observer:
-        scratch = replace(_with_check(loaded, candidate), database=Path(folder) / "verify.sqlite")
-        with set_up(scratch, options, observer) as setup:
+        scratch = Path(folder) / "verify.sqlite"
+        tried = replace(_with_check(loaded, candidate), scratch=scratch)
+        with set_up(tried, options, observer) as setup:
             case, warnings = setup.case, list(setup.case.warnings)
             stored_s = _comparable_time(case, candidate, required=allowed is not None)
             values = _values(case, candidate, warnings)
@@ -87,7 +88,7 @@ def verify(
                 warnings += session.warnings
             trial, measurements = verified.trial, verified.measurements
             if verified.is_own_fault and loaded.database.is_file():
-                warnings += store_fault(loaded.database, scratch.database, case, trial)
+                warnings += store_fault(loaded.database, scratch, case, trial)
             elif measurements and loaded.database.is_file():
                 warnings += restore_result(loaded.database, case, chosen)
     if not measurements:

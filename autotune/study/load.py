@@ -33,6 +33,8 @@ class Study:
     """Whether the user named the database, and so must name it again to go on."""
     file: Path | None = None
     """The study file, if it came from one."""
+    scratch: Path | None = None
+    """A database that takes this call's runs. The fingerprint still goes by `database`."""
 
     @cached_property
     def own_files(self) -> frozenset[str]:

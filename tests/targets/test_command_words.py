@@ -191,3 +191,16 @@ def test_a_folder_that_holds_the_database_resumes_until_a_file_that_is_read_chan
     assert autotune.open_result("own/study.toml", db=db).config == {"k": 1}
     project.write("own/data", "42 ")
     assert "data" in autotune.open_result("own/study.toml", db=db).warnings[0]
+
+
+def test_a_failure_in_verify_counts_where_a_folder_holds_the_database(project, monkeypatch):
+    study = project.write(
+        "study.toml",
+        f'[parameters]\nk = [1]\n[command]\nfiles = {{ src = "." }}\n{ANSWER}'
+        'program = ["printenv", "ANSWER"]',
+    )
+    monkeypatch.setenv("ANSWER", "42")
+    autotune.run(study, confirm=False)
+    monkeypatch.setenv("ANSWER", "41")
+    assert not autotune.verify(study)
+    assert "was wrong" in autotune.open_result(study).warnings[0]
