@@ -50,6 +50,30 @@ def test_the_steps_run_in_order_in_the_run_folder(project):
     assert (outcome.status, project.lines("log")) == (Status.OK, ["42"])
 
 
+def test_the_setup_and_the_teardown_work_on_copies_of_the_users_files(project):
+    mine = {"seed": "42", "work": "from a run by hand", "notes": "mine", "lock": ""}
+    paths = {name: project.write(name, text) for name, text in mine.items()}
+    table = f"""
+        setup = ["mv", "seed", "work"]
+        program = ["cat", "./work"]
+        teardown = ["rm", "-f", "{paths.pop("lock")}", "notes"]
+        expect = [{{ equals = 42 }}]
+    """
+    bench = Bench(project, table)
+    assert [bench.measure(input=1).status for _ in range(2)] == [Status.OK] * 2
+    assert all(path.read_text() == mine[name] for name, path in paths.items())
+
+
+def test_the_program_reads_what_a_script_in_the_setup_makes_and_not_an_old_file(project):
+    project.write("work", "from a run by hand")
+    table = """
+        setup = ["sh", "-c", "echo 4{k} >work"]
+        program = ["cat", "work"]
+        expect = [{ equals = 42 }]
+    """
+    assert measure(project, table, k=2).status is Status.OK
+
+
 def test_a_cut_off_counts_only_the_program(project):
     table = """
         setup = ["sh", "-c", "sleep 0.6"]

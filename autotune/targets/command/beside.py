@@ -157,7 +157,7 @@ class Beside:
         """In a shell's script, only the names that a parameter has a part in count."""
         for text, pattern in words:
             if pattern and " " in text:
-                for name in set(_tokens(text)) - set(_tokens(pattern)):
+                for name in set(tokens(text)) - set(tokens(pattern)):
                     is_free = not _is_outside(name) and not self._is_provided(name)
                     if is_free and os.path.isfile(self._folder / name):
                         located.copies.update(self._with_modules(name))
@@ -230,5 +230,6 @@ def _is_compiled(words: Sequence[str], argument: Argument) -> bool:
     return argument.role is Role.PROGRAM or (is_whole and not is_value)
 
 
-def _tokens(text: str) -> list[str]:
+def tokens(text: str) -> list[str]:
+    """The parts of a shell's script, or of a word such as `--out=a`, that may be names."""
     return re.findall(r"""[^\s"'<>|&;()=,]+""", text)

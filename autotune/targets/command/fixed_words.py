@@ -2,6 +2,9 @@
 
 A program runs in a clean folder, so such a word that names a file beside the study becomes that
 file's full path, unless the run itself is meant to make the file. The file is in the fingerprint.
+
+A setup or a teardown is there to make and remove files. Data that it names keeps its name in all
+the run's commands, which then share a copy.
 """
 
 import os
@@ -14,8 +17,9 @@ from typing import TYPE_CHECKING
 from autotune.errors import StudyError
 from autotune.model import Value
 from autotune.study.template import Template
-from autotune.targets.command.beside import WHOLE, Located, is_under
+from autotune.targets.command.beside import WHOLE, Located, is_under, tokens
 from autotune.targets.command.windows import locate, spellings
+from autotune.targets.reads.mentions import is_source
 
 if TYPE_CHECKING:
     from autotune.targets.command.table import CommandTable
@@ -32,6 +36,10 @@ class FixedWords:
         self._constants = constants
         self._build = build
         self.files: dict[str, Path] = {}
+        handled = (*(table.setup or ())[1:], *(table.teardown or ())[1:])
+        texts = [word.partly(constants) for word in handled]
+        texts += tokens(" ".join(texts))
+        self._handled = {os.path.normpath(text) for text in texts if is_under(text, WHOLE)}
 
     def resolve(self, words: Sequence[Template], key: str) -> list[Template | str]:
         """The words that depend on the configuration stay templates."""
@@ -49,7 +57,8 @@ class FixedWords:
             is_built = key != "build" and any(is_under(text, top) for top in self._build.worked_in)
             if path and not (is_copied and is_built):
                 self.files[text] = path
-            resolved.append(text if is_copied else str(path or text))
+            is_shared = bool(resolved) and self._is_shared(text, path, key)
+            resolved.append(text if is_copied or is_shared else str(path or text))
         return resolved
 
     def require_stdin(self) -> None:
@@ -82,6 +91,11 @@ class FixedWords:
             tops.discard(WHOLE)  # A script needs what lies next to it, and is seldom built.
         return any(is_under(text, top) for top in tops)
 
+    def _is_shared(self, text: str, path: Path | None, key: str) -> bool:
+        """Whether the word means the copy of a file that the setup or the teardown names."""
+        is_in_run = key in ("program", "reference", *self._table.steps)
+        return is_in_run and os.path.normpath(text) in self._handled and not _is_code(path)
+
     def _in_run_folder(self, text: str) -> bool:
         table = self._table
         built = [word.text for word in table.build or ()]
@@ -98,6 +112,8 @@ class FixedWords:
         if Path(text).is_absolute() and not is_script and key != "build":
             return None
         path = self._folder / text
+        if Path(text).is_absolute() and key in self._table.steps and not _is_code(path):
+            return None  # It may be a lock or a process id, which comes and goes.
         return path if os.path.isfile(path) else None  # noqa: PTH113 (takes any text)
 
     def _executable(self, text: str, key: str) -> Path | None:
@@ -119,3 +135,9 @@ class FixedWords:
         if is_made or any(is_under(text, top) for top in self._table.files):
             return None
         raise StudyError(f"there is no program {beside}; correct the path", f"command.{key}")
+
+
+def _is_code(path: Path | None) -> bool:
+    if path is None or not os.path.isfile(path):  # noqa: PTH113 (takes any text)
+        return False
+    return path.suffix == ".jar" or is_source(path)
