@@ -20,6 +20,8 @@ from benchmarks.simulation import Machine
 PLAIN = {"long": [False, True], "window": [20, 22, 24, 27]}
 CONDITIONAL = {**PLAIN, "window": {"values": PLAIN["window"], "when": "long"}}
 FLAGS = [{"text": "--long={window}", "when": "long"}]
+UNREPEATED = {"confirm": False, "keys": {"warmup": 0}}
+"""Neither a race nor the search for slow first runs repeats a trial."""
 
 
 def seconds(request):
@@ -27,10 +29,11 @@ def seconds(request):
     return 17 - config["window"] / 7 if config["long"] else 10.0
 
 
-def tune(db, parameters=PLAIN, flags=FLAGS, program=seconds, tables=(), **options):
-    """Returns the findings, and the configurations that were run."""
+def tune(db, parameters=PLAIN, flags=FLAGS, program=seconds, tables=(), keys=(), **options):
+    """Returns the findings, and the configurations that were run. `keys` go into [command]."""
     machine = Machine(program)
     command = {"program": ["{python}"], "flags": flags, "expect": [{"equals": "right"}]}
+    command |= dict(keys)
     with mock.patch("benchmarks.simulation._program", lambda *_: {"command": command}):
         findings = machine.tune(db, {"parameters": parameters, **dict(tables)}, **options)
     return findings, list(dict.fromkeys(call.config for call in machine.calls))
@@ -161,17 +164,17 @@ def test_no_edit_of_a_condition_a_list_or_the_baseline_measures_a_command_again(
         (backwards, {}, {"long": False}),
         (PLAIN, baseline(long=False, window=0), {"long": False, "window": 0}),
     ]
-    tune(db, confirm=False)
+    tune(db, **UNREPEATED)
     for parameters, tables, best in edits:
-        findings, run = tune(db, parameters, tables=tables, confirm=False)
+        findings, run = tune(db, parameters, tables=tables, **UNREPEATED)
         assert (findings.counts, findings.verdict.best.config) == ({Status.OK: 5}, best)
         assert all(config == best for config in run)
 
 
 def test_a_new_condition_that_changes_a_command_has_it_measured(db):
     flags = ["{long}", "{window}"]
-    tune(db, flags=flags, confirm=False)
-    findings, run = tune(db, CONDITIONAL, flags, confirm=False)
+    tune(db, flags=flags, **UNREPEATED)
+    findings, run = tune(db, CONDITIONAL, flags, **UNREPEATED)
     assert findings.verdict.best.config == {"long": False} == run[-1]
     assert findings.counts == {Status.OK: 9}
 
