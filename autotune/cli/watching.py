@@ -24,8 +24,10 @@ def show_changes(
 
     def noted() -> Iterator[Findings | None]:
         for findings in readings:
-            last[:] = [findings] if findings else []
-            yield findings
+            # A run's process outlives its last entry, and then looks like one that is starting.
+            if findings or not last:
+                last[:] = [findings] if findings else []
+                yield findings
 
     if sys.stdout.isatty() and not as_json:
         _redraw(noted(), invocation(study, db))

@@ -1,9 +1,11 @@
 import json
 import signal
+from types import SimpleNamespace
 
 import pytest
 
 from autotune.api import following
+from autotune.cli.watching import show_changes
 from autotune.errors import StoreError
 
 
@@ -35,3 +37,9 @@ def test_a_watch_gives_up_on_a_run_that_never_starts(timed_program, monkeypatch)
     monkeypatch.setattr(following, "GRACE_S", 0.0)
     with pytest.raises(StoreError, match="no database"):
         list(following.follow("study.toml", None, None, {}))
+
+
+def test_a_run_that_is_ending_is_not_awaited_again(capsys):
+    running, done = (SimpleNamespace(as_json=lambda s=s: s) for s in ("running", "done"))
+    show_changes(iter([None, running, None, done]), "study.toml", None, as_json=True)
+    assert tuple(capsys.readouterr()) == ('"running"\n"done"\n', "Waiting for the run to start.\n")
