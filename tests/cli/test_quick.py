@@ -231,3 +231,14 @@ def test_a_failing_baseline_points_to_the_flag_that_mends_it(project, body, hint
     study = study_of("./app {n}")
     with pytest.raises(RunError, match=hint), advice.advising(line_of("./app {n}"), study):
         run_study(study, Options())
+
+
+def test_a_long_range_is_saved_as_a_range(project):
+    typed = ("echo {a} {b} {c}", "a=1024,1..2000", "b=100..0:5", "c=0,2..12")
+    study = study_of(*typed, save=Path("s.toml"))
+    assert project.lines("s.toml")[3:5] == [
+        "a = {min = 1, max = 2000}",
+        "b = {min = 0, max = 100, step = 5}",
+    ]
+    assert study.data["parameters"]["c"] == [0, *range(2, 13)]
+    assert study.data["baseline"] == {"a": 1024, "b": 100, "c": 0}

@@ -75,8 +75,8 @@ def _toml(data: Mapping[str, Any]) -> str:
         table.update({key: inline(inner) for key, inner in value.items()})
         return table
 
-    command = {key: inline(value) for key, value in data["command"].items()}
-    return "# Written by `autotune quick`.\n\n" + tomlkit.dumps({**data, "command": command})
+    tables = {name: {key: inline(value) for key, value in data[name].items()} for name in data}
+    return "# Written by `autotune quick`.\n\n" + tomlkit.dumps(tables)
 
 
 def _copy_database(source: Path, destination: Path) -> None:

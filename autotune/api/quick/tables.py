@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Sequence
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,10 @@ from autotune.api.quick.command import Command, read_command
 from autotune.api.quick.line import Line
 from autotune.api.quick.placeholders import Placeholders, literal
 from autotune.errors import StudyError
+from autotune.model import Value
+
+MAX_LISTED = 10
+"""More whole numbers than this are written as a range, if they are one."""
 
 
 def size_name(line: Line) -> str:
@@ -30,7 +35,7 @@ def study_tables(line: Line, here: Path, own: Collection[Path]) -> tuple[dict[st
             raise StudyError(f"separate the values by commas only: -p {name}=1,2,4", f"-p {name}")
     warnings = placeholders.check([*command.variables.values(), *command.words], line.parameters)
     tables = {
-        "parameters": {name: list(values) for name, values in line.parameters.items()},
+        "parameters": {name: _listed(values) for name, values in line.parameters.items()},
         "baseline": {name: values[0] for name, values in line.parameters.items()},
         "problem": dict(line.problem),
         "constraints": {f"rule{n}": text for n, text in enumerate(line.constraints, 1)},
@@ -39,6 +44,15 @@ def study_tables(line: Line, here: Path, own: Collection[Path]) -> tuple[dict[st
         "command": _command_table(line, command, placeholders, here, own),
     }
     return {key: table for key, table in tables.items() if table}, warnings
+
+
+def _listed(values: Sequence[Value]) -> list[Value] | dict[str, int]:
+    numbers = sorted(value for value in values if type(value) is int)
+    if len(numbers) == len(values) > MAX_LISTED:
+        low, high, step = numbers[0], numbers[-1], numbers[1] - numbers[0]
+        if all(after - before == step for before, after in pairwise(numbers)):
+            return {"min": low, "max": high} | ({"step": step} if step > 1 else {})
+    return list(values)
 
 
 def _command_table(
