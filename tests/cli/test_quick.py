@@ -242,3 +242,11 @@ def test_a_long_range_is_saved_as_a_range(project):
     ]
     assert study.data["parameters"]["c"] == [0, *range(2, 13)]
     assert study.data["baseline"] == {"a": 1024, "b": 100, "c": 0}
+
+
+@pytest.mark.parametrize(
+    ("values", "warns"), [("1-9", True), ("10M 1G", True), ("1-9,1-4", False), ("-O2", False)]
+)
+def test_a_list_that_is_read_as_one_value_is_pointed_out(values, warns):
+    _, notes = prepare(line_of("echo {n}", f"n={values}"), None, None, None)
+    assert any(f"only one value, `{values}`" in note for note in notes) is warns

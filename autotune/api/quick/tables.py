@@ -34,6 +34,12 @@ def study_tables(line: Line, here: Path, own: Collection[Path]) -> tuple[dict[st
         if name in line.parameters and "\0" not in text:
             raise StudyError(f"separate the values by commas only: -p {name}=1,2,4", f"-p {name}")
     warnings = placeholders.check([*command.variables.values(), *command.words], line.parameters)
+    warnings += [
+        f"-p {name} has only one value, `{values[0]}`. A list is {name}=1,2,4, and a range is "
+        f"{name}=1..9."
+        for name, values in line.parameters.items()
+        if len(values) == 1 and re.search(r"\w[-:;|\s]+\w", str(values[0]))
+    ]
     tables = {
         "parameters": {name: _listed(values) for name, values in line.parameters.items()},
         "baseline": {name: values[0] for name, values in line.parameters.items()},
