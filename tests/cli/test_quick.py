@@ -17,6 +17,7 @@ from autotune.api.running import run_study
 from autotune.errors import AutotuneError, RunError
 from autotune.model import spell
 from autotune.study.template import Template
+from autotune.targets.capabilities import Messages
 
 
 @pytest.fixture(autouse=True)
@@ -220,6 +221,24 @@ def test_a_saved_study_is_the_lines_own_and_finds_its_files_from_anywhere(projec
     far = load_study("far/s.toml")
     named = {path for _, _, path in far.spec.target_table.named_files(far.folder, {})}
     assert named == {project.path / "app", project.path / "in {x}.txt"}
+
+
+@pytest.mark.parametrize(
+    ("command", "failure", "ending"),
+    [
+        ("sort {n} '>' out", ": no file\n--- stderr\ncannot read: '>'", "one pair of quotes."),
+        ("sort {n} --time=5s", ": no\n--- stderr\nbad option '--time=5s'", "before the `--`."),
+        ("gzip -{n}", ": no\n--- stderr\nTry `gzip --help'", "they are the baseline."),
+        ("grep '>' {n} --time", ": no\n--- stderr\nno data", "`--file .`"),
+        ("grep -m{n} word", "", "`; true`. A run has only"),
+    ],
+)
+def test_the_advice_on_a_failing_baseline_follows_the_programs_message(command, failure, ending):
+    text = f"n=1 is crashed: exited with status 2{failure}\n{Messages().wrong_baseline}"
+    with pytest.raises(RunError) as raised, advice.advising(line_of(command), study_of(command)):
+        raise RunError(text)
+    assert ending in str(raised.value)
+    assert ("--file" in str(raised.value)) is command.startswith("grep")
 
 
 @pytest.mark.parametrize(

@@ -29,6 +29,12 @@ _FLAGS = {
     r"command\.(program|env).*": "the command",
 }
 _CHECK = "a command that reads the output and prints what must stay the same"
+_OPERATORS = ("|", "<", ">", ">>", "2>", "&&")
+_OWN_FLAGS = (
+    *("--check", "--output", "--stdin", "--file", "--constraint", "--limit", "--objective"),
+    *("--save", "--trials", "--time", "--until", "--no-confirm", "--export", "--db", "--json"),
+)
+_BAD_CALL = re.compile(r"usage:|--help|(invalid|unknown|unrecognized) (option|arg|suffix)", re.I)
 
 
 @contextmanager
@@ -54,7 +60,7 @@ def advising(line: Line, study: Study) -> Iterator[None]:
                 Messages().wrong_baseline, ""
             )
         else:
-            text = text.replace(Messages().wrong_baseline, _about_failure(text, study))
+            text = text.replace(Messages().wrong_baseline, _about_failure(text, line, study))
         raise RunError(text.strip()) from None
 
 
@@ -84,15 +90,36 @@ def _about_varying(line: Line) -> str:
     )
 
 
-def _about_failure(text: str, study: Study) -> str:
+def _about_failure(text: str, line: Line, study: Study) -> str:
     """A file that the program's own message names is probably the one that it lacks."""
     if f"is {Status.WRONG}:" in text:
         return "The result is read from stdout, or from the file that --output or `>` names."
+    if cause := _misplaced_word(line, text):
+        return cause
     copied = study.written_table.get("files", {})
     words = [[word.rstrip(".")] for word in re.findall(r"[\w./-]+", text.partition("\n")[2])]
     missing = [name for name in inputs.named_in(words) if name not in copied]
     flag = f"--file {shlex.quote(missing[0]) if missing else 'NAME'}"
-    return (
-        "The first values must work, since they are the baseline. A run has only the files that "
-        f"the command names; add another with {flag}, or the whole folder with `--file .`"
-    )
+    advice = "The first values must work, since they are the baseline."
+    if re.search(r"exited with status \d+$", text.partition("\n")[0]):
+        advice += " If a good run has this status, quote the command and end it with `; true`."
+    if missing or not _BAD_CALL.search(text):
+        advice += (
+            f" A run has only the files that the command names; add another with {flag}, or the "
+            "whole folder with `--file .`"
+        )
+    return advice
+
+
+def _misplaced_word(line: Line, text: str) -> str | None:
+    """A word that was meant for a shell or for autotune, and that the program complains of."""
+    for word in line.command[1:]:
+        name = word.partition("=")[0]
+        if name in _OPERATORS and name in text.partition("\n")[2]:
+            return (
+                f"No shell reads the words after `--`, so the program got `{name}` as an argument. "
+                "For a pipe or a redirection, put the whole command in one pair of quotes."
+            )
+        if name in _OWN_FLAGS and name in text:
+            return f"The program got {name}. If it is meant for autotune, put it before the `--`."
+    return None
