@@ -7,7 +7,9 @@ from typing import TYPE_CHECKING, Self
 
 from autotune.model import Status
 from autotune.report.changes import Changes
+from autotune.report.next_step import QUICK_LABEL
 from autotune.report.objective import figures
+from autotune.report.quick_wording import for_quick
 from autotune.report.units import printable, span
 from autotune.tuning.progress import Progress
 
@@ -41,6 +43,8 @@ class ProgressDisplay:
                 self._live.stop()
 
     def note(self, text: str) -> None:
+        if self._progress and self._progress.case.study.label == QUICK_LABEL:
+            text = for_quick(text)
         with suppress(OSError):  # the terminal may have been closed under a night's run
             print(printable(text), file=sys.stderr, flush=True)
 

@@ -269,3 +269,11 @@ def test_a_long_range_is_saved_as_a_range(project):
 def test_a_list_that_is_read_as_one_value_is_pointed_out(values, warns):
     _, notes = prepare(line_of("echo {n}", f"n={values}"), None, None, None)
     assert any(f"only one value, `{values}`" in note for note in notes) is warns
+
+
+def test_no_remark_names_a_key_of_a_study_file(project):
+    project.script('echo "$1" > out.txt')
+    done = project.autotune("quick", "-p", "n=1,2", "--trials", "1", "--no-confirm", "./app {n}")
+    for text in (done.stdout, done.stderr):
+        assert "give --output out.txt" in text
+        assert "from =" not in text

@@ -12,6 +12,7 @@ from autotune.api.quick.line import Line
 from autotune.api.quick.tables import size_name
 from autotune.errors import RunError, StudyError
 from autotune.model import Status
+from autotune.report.quick_wording import for_quick
 from autotune.study.load import Study
 from autotune.targets.capabilities import Messages
 from autotune.targets.registry import target_of
@@ -43,7 +44,7 @@ def naming_flags() -> Iterator[None]:
     try:
         yield
     except StudyError as error:
-        error.file = ""
+        error.file, error.message = "", for_quick(error.message)
         for key, flag in _FLAGS.items():
             error.key = re.sub(f"^{key}", flag, error.key)
         raise
@@ -71,7 +72,7 @@ def with_advice(line: Line, findings: "Findings") -> "Findings":
             f"The output differed from the baseline's in {wrong:,} of the trials. If it rightly "
             f"differs, as a compressor's does, give --check {_CHECK}, such as --check 'zstd -d'."
         )
-    advice += [re.sub(r'set from = "(.*)"', r"give --output \1", one) for one in verdict.warnings]
+    advice += map(for_quick, verdict.warnings)
     is_silent = verdict.best and verdict.best.measurements.get(size_name(line)) == 0
     if is_silent and not line.output and not any("--output" in one for one in advice):
         advice.append("If the command writes its result to a file, name that with --output FILE.")
