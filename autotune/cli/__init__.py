@@ -53,7 +53,8 @@ for command in (
     convert.convert,
     schema.schema,
 ):
-    app.command(command.__name__.rstrip("_"))(command)
+    kind = quick.QuickCommand if command is quick.quick else None
+    app.command(command.__name__.rstrip("_"), cls=kind)(command)
 
 
 @app.callback(invoke_without_command=True)

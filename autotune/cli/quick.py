@@ -3,13 +3,30 @@ import stat
 import sys
 import time as clock
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
+from typer.core import TyperCommand
 
 from autotune.cli import options, run
 from autotune.cli.export import Format, Quoting
 from autotune.cli.printing import resumable, say
+
+
+class QuickCommand(TyperCommand):
+    """Shows where the `--` belongs."""
+
+    def collect_usage_pieces(self, ctx: Any) -> list[str]:
+        return ["-p NAME=V1,V2", "[OPTIONS]", "-- COMMAND"]
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        is_separated = "--" in args
+        try:
+            return super().parse_args(ctx, args)
+        except Exception as error:  # Typer does not export the class for an unknown option.
+            if hasattr(error, "option_name") and hasattr(error, "message") and not is_separated:
+                error.message += ". If it is the program's own, put `--` before the program."
+            raise
 
 
 def quick(

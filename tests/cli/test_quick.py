@@ -277,3 +277,13 @@ def test_no_remark_names_a_key_of_a_study_file(project):
     for text in (done.stdout, done.stderr):
         assert "give --output out.txt" in text
         assert "from =" not in text
+
+
+def test_a_programs_own_option_points_to_the_missing_dashes():
+    from typer.testing import CliRunner
+
+    from autotune.cli import app
+
+    done = CliRunner().invoke(app, ["quick", "-p", "n=1,2", "gzip", "-c", "-{n}"])
+    assert done.exit_code == 2
+    assert "put `--` before the program" in done.output
