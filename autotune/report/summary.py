@@ -116,6 +116,7 @@ def _about_best(findings: Findings, best: Finalist) -> list[Row]:
     listed = changes.in_full(best.config) if len(changes.of(best.config)) >= least else ""
     return [
         ("Use", line_to_copy(findings) or ""),
+        ("Files", "" if findings.outdated else _filled_in(findings, best)),
         ("Gain", _gain(findings, best)),
         ("Changed" if changes.baseline else "Settings", listed),
         ("Objective", judged),
@@ -124,6 +125,12 @@ def _about_best(findings: Findings, best: Finalist) -> list[Row]:
         ("Kernels", ", ".join(f"{name} {measured(time)}" for name, time in kernels.items())),
         ("Checked", checked(runs) if runs else ""),
     ]
+
+
+def _filled_in(findings: Findings, best: Finalist) -> str:
+    """The gain may come from a template, of which the line to use shows nothing."""
+    names = ", ".join(findings.exports.files(best.config))
+    return names and f"{names}, filled in by `autotune export --format files`"
 
 
 def _gain(findings: Findings, best: Finalist) -> str:

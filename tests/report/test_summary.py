@@ -102,3 +102,4 @@ def test_templates_point_to_their_export(tmp_path):
     command = {"templates": {"app.ini": "app.in"}}
     lines = lines_of("winner", finalist(1, "p1"), command=command, folder=tmp_path)
     assert "`autotune export s.toml --format files -o DIR`" in lines[-1]
+    assert "  Files     app.ini, filled in by `autotune export --format files`" in lines
