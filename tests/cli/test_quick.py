@@ -17,6 +17,7 @@ from autotune.api.running import run_study
 from autotune.errors import AutotuneError, RunError
 from autotune.model import spell
 from autotune.study.template import Template
+from autotune.targets.capabilities import Messages
 
 
 @pytest.fixture(autouse=True)
@@ -223,6 +224,24 @@ def test_a_saved_study_is_the_lines_own_and_finds_its_files_from_anywhere(projec
 
 
 @pytest.mark.parametrize(
+    ("command", "failure", "ending"),
+    [
+        ("sort {n} '>' out", ": no file\n--- stderr\ncannot read: '>'", "one pair of quotes."),
+        ("sort {n} --time=5s", ": no\n--- stderr\nbad option '--time=5s'", "before the `--`."),
+        ("gzip -{n}", ": no\n--- stderr\nTry `gzip --help'", "they are the baseline."),
+        ("grep '>' {n} --time", ": no\n--- stderr\nno data", "`--file .`"),
+        ("grep -m{n} word", "", "`; true`. A run has only"),
+    ],
+)
+def test_the_advice_on_a_failing_baseline_follows_the_programs_message(command, failure, ending):
+    text = f"n=1 is crashed: exited with status 2{failure}\n{Messages().wrong_baseline}"
+    with pytest.raises(RunError) as raised, advice.advising(line_of(command), study_of(command)):
+        raise RunError(text)
+    assert ending in str(raised.value)
+    assert ("--file" in str(raised.value)) is command.startswith("grep")
+
+
+@pytest.mark.parametrize(
     ("body", "hint"), [("cat data.txt", "--file data.txt"), ("echo $$", "give --check")]
 )
 def test_a_failing_baseline_points_to_the_flag_that_mends_it(project, body, hint):
@@ -231,3 +250,40 @@ def test_a_failing_baseline_points_to_the_flag_that_mends_it(project, body, hint
     study = study_of("./app {n}")
     with pytest.raises(RunError, match=hint), advice.advising(line_of("./app {n}"), study):
         run_study(study, Options())
+
+
+def test_a_long_range_is_saved_as_a_range(project):
+    typed = ("echo {a} {b} {c}", "a=1024,1..2000", "b=100..0:5", "c=0,2..12")
+    study = study_of(*typed, save=Path("s.toml"))
+    assert project.lines("s.toml")[3:5] == [
+        "a = {min = 1, max = 2000}",
+        "b = {min = 0, max = 100, step = 5}",
+    ]
+    assert study.data["parameters"]["c"] == [0, *range(2, 13)]
+    assert study.data["baseline"] == {"a": 1024, "b": 100, "c": 0}
+
+
+@pytest.mark.parametrize(
+    ("values", "warns"), [("1-9", True), ("10M 1G", True), ("1-9,1-4", False), ("-O2", False)]
+)
+def test_a_list_that_is_read_as_one_value_is_pointed_out(values, warns):
+    _, notes = prepare(line_of("echo {n}", f"n={values}"), None, None, None)
+    assert any(f"only one value, `{values}`" in note for note in notes) is warns
+
+
+def test_no_remark_names_a_key_of_a_study_file(project):
+    project.script('echo "$1" > out.txt')
+    done = project.autotune("quick", "-p", "n=1,2", "--trials", "1", "--no-confirm", "./app {n}")
+    for text in (done.stdout, done.stderr):
+        assert "give --output out.txt" in text
+        assert "from =" not in text
+
+
+def test_a_programs_own_option_points_to_the_missing_dashes():
+    from typer.testing import CliRunner
+
+    from autotune.cli import app
+
+    done = CliRunner().invoke(app, ["quick", "-p", "n=1,2", "gzip", "-c", "-{n}"])
+    assert done.exit_code == 2
+    assert "put `--` before the program" in done.output
