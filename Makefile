@@ -2,8 +2,9 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-# These kill and restart processes, run the bundled studies, and replay earlier releases.
-SLOW := tests/workers tests/studies tests/promises
+# These kill and restart processes, run the bundled studies, edit studies between runs, and replay
+# earlier releases.
+SLOW := tests/workers tests/studies tests/trust tests/promises
 
 .PHONY: setup demo test test-slow test-wine lint
 

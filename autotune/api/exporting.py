@@ -10,6 +10,7 @@ from autotune.errors import AutotuneError, RunError, suggestion
 from autotune.formats.cache import cache_text
 from autotune.formats.dataset import Dataset, Timings
 from autotune.formats.files import check_writable, write_file
+from autotune.formats.quoting import READERS
 from autotune.formats.spreadsheet import csv_text
 from autotune.formats.t4 import t4_text
 from autotune.report.data import as_recording, read_dataset, read_timings
@@ -42,6 +43,8 @@ class Export:
 
 def check_export(format: str, path: Path | None, quoting: str | None = None) -> None:
     """Refuses what can be refused before anything is measured or read."""
+    if format in READERS and format not in FORMATS:
+        raise AutotuneError(f"`{format}` is a way of quoting; write --quoting {format}")
     if format not in FORMATS:
         raise AutotuneError(f"unknown format `{format}`; {suggestion(format, FORMATS)}")
     check_format_takes(format, quoting)

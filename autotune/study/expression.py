@@ -5,6 +5,7 @@ arithmetic, and is still quick enough to filter millions of configurations.
 """
 
 import ast
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
@@ -28,6 +29,11 @@ class UndefinedError(StudyError):
 
 
 _TYPES_HINT = "; a number in quotes is text"
+_SLIPS = {
+    r"&&|\|\|": "write `and`, `or` and `not`",
+    r"(?<![<>=!])=(?![<>=])": "a test for equality is `==`",
+    r"\b\d+ ?([kKMGT]i?B?|[mun]?s)\b": "a number takes no unit: give bytes or seconds, as in 200e6",
+}
 RESERVED = frozenset({*FUNCTIONS, *BOOLEANS, "device"})
 
 
@@ -41,7 +47,7 @@ class Expression:
         try:
             self.tree = ast.parse(f"({self.text}\n)", mode="eval").body
         except (SyntaxError, ValueError, RecursionError, MemoryError):
-            hint = "; write `and`, `or` and `not`" if "&&" in text or "||" in text else ""
+            hint = next((f"; {how}" for slip, how in _SLIPS.items() if re.search(slip, text)), "")
             raise StudyError(f"`{self.text}` is not an expression{hint}") from None
         self.names = frozenset(_names_in(self.tree, 0))
         if (self.tree.lineno, self.tree.col_offset) == (1, 0):  # it has used our own bracket

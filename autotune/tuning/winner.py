@@ -82,7 +82,7 @@ class WinnerValidator:
         if trial.runs < wanted:
             warnings.append(
                 f"The time allowed {trial.runs} of the usual {wanted} checked runs of the winner, "
-                f"which rule out only a failure rate above {failure_rate_bound(trial.runs):.0%}. "
+                f"which rule out only a failure rate above {failure_rate_bound(trial.runs):.1%}. "
                 "Run again to go on."
             )
         return replace(verdict, checked_runs=runs, last_run_warnings=tuple(warnings))

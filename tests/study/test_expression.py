@@ -71,3 +71,9 @@ def test_a_huge_value_is_refused_and_not_computed(text):
 def test_an_unknown_name_suggests_the_nearest():
     with pytest.raises(StudyError, match=r"did you mean `device\.local_mem_size`"):
         Expression("device.local_mem")({"device.local_mem_size": 1, "n": 2})
+
+
+@pytest.mark.parametrize(("text", "hint"), [("n = 1", "`==`"), ("size < 200MB", "takes no unit")])
+def test_a_common_slip_gets_a_hint(text, hint):
+    with pytest.raises(StudyError, match=hint):
+        Expression(text)

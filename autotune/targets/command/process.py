@@ -61,6 +61,9 @@ class Streams:
 def error_line(text: str) -> str:
     """The line that most likely explains a failure, as the end of a reason."""
     lines = text.splitlines()
+    lines = [
+        line for line in lines if "--help" not in line
+    ] or lines  # That is advice, not a cause.
     errors = [line for line in lines if "error" in line.lower()] or lines
     return f": {errors[-1].strip()[:200]}" if lines else ""
 

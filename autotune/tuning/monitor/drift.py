@@ -187,6 +187,7 @@ class DriftMonitor:
         way = "slower" if after > before else "faster"
         self.reporter.note(
             f"The machine has become {factor:.2g} times {way}: "
-            f"{self._control.config} now takes {after * self._first_s:.4g} s. "
-            f"Trials to be measured again: {again}."
+            f"{self._control.config} now takes {after * self._first_s:.3g} s."
+            + f" Trials to be measured again: {again}."
+            * bool(again)
         )
