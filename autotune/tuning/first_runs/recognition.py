@@ -20,6 +20,8 @@ CLEARLY_SLOWER = 1.15
 REOPEN_FACTOR = 2
 """A run may have been stopped while compiling, unless it had this many times the extra time."""
 NOTED_S = 0.5
+LEAST_RUN_S = 0.015
+"""With its folder, its start and its check, even the shortest run costs about this much."""
 
 
 @dataclass
@@ -128,7 +130,7 @@ class FirstRunRecognizer:
             self._found_slow(trial, first, later)
             return True
         self.evidence.found_ordinary(filled=filled)
-        self.planner.repeated_s += trial.summary.get("run_s", later.wall_s)
+        self.planner.repeated_s += max(trial.summary.get("run_s", later.wall_s), LEAST_RUN_S)
         return False
 
     def _reopen_cut_off(self) -> None:
