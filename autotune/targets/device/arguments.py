@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 
 from autotune.errors import StudyError
+from autotune.targets.device.argument_forms import Argument
 from autotune.targets.device.buffers import GuardedBuffer
-from autotune.targets.device.launches import Argument
 from autotune.targets.device.signatures import Declaration, Element
 
 

@@ -18,9 +18,9 @@ from autotune.errors import StudyError, located, suggestion
 from autotune.model import Device, Value
 from autotune.targets import functions
 from autotune.targets.backend import Assignment
+from autotune.targets.device.buffer_table import FILLS
 from autotune.targets.device.kept import Arrays, kept
-from autotune.targets.device.launches import FILLS
-from autotune.targets.device.plans import sizes
+from autotune.targets.device.sizes import sizes
 from autotune.targets.device.table import KernelTable
 from autotune.targets.device.tolerance import Array
 from autotune.targets.functions import function_name

@@ -18,8 +18,8 @@ from pathlib import Path
 from autotune.formats.c_types import macro
 from autotune.model import Value
 from autotune.targets.backend import Assignment
+from autotune.targets.device.compilations import Compilation
 from autotune.targets.device.options import defined_macros, include_folders
-from autotune.targets.device.plans import Compilation
 from autotune.targets.device.preprocessor.includes import Header, candidates, included_name
 from autotune.targets.device.preprocessor.lines import (
     INCLUDES,

@@ -1,6 +1,6 @@
 """One input on the device: its buffers, and the checks that follow every launch."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Generic
 
 import numpy as np
@@ -13,7 +13,7 @@ from autotune.targets.device.checks import BufferT, Checker, ProbeT
 from autotune.targets.device.comparison import Comparison
 from autotune.targets.device.data import Data, check_fits, comparable
 from autotune.targets.device.outputs import OutputCheck, blank_cause, zero_inputs
-from autotune.targets.device.plans import Scratch
+from autotune.targets.device.plans import LaunchList, Scratch
 from autotune.targets.device.table import KernelTable
 from autotune.targets.device.tolerance import Array
 
@@ -62,8 +62,9 @@ class Problem(Generic[BufferT, ProbeT]):
         """Until it is, the next result that passes will fix a tolerance for the whole run."""
         return all(check.is_settled for check in self._checks.values())
 
-    def provide(self, wanted: Sequence[Scratch]) -> None:
+    def provide(self, planned: LaunchList) -> None:
         """Replaces the scratch buffers that differ from the last configuration's."""
+        wanted = planned.scratch
         self._scratch = {old: held for old, held in self._scratch.items() if old in wanted}
         for scratch in wanted:
             if scratch not in self._scratch:

@@ -12,8 +12,8 @@ from typing import Literal
 
 import numpy as np
 
+from autotune.targets.device.compilations import Compilation
 from autotune.targets.device.options import defined_macros
-from autotune.targets.device.plans import Compilation
 from autotune.targets.device.type_dependencies import dependencies_of
 
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import ConfigDict, Field, model_validator
 
@@ -14,7 +14,8 @@ from autotune.study.fields import Flags, Formula, Name, NonNegative, Text, parse
 from autotune.study.inactive import fill_active
 from autotune.study.schema import Spec
 from autotune.study.target_table import TIMES, NamedFile, TargetTable, Usage
-from autotune.targets.device.launches import FILLS, BufferTable, LaunchTable, resolve_names
+from autotune.targets.device.buffer_table import BufferTable
+from autotune.targets.device.launches import LaunchTable, resolve_names
 from autotune.targets.device.sources import read_sources
 from autotune.targets.functions import files_named, function_name
 
@@ -55,6 +56,7 @@ class KernelTable(TargetTable):
     launches: list[LaunchTable] = Field(default_factory=list)
     plan: Function | None = None
     flags: Flags = ()
+    cache: Literal["warm", "cold"] = "warm"
 
     @model_validator(mode="before")
     @classmethod
@@ -80,6 +82,16 @@ class KernelTable(TargetTable):
     def kernel_names(source: str) -> list[str]:
         """The kernels that a source appears to define, which each language marks in its own way."""
         raise NotImplementedError
+
+    @staticmethod
+    def function_of(kernel: str) -> str:
+        """The name under which a source defines the kernel that a launch names."""
+        return kernel
+
+    @staticmethod
+    def instantiated(kernel: str) -> tuple[str, ...]:
+        """The names that the compiler must be asked for, if a launch names this kernel."""
+        return ()
 
     @staticmethod
     def driver_may_define(name: str) -> bool:
@@ -114,19 +126,9 @@ class KernelTable(TargetTable):
         yield from (Usage("flags", flag, True) for flag in self.flags)
         yield from (Usage(f"defines.{name}", value, True) for name, value in self.defines.items())
         for name, buffer in self.buffers.items():
-            tunable = buffer.role == "scratch"
-            yield from (Usage(f"buffers.{name}.shape", size, tunable) for size in buffer.shape)
-            if buffer.fill:
-                yield Usage(f"buffers.{name}.fill", buffer.fill, False)
+            yield from _under(f"buffers.{name}", buffer.usages())
         for number, launch in enumerate(self.launches, 1):
-            formulas = {
-                "global": launch.global_size,
-                "local": launch.local or (),
-                "args": [argument.value for argument in launch.args if argument.value],
-                "defines": list(launch.defines.values()),
-            }
-            for key, own in formulas.items():
-                yield from (Usage(f"launches[{number}].{key}", formula, True) for formula in own)
+            yield from _under(f"launches[{number}]", launch.usages())
 
     def essentials(self, spec: Spec) -> Iterator[Usage]:
         is_macro = re.compile(r"(launches\[\d+\]\.)?defines\b").match
@@ -135,8 +137,8 @@ class KernelTable(TargetTable):
             for argument in resolve_names(
                 launch, self.buffers, [*spec.parameters, *spec.problem]
             ).args:
-                if argument.value:
-                    yield Usage(f"launches[{number}].args", argument.value, True)
+                for expression in argument.expressions():
+                    yield Usage(f"launches[{number}].args", expression, True)
 
     def check_against(self, spec: Spec) -> None:
         for name, values in spec.parameters.items():
@@ -162,10 +164,14 @@ class KernelTable(TargetTable):
     def named_files(self, folder: Path, constants: Mapping[str, Value]) -> Iterator[NamedFile]:
         named = {"reference": self.reference(constants), "plan": self.plan, "compare": self.compare}
         for name, buffer in self.buffers.items():
-            named[f"buffers.{name}.fill"] = buffer.fill(constants) if buffer.fill else None
+            named |= {f"buffers.{name}.{key}": file for key, file in buffer.files(constants)}
         for key, file in named.items():
-            if file and file not in (*FILLS, "baseline"):
+            if file and file != "baseline":
                 yield from files_named(key, file, folder)
+
+
+def _under(table: str, usages: Iterator[Usage]) -> Iterator[Usage]:
+    return (usage._replace(key=f"{table}.{usage.key}") for usage in usages)
 
 
 def _fits_in_a_define(text: str) -> bool:

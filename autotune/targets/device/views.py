@@ -9,9 +9,10 @@ from functools import cached_property
 from autotune.errors import AutotuneError
 from autotune.model import Config
 from autotune.targets.backend import Assignment, Rejection
+from autotune.targets.device.compilations import Compilation
 from autotune.targets.device.headers import HeaderSearch
 from autotune.targets.device.options import for_the_compiler
-from autotune.targets.device.plans import Compilation, Launch, plan
+from autotune.targets.device.plans import Launch, plan
 from autotune.targets.device.preprocessor.declarations import Declaration, declarations, needed
 from autotune.targets.device.preprocessor.folding import folded
 from autotune.targets.device.preprocessor.lines import Tokens, UnclearSourceError

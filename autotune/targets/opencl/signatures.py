@@ -15,7 +15,9 @@ import numpy as np
 import pyopencl as cl
 
 from autotune.targets.backend import Rejection
-from autotune.targets.device.plans import Compilation, Launch
+from autotune.targets.device.compilations import Compilation
+from autotune.targets.device.plans import Launch
+from autotune.targets.device.programs import Programs
 from autotune.targets.device.signatures import (
     Declaration,
     Element,
@@ -24,13 +26,12 @@ from autotune.targets.device.signatures import (
     members_of,
 )
 from autotune.targets.device.tolerance import Array
-from autotune.targets.opencl.programs import Programs
 from autotune.targets.opencl.type_probes import BUILT_IN, PROBE, identity_probe, member_probe
 
 
 class Signatures:
     def __init__(
-        self, programs: Programs, queue: Callable[[], cl.CommandQueue], work: Path
+        self, programs: Programs[cl.Program], queue: Callable[[], cl.CommandQueue], work: Path
     ) -> None:
         self._programs = programs
         self._queue = queue

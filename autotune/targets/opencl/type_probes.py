@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from autotune.formats.c_types import C_TYPES
-from autotune.targets.device.plans import Compilation
+from autotune.targets.device.compilations import Compilation
 from autotune.targets.device.signatures import Element, all_macros
 from autotune.targets.device.text import macro_names
 

@@ -11,7 +11,7 @@ from autotune.errors import StudyError
 from autotune.model import Config
 from autotune.targets.device.type_dependencies import dependencies_of
 from autotune.targets.opencl import signatures
-from autotune.targets.opencl.programs import Programs
+from autotune.targets.opencl.compiler import OpenCLCompiler
 
 HEADER = """
 #if WIDE
@@ -141,7 +141,7 @@ def test_binaries_are_checked_without_a_build_for_each(typed, cpu, monkeypatch):
     assert worker.first(RIGHT).status == "ok"
     others = [RIGHT | {"ERROR": 1}, RIGHT | {"WIDE": 1}]
     worker.replacement().service.build([Config(config) for config in others], alone=False)
-    built, compile, tell = [], Programs._compile, signatures._declarations
+    built, compile, tell = [], OpenCLCompiler.compile, signatures._declarations
 
     def counted(*arguments):
         built.append(compile(*arguments))
@@ -150,7 +150,7 @@ def test_binaries_are_checked_without_a_build_for_each(typed, cpu, monkeypatch):
     def tell_after_a_build(kernel, suffix):
         return tell(kernel, suffix) if kernel.get_info(cl.kernel_info.PROGRAM) in built else ()
 
-    monkeypatch.setattr(Programs, "_compile", counted)
+    monkeypatch.setattr(OpenCLCompiler, "compile", counted)
     monkeypatch.setattr(signatures, "_declarations", tell_after_a_build)
     worker = worker.replacement()
     assert (worker.measure(others[0]).status, built) == ("wrong", [])

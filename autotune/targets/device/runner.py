@@ -2,36 +2,27 @@
 
 import math
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Any
 
-import pyopencl as cl
-
-from autotune.model import Sample, Status
-from autotune.targets.backend import Rejection, Watchdog
+from autotune.model import Sample
+from autotune.targets.backend import Watchdog
+from autotune.targets.device.kernels import Event, Kernel
 from autotune.targets.device.plans import Launch
 from autotune.targets.device.problem import Problem
 from autotune.targets.device.timer import EventTimer, Timing
-from autotune.targets.opencl.buffers import OpenCLBuffer
-from autotune.targets.opencl.checker import KernelProbe
 from autotune.targets.sensors import Sensors
-
-OpenCLProblem = Problem[OpenCLBuffer, KernelProbe]
 
 # Energy counters advance only every 10 to 100 ms.
 ENERGY_SPAN_S = 0.5
-_HARMLESS = (
-    cl.status_code.INVALID_WORK_GROUP_SIZE,
-    cl.status_code.INVALID_WORK_ITEM_SIZE,
-    cl.status_code.INVALID_GLOBAL_WORK_SIZE,
-)
 
 
 class KernelRunner:
     def __init__(
         self,
-        queue: cl.CommandQueue,
-        problem: OpenCLProblem,
-        kernels: Sequence[tuple[Launch, cl.Kernel]],
+        finish: Callable[[], object],
+        problem: Problem[Any, Any],
+        kernels: Sequence[tuple[Launch, Kernel]],
         timer: EventTimer,
         watchdog: Watchdog,
         timeout_s: float,
@@ -39,7 +30,7 @@ class KernelRunner:
         sensors: Sensors | None = None,
     ) -> None:
         """The first launch gets `compile_s` on top, since PoCL generates code only then."""
-        self._queue = queue
+        self._finish = finish
         self._problem = problem
         self._kernels = kernels
         self._timer = timer
@@ -79,26 +70,17 @@ class KernelRunner:
         """Also returns the device's time for each launch, and the host's processor time."""
         self._watchdog.expect("run", self._timeout_s + self._first * self._compile_s)
         self._problem.reset()
-        self._queue.finish()
+        self._finish()
         started, cpu = time.perf_counter(), time.process_time()
         events = self._enqueue()
-        events[-1].wait()
+        events[-1].span()
         ended, cpu_s = time.perf_counter(), time.process_time() - cpu
-        spans = [(event.profile.start, event.profile.end) for event in events]
+        spans = [event.span() for event in events]
         times = [(end - start) * 1e-9 for start, end in spans]
         return Timing(sum(times), ended - started, spans[-1][1] * 1e-9, ended), times, cpu_s
 
-    def _enqueue(self) -> list[cl.Event]:
-        events = []
-        for launch, kernel in self._kernels:
-            try:
-                sizes = launch.global_size, launch.local_size
-                events.append(cl.enqueue_nd_range_kernel(self._queue, kernel, *sizes))
-            except cl.Error as error:
-                reason = f"{launch.kernel} (global {sizes[0]}, local {sizes[1]}): {error}"
-                taints = error.code not in _HARMLESS
-                raise Rejection(Status.LAUNCH_FAILED, reason, taints=taints) from None
-        return events
+    def _enqueue(self) -> list[Event]:
+        return [kernel.enqueue() for _, kernel in self._kernels]
 
     def _measure_energy(self, sensors: Sensors, time_s: float) -> dict[str, float]:
         """Mean power over a burst of launches, times the time of one."""

@@ -7,62 +7,73 @@ only: if it fails each is built by itself, and whatever can win is always built 
 
 import os
 import pickle
-import re
 import time
 import uuid
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-
-import pyopencl as cl
+from typing import Generic, Protocol, TypeVar
 
 from autotune.model import Status
 from autotune.targets.backend import Assignment, Rejection, Watchdog
+from autotune.targets.device.compilations import Compilation
 from autotune.targets.device.headers import Headers, HeaderSearch
-from autotune.targets.device.options import defined_macros, without_folders
-from autotune.targets.device.plans import Compilation
-from autotune.targets.device.preprocessor.lines import has_includes
-from autotune.targets.device.text import declares_variable, file_scope_names, macro_names, words
-from autotune.targets.opencl.table import take_pyopencl_options
+from autotune.targets.device.text import declares_variable
 
 KEPT_LOADED = 128
 KEPT_ON_DISK = 256
 
 
+ProgramT = TypeVar("ProgramT")
+
+
+class Compiler(Protocol[ProgramT]):
+    """What a device API provides to build programs. A failed build raises `Rejection`."""
+
+    def compile(self, compilation: Compilation, headers: Headers) -> ProgramT: ...
+
+    def can_merge(self, compilation: Compilation) -> bool: ...
+
+    def compile_merged(self, suffixes: Mapping[Compilation, str]) -> ProgramT:
+        """Builds compilations with equal options as one. Each suffix marks that copy's kernels."""
+
+    def binary(self, program: ProgramT) -> bytes:
+        """What another worker needs to load the program."""
+
+    def load(self, binary: bytes) -> ProgramT | None:
+        """Returns None if the binary is refused."""
+
+
 @dataclass(frozen=True)
-class Built:
-    program: cl.Program
+class Built(Generic[ProgramT]):
+    program: ProgramT
     suffix: str = ""
-    """What was added to the kernels' names in a shared build."""
-
-    @property
-    def kernels(self) -> list[str]:
-        return str(self.program.get_info(cl.program_info.KERNEL_NAMES)).split(";")
-
-    def holds(self, kernel: str) -> bool:
-        return kernel + self.suffix in self.kernels
+    """What marks this configuration's kernels in a merged build."""
 
 
-class Programs:
+class Programs(Generic[ProgramT]):
     def __init__(
-        self, context: cl.Context, assignment: Assignment, watchdog: Watchdog, hand_over: bool
+        self,
+        compiler: Compiler[ProgramT],
+        assignment: Assignment,
+        watchdog: Watchdog,
+        hand_over: bool,
     ) -> None:
         """Without `hand_over`, building ahead only warms the driver's own cache."""
-        self._context = context
+        self._compiler = compiler
         self._assignment = assignment
         self._watchdog = watchdog
         self._hand_over = hand_over
-        self._extra_options = take_pyopencl_options()
         self._search = HeaderSearch(assignment, assignment.target.table)
-        self._loaded: dict[str, Built] = {}
+        self._loaded: dict[str, Built[ProgramT]] = {}
         self._written: list[Path] = []
         self._sharing_credit = 2
         self.slowest_build_s = 0.0
         self.headers: set[str] = set()
         """The full paths of headers that builds have read, beyond those in the sources' text."""
 
-    def get(self, compilation: Compilation, *, alone: bool, from_source: bool) -> Built:
+    def get(self, compilation: Compilation, *, alone: bool, from_source: bool) -> Built[ProgramT]:
         headers = self._search.read_by(compilation)
         if headers.paths and not self.headers:
             # Those of the other configurations count from the start, because the trial that
@@ -83,8 +94,8 @@ class Programs:
 
     def build_afresh(self, compilation: Compilation) -> None:
         """Shows that the compiler still works, on a text that no cache has seen."""
-        text = f"{compilation.text}\ntypedef int unseen_{uuid.uuid4().hex};"
-        self._compile(text, compilation.options, self._search.read_by(compilation))
+        source = f"{compilation.source}\ntypedef int unseen_{uuid.uuid4().hex};"
+        self._compile_alone(replace(compilation, source=source), self._search.read_by(compilation))
 
     def build_ahead(
         self, compilations: Sequence[Compilation], alone: bool
@@ -113,22 +124,23 @@ class Programs:
         return failures
 
     def _build_together(self, compilations: Sequence[Compilation]) -> None:
-        compilations = [compilation for compilation in compilations if _can_share(compilation)]
+        compilations = list(filter(self._compiler.can_merge, compilations))
         if len(compilations) < 2 or self._sharing_credit <= 0:
             return
         suffixes = {compilation: f"_at{number}" for number, compilation in enumerate(compilations)}
-        text = "".join(_renamed(compilation, suffix) for compilation, suffix in suffixes.items())
         try:
-            program = self._compile(text, compilations[0].options, Headers())
+            with self._building():
+                program = self._compiler.compile_merged(suffixes)
         except Rejection:
             self._sharing_credit -= 1
         else:
             self._sharing_credit += 1
             self._write(program, {f"{u.key}.shared": suffix for u, suffix in suffixes.items()})
 
-    def _compile_alone(self, compilation: Compilation, headers: Headers) -> cl.Program:
+    def _compile_alone(self, compilation: Compilation, headers: Headers) -> ProgramT:
         try:
-            return self._compile(compilation.text, compilation.options, headers)
+            with self._building():
+                return self._compiler.compile(compilation, headers)
         except Rejection as failure:
             if clashes := [
                 name
@@ -139,18 +151,12 @@ class Programs:
                 raise Rejection(Status.BUILD_FAILED, why, failure.outcome.log) from None
             raise
 
-    def _compile(self, text: str, options: Sequence[str], headers: Headers) -> cl.Program:
+    @contextmanager
+    def _building(self) -> Iterator[None]:
         self._watchdog.expect("build", self._assignment.build_timeout_s)
         started = time.monotonic()
-        program = cl.Program(self._context, text + headers.stamp)
-        try:
-            with headers.findable(self._assignment.work) as folders:
-                own = " ".join([*without_folders(options), *folders])
-                program.build(options=["-cl-kernel-arg-info", own, self._extra_options])
-        except cl.Error as error:
-            raise _build_failure(str(error)) from None
+        yield
         self.slowest_build_s = max(self.slowest_build_s, time.monotonic() - started)
-        return program
 
     def _path(self, name: str) -> Path:
         return self._assignment.work / f"{name}.program"
@@ -159,10 +165,10 @@ class Programs:
         shared = not alone and self._path(f"{key}.shared").exists()
         return shared or self._path(key).exists()
 
-    def _write(self, program: cl.Program, suffixes: dict[str, str]) -> None:
+    def _write(self, program: ProgramT, suffixes: dict[str, str]) -> None:
         if not self._hand_over:
             return
-        (binary,) = program.binaries
+        binary = self._compiler.binary(program)
         partial = self._path(f"partial-{os.getpid()}")
         for name, suffix in suffixes.items():
             partial.write_bytes(pickle.dumps((binary, suffix, self.slowest_build_s)))
@@ -170,44 +176,11 @@ class Programs:
         while len(self._written) > KEPT_ON_DISK:
             self._written.pop(0).unlink(missing_ok=True)
 
-    def _read(self, name: str) -> Built | None:
-        with suppress(FileNotFoundError, cl.Error):
+    def _read(self, name: str) -> Built[ProgramT] | None:
+        with suppress(FileNotFoundError):
             binary, suffix, build_s = pickle.loads(self._path(name).read_bytes())
             self.slowest_build_s = max(self.slowest_build_s, build_s)
             self._watchdog.expect("build", self._assignment.build_timeout_s)
-            program = cl.Program(self._context, self._context.devices, [binary])
-            return Built(program.build(), suffix)
+            if (program := self._compiler.load(binary)) is not None:
+                return Built(program, suffix)
         return None
-
-
-def _can_share(compilation: Compilation) -> bool:
-    """Whether renaming reaches every kernel, and no state can leak into the next copy."""
-    source = compilation.source
-    stateful = {"undef", "FP_CONTRACT", "clang", "__COUNTER__"} & words(source)
-    return not stateful and not has_includes(source) and bool(file_scope_names(source))
-
-
-def _renamed(compilation: Compilation, suffix: str) -> str:
-    declared = file_scope_names(compilation.source) - dict(compilation.macros).keys()
-    defined = {*declared, *macro_names(compilation.source), *dict(compilation.macros)}
-    given = {name.partition("(")[0] for name in defined_macros(compilation.options)}
-    return "".join(
-        [
-            *(f"#define {name} {name}{suffix}\n" for name in sorted(declared)),
-            f"{compilation.text}\n",
-            *(f"#undef {name}\n" for name in sorted(defined - given)),
-        ]
-    )
-
-
-def _build_failure(message: str) -> Rejection:
-    # pyopencl wraps the compiler's log in its own remarks.
-    log = (
-        re.sub(
-            r"(?s)\A.*?Build on <.*?>:\s*| <Spelling=[^>]*>|\(options: .*\Z", "", message
-        ).strip()
-        or message
-    )
-    lines = [line.strip() for line in log.splitlines() if line.strip()]
-    first = next((line for line in lines if "error" in line.lower()), lines[0])
-    return Rejection(Status.BUILD_FAILED, first[:300], log[:8000])

@@ -1,0 +1,256 @@
+"""A study of kernels inside a worker, whatever the device API."""
+
+import math
+import sys
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import cached_property, partial
+from typing import Any, ClassVar, Generic
+
+import numpy as np
+
+from autotune.errors import DeviceError, RunError, StudyError, suggestion
+from autotune.model import Config, Outcome, Request, Status
+from autotune.targets.backend import Assignment, Backend, Rejection, Run, Watchdog
+from autotune.targets.device.arguments import Doubt, MisfitError
+from autotune.targets.device.binder import Binder, check_group
+from autotune.targets.device.checks import Checker
+from autotune.targets.device.data import Data, buffer_shapes, load_data
+from autotune.targets.device.effects import idle_warnings
+from autotune.targets.device.kept import Arrays
+from autotune.targets.device.kernels import Kernel
+from autotune.targets.device.plans import Launch, plan
+from autotune.targets.device.problem import Problem
+from autotune.targets.device.programs import Built, Programs, ProgramT
+from autotune.targets.device.runner import KernelRunner
+from autotune.targets.device.table import KernelTable
+from autotune.targets.device.timer import EventTimer
+from autotune.targets.device.unread import unread_warnings
+from autotune.targets.functions import ACCESSES
+from autotune.targets.sensors import Sensors
+
+SETUP_TIMEOUT_S = 600.0
+SMALL_PROBLEM = 0.01
+"""Buffers up to this share of the device's memory can be held by several workers, with copies."""
+
+
+AnyProblem = Problem[Any, Any]
+
+
+class KernelBackend(Backend, ABC, Generic[ProgramT]):
+    """Each device API adds its compiler, its checker and its kernels."""
+
+    driver_error: ClassVar[type[Exception]]
+    """What the API's calls raise."""
+
+    def __init__(self, assignment: Assignment, table: KernelTable, watchdog: Watchdog) -> None:
+        self._assignment = assignment
+        self._table = table
+        self._watchdog = watchdog
+        self._problems: dict[int, AnyProblem] = {}
+        self._timer = EventTimer(assignment.work, assignment.device.timer_resolution_s)
+        self._warnings: list[str] = []
+        self._doubts: list[Doubt] = []
+        self._request: Request | None = None
+        self._has_audited_parameters = False
+
+    @property
+    @abstractmethod
+    def _programs(self) -> Programs[ProgramT]: ...
+
+    @property
+    @abstractmethod
+    def _checker(self) -> Checker[Any, Any]: ...
+
+    @abstractmethod
+    def _kernel_names(self, built: Built[ProgramT]) -> Sequence[str]:
+        """The kernels of this configuration, as launches name them."""
+
+    @abstractmethod
+    def _kernel(self, built: Built[ProgramT], launch: Launch) -> Kernel: ...
+
+    @abstractmethod
+    def _types_may_vary(self, launch: Launch) -> bool:
+        """Whether another configuration could declare other types for the kernel's arguments."""
+
+    @abstractmethod
+    def _finish(self) -> None:
+        """Waits for all that has been enqueued."""
+
+    def build(self, configs: Sequence[Config], alone: bool) -> list[Outcome | None]:
+        self._watchdog.expect("build", self._assignment.build_timeout_s)
+        compilations = []
+        for config in configs:
+            try:
+                launches = plan(self._assignment, self._table, config, 0).launches
+            except Rejection:  # The worker that measures will report it.
+                launches = ()
+            compilations.append([launch.compilation for launch in launches])
+        failures = self._programs.build_ahead(
+            [compilation for own in compilations for compilation in own], alone
+        )
+        return [
+            next((failures[u].outcome for u in own if u in failures), None) for own in compilations
+        ]
+
+    @contextmanager
+    def load(self, request: Request) -> Iterator[Run]:
+        self._request, self._doubts = request, []
+        problem = self._problem(request)
+        problem.unread_differences.clear()
+        if request.audit and request.input == 0 and not self._has_audited_parameters:
+            self._has_audited_parameters = True
+            self._warnings += idle_warnings(self._assignment, self._table, request.config)
+        try:
+            if not problem.is_settled and self._assignment.baseline not in (None, request.config):
+                self._run_baseline(request, problem, "which shows how much rounding is right")
+            yield self._runner(problem, request).run
+        except self.driver_error as error:
+            reason = f"the device failed: {error}{self._likely_cause(request)}"
+            raise Rejection(Status.CRASHED, reason, taints=True) from None
+        except Rejection as rejection:
+            if rejection.outcome.status is Status.WRONG:
+                reason = f"{rejection}{self._likely_cause(request)}"
+                rejection.outcome = replace(rejection.outcome, reason=reason)
+            raise
+
+    def prepare(self, request: Request) -> bool:
+        device, table = self._assignment.device, self._table
+        shapes = buffer_shapes(table, self._assignment.inputs[request.input], device)
+        size = sum(math.prod(shapes[n]) * np.dtype(table.buffers[n].dtype).itemsize for n in shapes)
+        if size > SMALL_PROBLEM * int(device.limits["global_mem_size"]):
+            return False
+        self._problem(request)
+        return True
+
+    def annotate(self, outcome: Outcome) -> Outcome:
+        found, self._warnings = self._warnings + self._timer.warnings, []
+        if self._request and outcome.status is Status.OK:
+            found += self._warnings_after_passing(self._request)
+        read, written = ACCESSES.to_track(self._programs.headers, self._assignment.work)
+        return replace(outcome, warnings=tuple(found), read=read, written=written)
+
+    def _warnings_after_passing(self, request: Request) -> Iterator[str]:
+        table, problem = self._table, self._problems[request.input]
+        yield from (d.text for d in self._doubts if d.always_warns or table.trusts_baseline)
+        if table.compare:
+            differences, work = problem.unread_differences, self._assignment.work
+            yield from unread_warnings(differences, request, table.compare, work)
+        if request.audit:
+            with self._setting_up():
+                yield from problem.audit()
+
+    def _likely_cause(self, request: Request) -> str:
+        """A doubt about an argument can explain a failure only until something has passed."""
+        texts = [doubt.text for doubt in self._doubts if request.audit or doubt.always_warns]
+        return f". {' '.join(dict.fromkeys(texts))}".removesuffix(".") if texts else ""
+
+    @cached_property
+    def _sensors(self) -> Sensors:
+        return Sensors(self._assignment.device)
+
+    @contextmanager
+    def _setting_up(self) -> Iterator[None]:
+        self._watchdog.expect("setup", SETUP_TIMEOUT_S)
+        try:
+            yield
+        except self.driver_error as error:
+            raise DeviceError(self._explain_setup(error)) from None
+
+    def _explain_setup(self, error: Exception) -> str:
+        return (
+            f"cannot set up the buffers on {self._assignment.device.name}: {error}. If other "
+            "programs hold its memory, stop them or pass a lower --jobs; run again to resume"
+        )
+
+    def _problem(self, request: Request) -> AnyProblem:
+        """The timed problem stays on the device, beside the check that was last used."""
+        if request.input not in self._problems:
+            self._problems = {input: kept for input, kept in self._problems.items() if input == 0}
+            self._watchdog.expect("reference", None)
+            run_baseline = partial(self._baseline_outputs, request)
+            data = load_data(self._assignment, self._table, request.input, run_baseline)
+            self._problems[request.input] = self._upload(request.input, data)
+        return self._problems[request.input]
+
+    def _upload(self, input: int, data: Data) -> AnyProblem:
+        with self._setting_up():
+            return Problem(self._checker, self._assignment, self._table, input, data)
+
+    def _baseline_outputs(self, request: Request, data: Data) -> Arrays:
+        problem = self._upload(request.input, data)
+        self._run_baseline(request, problem, "which is the reference")
+        return problem.as_reference()
+
+    def _run_baseline(self, request: Request, problem: AnyProblem, why: str) -> None:
+        assert self._assignment.baseline is not None
+        own = Request(
+            self._assignment.baseline, request.input, timeout_s=SETUP_TIMEOUT_S, proven=False
+        )
+        try:
+            self._runner(problem, own).run()
+        except (Rejection, self.driver_error) as failure:
+            cause = self._likely_cause(request)
+            raise RunError(f"the baseline, {why}, failed: {failure}{cause}") from None
+
+    def _runner(self, problem: AnyProblem, request: Request) -> KernelRunner:
+        assignment = self._assignment
+        self._watchdog.expect("build", assignment.build_timeout_s)
+        planned = plan(assignment, self._table, request.config, request.input)
+        problem.provide(planned)
+        if request.fresh:
+            self._programs.build_afresh(planned.launches[0].compilation)
+        self._doubts, scratch = [], [buffer.name for buffer in planned.scratch]
+        binder = Binder(problem.buffers, scratch, self._doubts)
+        kernels = []
+        for launch in planned.launches:
+            try:
+                kernel = self._find_kernel(launch, request)
+                binder.bind(kernel, launch)
+                kernels.append((launch, kernel))
+            except StudyError as error:
+                if self._is_studys_fault(error, launch, request):
+                    raise
+                raise Rejection(Status.LAUNCH_FAILED, error.message) from None
+        if self._doubts and not request.proven:
+            # If the launch kills this worker, its log is all that the user will see.
+            print(*(doubt.text for doubt in self._doubts), sep="\n", file=sys.stderr, flush=True)
+        compile_s = (
+            1
+            + 3
+            * len({launch.compilation for launch in planned.launches})
+            * self._programs.slowest_build_s
+        )
+        sensors = self._sensors if request.energy else None
+        return KernelRunner(
+            self._finish,
+            problem,
+            kernels,
+            self._timer,
+            self._watchdog,
+            request.timeout_s,
+            compile_s,
+            sensors,
+        )
+
+    def _find_kernel(self, launch: Launch, request: Request) -> Kernel:
+        get = partial(self._programs.get, launch.compilation, from_source=not request.proven)
+        built = get(alone=request.alone)
+        if built.suffix and launch.kernel not in self._kernel_names(built):
+            built = get(alone=True)
+        check_group(launch, self._assignment.device)
+        if launch.kernel not in (known := self._kernel_names(built)):
+            raise StudyError(
+                f"there is no kernel `{launch.kernel}`; {suggestion(launch.kernel, known)}",
+                f"{launch.key}.kernel",
+            )
+        return self._kernel(built, launch)
+
+    def _is_studys_fault(self, error: StudyError, launch: Launch, request: Request) -> bool:
+        """Where a parameter chooses a type, the arguments may well fit another configuration."""
+        if request.proven:
+            return False
+        is_choice = isinstance(error, MisfitError) and request.config != self._assignment.baseline
+        return not (is_choice and self._types_may_vary(launch))

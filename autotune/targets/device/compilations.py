@@ -1,0 +1,63 @@
+"""Works out the program that one launch needs."""
+
+import hashlib
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+from autotune.errors import StudyError, suggestion
+from autotune.formats.c_types import macro
+from autotune.model import Config
+from autotune.study.inactive import fill_active
+from autotune.study.template import fill_flags
+from autotune.targets.backend import Assignment
+from autotune.targets.device.launches import LaunchTable
+from autotune.targets.device.table import KernelTable
+from autotune.targets.device.text import may_use, words
+
+
+@dataclass(frozen=True)
+class Compilation:
+    """One program to build. Configurations share it if they agree on every macro that it uses."""
+
+    source: str
+    macros: tuple[tuple[str, str], ...]
+    options: tuple[str, ...]
+    instantiated: tuple[str, ...] = ()
+    """The kernels that the compiler makes only when it is asked for them, such as templates."""
+
+    @property
+    def text(self) -> str:
+        return "".join(f"#define {name} {value}\n" for name, value in self.macros) + self.source
+
+    @cached_property
+    def key(self) -> str:
+        whole = repr((self.text, self.options, self.instantiated))
+        return hashlib.sha256(whole.encode()).hexdigest()[:32]
+
+
+def compilation_for(
+    assignment: Assignment, table: KernelTable, launch: LaunchTable, config: Config, input: int
+) -> Compilation:
+    """Raises `UndefinedError` if a macro or an option has no value for this configuration."""
+    constants = assignment.inputs[input]
+    scope = {**constants, **config}
+    own = {name: macro(value) for name, value in fill_active(launch.defines, scope).items()}
+    macros = table.macros(config, constants) | own
+    options = tuple(fill_flags(table.options, scope))
+    source = _source_of(table, assignment.sources, table.function_of(launch.kernel))
+    instantiated = table.instantiated(launch.kernel)
+    outside = " ".join([*options, *macros.values(), *instantiated])
+    given = frozenset(re.findall(r"\b[^\W\d]\w*", outside))
+    used = [(name, value) for name, value in macros.items() if may_use(source, name, given)]
+    return Compilation(source, tuple(used), options, instantiated)
+
+
+def _source_of(table: KernelTable, sources: Mapping[str, str], kernel: str) -> str:
+    holding = [text for text in sources.values() if kernel in words(text)]
+    if not holding and len(sources) > 1:
+        known = [name for text in sources.values() for name in table.kernel_names(text)]
+        raise StudyError(f"no source has a kernel `{kernel}`; {suggestion(kernel, known)}")
+    defining = [text for text in holding if kernel in table.kernel_names(text)]
+    return [*defining, *holding, *sources.values()][0]

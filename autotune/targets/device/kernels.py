@@ -1,0 +1,47 @@
+"""What a device API provides to launch one kernel, and what it is given as arguments."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from autotune.targets.device.buffers import GuardedBuffer
+from autotune.targets.device.signatures import Signature
+
+
+@dataclass(frozen=True)
+class LocalMemory:
+    size: int
+    """In bytes."""
+
+
+@dataclass(frozen=True)
+class Pointer:
+    buffer: GuardedBuffer
+
+
+Passed = np.generic | LocalMemory | Pointer
+
+
+class Event(Protocol):
+    def span(self) -> tuple[int, int]:
+        """Waits for the launch, and gives its start and its end in nanoseconds of the device."""
+
+
+class Kernel(Protocol):
+    """The kernel of one launch, in a program that has been built."""
+
+    @property
+    def argument_count(self) -> int: ...
+
+    @property
+    def signature(self) -> Signature: ...
+
+    def set_argument(self, position: int, value: Passed) -> None:
+        """Raises `StudyError` if the driver refuses it."""
+
+    def require_launchable(self) -> None:
+        """Raises `Rejection` if it asks more than the device has. All arguments are set by now."""
+
+    def enqueue(self) -> Event:
+        """Returns without waiting for the device. Raises `Rejection`."""
