@@ -13,6 +13,10 @@ IN_DOUBT = "measured while the machine's speed changed"
 """This is among them until the trial has been screened again."""
 FAILED_AS_BASELINE = "failed as the baseline"
 """This is added to them if the trial stopped a run by failing, and so may be tried again."""
+PASSED_MERGED = "passed as part of a merged build"
+"""This is among them until the trial has been validated as its user would build it."""
+FAILED_MERGED = "failed as part of a merged build"
+"""Merging may have been the cause, so such a trial is judged by a build of its own."""
 
 
 def spell(value: Value) -> str:
@@ -148,7 +152,7 @@ class Request:
     settle: bool = False
     """Warm up until the timings stop falling, rather than once."""
     alone: bool = False
-    """Run the program exactly as a user would build it, not a copy from a shared build."""
+    """Run the program exactly as a user would build it, not a copy from a merged build."""
     fresh: bool = False
     """Build it again, whatever is cached, to see whether building still works."""
     left_s: float = float("inf")
@@ -196,6 +200,14 @@ class Outcome:
     """
     filled: bool = False
     """Whether the first run left new files where a cache could be."""
+    merged: bool = False
+    """Whether it ran a copy from a merged build, which can neither reject nor crown."""
+    notes: tuple[str, ...] = ()
+    """Like `warnings`, but only worth showing while the run goes on."""
+
+    @property
+    def needs_own_build(self) -> bool:
+        return self.merged and self.status is not Status.OK
 
     @property
     def timed(self) -> list[Sample]:
@@ -227,7 +239,7 @@ class Trial:
     @property
     def checked_inputs(self) -> frozenset[str]:
         """Its `checks` without the marks that are stored among them."""
-        return self.checks - {REPEATED, IN_DOUBT, FAILED_AS_BASELINE}
+        return self.checks - {REPEATED, IN_DOUBT, FAILED_AS_BASELINE, PASSED_MERGED, FAILED_MERGED}
 
 
 @dataclass(frozen=True)

@@ -26,7 +26,7 @@ from autotune.tuning.progress import Observer
 from autotune.tuning.setup import Setup
 from autotune.workers.build_pool import BUILDS_PER_BUILDER, BuildPool
 from autotune.workers.build_queue import PlainQueue
-from autotune.workers.device_pool import DevicePool, FixedSupply
+from autotune.workers.device_pool import SENT_AHEAD, DevicePool, FixedSupply
 from autotune.workers.evaluator import Evaluator
 from autotune.workers.single_device import SingleDevice
 from autotune.workers.supervisor import Supervisor
@@ -95,11 +95,11 @@ def _local(
     builds = stack.enter_context(closing(BuildPool(supervisor, assignments[0], builders)))
     units = [LocalUnit(supervisor, assignment) for assignment in assignments]
     evaluator: Evaluator = SingleDevice(units[0], builds)
-    if len(units) > 1:
-        evaluator = stack.enter_context(
-            closing(DevicePool(FixedSupply(units), builds, observer.note))
-        )
-    return Setup(case, target, evaluator, building.per_trial_s(builders))
+    overlaps = building.overlaps and builders > 0
+    if len(units) > 1 or overlaps:
+        pool = DevicePool(FixedSupply(units), builds, observer.note, SENT_AHEAD * overlaps)
+        evaluator = stack.enter_context(closing(pool))
+    return Setup(case, target, evaluator, building.per_trial_s(builders), overlaps=overlaps)
 
 
 def _early_builders(study: Study, target: Target[Any], options: Options) -> int:

@@ -104,6 +104,10 @@ class Journal(Queries):
         self._connection.execute(running.values(running=False))
         return fatal
 
+    def suspects(self) -> list[Config]:
+        """The configurations that were under way when the tuner died, and have not run since."""
+        return [trial.config for trial in self.trials(_trials.deaths > 0, _trials.status.is_(None))]
+
     def find(self, config: Config) -> Trial | None:
         """A race asks for the same few trials thousands of times, so those are kept in memory."""
         return self._saved.get(config) or super().find(config)

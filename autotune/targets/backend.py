@@ -1,5 +1,6 @@
 """The half of a target that lives in a worker, and the repeated runs that all targets share."""
 
+from collections import deque
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
@@ -13,6 +14,9 @@ MAX_WARMUPS = 30
 MAX_WARMUP_S = 2.0
 SURE_LOSS = (1.5, 1.25, 1.1, 1.1, 1.05)
 """After 1, 2, 3... runs, noise cannot explain a best time that is this many times the leader's."""
+SURE_LOSS_AT_FIRST = 2.0
+"""The same for a run without a warm-up, beyond what such runs usually lose."""
+FIRST_RUNS_SEEN = 8
 CHEAP_S = 0.001
 """Until this much time has been measured, another run costs less than a mistaken verdict."""
 
@@ -58,6 +62,9 @@ class Watchdog(Protocol):
     def expect(self, activity: str, seconds: float | None) -> None:
         """`activity` is `build`, `run`, `setup` or `reference`. None means no limit."""
 
+    def uses_merged_build(self) -> None:
+        """Tells the parent before the run starts, because a crash would report nothing."""
+
 
 class Backend:
     """Builds, runs and checks configurations. Only `load` has to be implemented."""
@@ -69,6 +76,9 @@ class Backend:
     def build(self, configs: Sequence[Config], alone: bool) -> list[Outcome | None]:
         """Builds ahead into the work folder. An outcome is a failure, and None a success."""
         return [None] * len(configs)
+
+    def connect(self) -> None:
+        """Opens the device ahead of time, if building does not need it."""
 
     def prepare(self, request: Request) -> bool:
         """Sets up for such a request ahead of time, if several workers can hold that at once.
@@ -82,9 +92,31 @@ class Backend:
         return outcome
 
 
-def repeat(request: Request, run: Run, warms_up: bool) -> Outcome:
-    """Warms up and runs as often as the request is worth. Raises `Rejection`."""
+class WarmUpCost:
+    """How much slower a first run is than those after it, as one worker has found."""
+
+    def __init__(self) -> None:
+        self._factors: deque[float] = deque(maxlen=40)
+
+    def learn(self, first: Sample, timed: Sequence[Sample]) -> None:
+        self._factors.append(first.time_s / min(sample.time_s for sample in timed))
+
+    def cannot_explain(self, first: Sample, leader_s: float | None) -> bool:
+        """Whether a first run is so far behind the leader that a warm one would lose too."""
+        if leader_s is None or len(self._factors) < FIRST_RUNS_SEEN or first.time_s < CHEAP_S:
+            return False
+        usual = sorted(self._factors)[int(0.8 * len(self._factors))]
+        return first.time_s > SURE_LOSS_AT_FIRST * max(usual, 1.0) * leader_s
+
+
+def repeat(request: Request, run: Run, warms_up: bool, cost: WarmUpCost | None = None) -> Outcome:
+    """Warms up and runs as often as the request is worth. Raises `Rejection`.
+
+    With `cost`, a sure loser is timed by its first run, and gets no other.
+    """
     warmups = _warm_up(request, run) if warms_up else []
+    if cost and len(warmups) == 1 and cost.cannot_explain(warmups[0], request.leader_s):
+        return Outcome(Status.OK, tuple(warmups), elapsed_s=warmups[0].wall_s)
     timed = [run()]
     spent_s = timed[0].wall_s
     while len(timed) < request.max_runs:
@@ -92,6 +124,8 @@ def repeat(request: Request, run: Run, warms_up: bool) -> Outcome:
             break
         timed.append(run())
         spent_s += timed[-1].wall_s
+    if cost and warmups and request.leader_s:
+        cost.learn(warmups[0], timed)
     cold = [Sample(sample.time_s, sample.measurements, warmup=True) for sample in warmups]
     return Outcome(Status.OK, (*cold, *timed), elapsed_s=spent_s + sum(s.wall_s for s in warmups))
 

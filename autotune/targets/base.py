@@ -26,9 +26,11 @@ class Driver:
     """A device API such as OpenCL. Only workers load one, because it can crash or hang."""
 
     list_devices: Callable[[], list[Device]]
-    """A worker calls this. It is also the place to import what the worker will need next."""
+    """A worker calls this."""
     adapt_environment: Callable[[dict[str, str], Path], None]
     """Edits the environment in which workers start, given the run's work folder."""
+    load: Callable[[], object]
+    """Every worker calls this as it starts, to import what it will need."""
 
 
 class Playback(Protocol):

@@ -8,6 +8,7 @@ from heapq import nsmallest
 from autotune.model import (
     FAILED_AS_BASELINE,
     IN_DOUBT,
+    PASSED_MERGED,
     Config,
     Finalist,
     Observation,
@@ -156,7 +157,9 @@ class Leaderboard:
         if ranked_before and after.status and self.cost(after) is None:
             self.requeue_cut_off(lambda cut: cut.cut_by == after.id)
         only_ran = ranked_before and replace(before, runs=after.runs) == after
-        if not only_ran and (ranked_before or after == self.top or after is self.baseline):
+        if not only_ran and (
+            ranked_before or after is self.baseline or self._may_be_exported(after)
+        ):
             self.publish()
 
     def requeue(self, trial: Trial) -> None:
@@ -189,9 +192,13 @@ class Leaderboard:
         """Lets a confirmed verdict stand even if a trial outside its race takes the lead."""
         self._keeps_verdict = True
 
+    def _may_be_exported(self, trial: Trial) -> bool:
+        return trial == next((t for _, _, t in self._ranked if PASSED_MERGED not in t.checks), None)
+
     def _unconfirmed(self) -> Verdict:
-        leader = self.leader
-        if leader is None:
+        """This can be exported, so its best must have passed as a user would build it."""
+        able = (t for _, _, t in self._ranked if PASSED_MERGED not in t.checks)
+        if (leader := next(filter(self.is_checked, able), None)) is None:
             return Verdict(terms=self._case.terms)
         goal, before, speedup = self._case.goal, self.baseline, None
         if before and not self.is_unmeasured(before):

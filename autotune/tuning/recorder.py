@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 
 from autotune.errors import StudyError
-from autotune.model import IN_DOUBT, Outcome, Request, Status, Trial
+from autotune.model import FAILED_MERGED, IN_DOUBT, PASSED_MERGED, Outcome, Request, Status, Trial
 from autotune.store.journal import Journal
 from autotune.study.case import Case
 from autotune.tuning.confirm.statistics import summarize
@@ -56,6 +56,12 @@ class Recorder:
         measured = replace(measured, slowdown=slowdown, unit=outcome.unit)
         return self.record(trial, outcome, "search", measured, built=True)
 
+    def record_merged_failure(self, trial: Trial, *, requeue: bool = False) -> None:
+        """Stores no outcome, but has the trial built by itself from now on."""
+        marked = replace(trial, checks=trial.checks | {FAILED_MERGED})
+        self.leaderboard.update(trial, replace(marked, status=None) if requeue else marked)
+        self.journal.commit()
+
     def record(
         self,
         trial: Trial,
@@ -74,6 +80,8 @@ class Recorder:
         """
         self.files.notice(outcome, input)
         after = replace(changed or trial, status=outcome.status, reason=outcome.reason)
+        if outcome.merged:
+            after = replace(after, checks=after.checks | {PASSED_MERGED})
         run_s = _one_run_s(outcome) if outcome.status is Status.OK else 0.0
         if not input:
             passed = trial.runs + len(outcome.samples) + bool(outcome.first_run)
@@ -96,6 +104,8 @@ class Recorder:
             self.journal.add_expected(self.case.inputs[input].key, outcome.expected)
         for warning in outcome.warnings:
             self.reporter.warn(warning)
+        for note in outcome.notes:
+            self.reporter.note(note)
         if sensors := self.sensors():
             self.journal.add_telemetry(trial, sensors)
         self.leaderboard.update(trial, after, outcome.log)

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
-from autotune.model import Config, Outcome, Request, Status, Trial
+from autotune.model import FAILED_MERGED, Config, Outcome, Request, Status, Trial
 from autotune.store.journal import Journal
 from autotune.tuning.budget import Budget, OutOfTimeError
 from autotune.tuning.first_runs.planning import FirstRunPlanner
@@ -51,6 +51,9 @@ class TrialRunner:
                 self.finish_queued(result)
             else:
                 outcomes.append(self._unless_late(result))
+        if any(outcome.needs_own_build for outcome in outcomes):
+            self.recorder.record_merged_failure(trial)
+            return self.measure_on(units, request)
         return trial, outcomes
 
     def begin_queued(self, request: Request) -> Request:
@@ -65,7 +68,14 @@ class TrialRunner:
         with self.stopwatch.phase("recording"), suppress(OutOfTimeError):
             outcome = self._unless_late(finished.outcome)
             trial = trial or self.journal.start(config)
-            self._screened[config] = self.recorder.record_screening(trial, outcome, request)
+            if outcome.needs_own_build:
+                self.recorder.record_merged_failure(trial, requeue=True)
+            else:
+                self._screened[config] = self.recorder.record_screening(trial, outcome, request)
+
+    def drop_queued(self, config: Config) -> None:
+        """Forgets a trial that a failed unit had started, and that there is no time to repeat."""
+        self._started.pop(config, None)
 
     def forget_queued(self) -> None:
         """Forgets the trials that were under way when the queue was dropped."""
@@ -88,6 +98,8 @@ class TrialRunner:
         trial = self.journal.start(request.config)
         if self.live:
             self.journal.commit()
+        if FAILED_MERGED in trial.checks:
+            request = replace(request, alone=True)
         return trial, self.first_runs.apply(self.limits.apply(request, left_s), trial)
 
     def _unless_late(self, outcome: Outcome) -> Outcome:

@@ -2,8 +2,9 @@
 
 import threading
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cache, partial
 from importlib import import_module
 
 from autotune.model import Config, Observation, Status, Trial, Verdict
@@ -60,11 +61,12 @@ class Session:
         for warning in self._case.warnings:
             reporter.warn(warning)
         recover(self._case, engine.journal, self._leaderboard, reporter)
+        make_search = cache(partial(engine.search_loop, strategy, priors, confirm=confirm))
         try:
-            self._measure_baseline()
+            self._measure_baseline(make_search)
             if confirm:
                 self._finish_interrupted_race()
-            search = engine.search_loop(strategy, priors, confirm=confirm)
+            search = make_search()
             while not self._search_and_confirm(search, confirm):
                 pass
             search.proposals.tell()
@@ -133,7 +135,7 @@ class Session:
         trial_s = run_s + engine.setup.build_s
         return TryOut(trial, trial_s, reserve_s, self._reporter.warnings, engine.count)
 
-    def _measure_baseline(self) -> None:
+    def _measure_baseline(self, make_search: Callable[[], SearchLoop]) -> None:
         engine, case = self._engine, self._case
         with engine.stopwatch.phase("baseline"):
             self._reporter.progress(
@@ -142,6 +144,8 @@ class Session:
             if not self._leaderboard.counts.total():  # The builders can start meanwhile.
                 valid = engine.count.valid
                 self._queue.submit([], min(valid, engine.budget.trials or valid) - 1)
+                if case.baseline and engine.setup.overlaps and not engine.budget.is_timed:
+                    make_search().start_building(case.baseline)
             engine.validator.establish_baseline()
 
     def _finish_interrupted_race(self) -> None:

@@ -21,3 +21,5 @@ class Setup:
     """A guess at what building adds to each trial."""
     local: bool = True
     """Whether the device is in this machine, so that its sensors and its load can be read."""
+    overlaps: bool = False
+    """Whether a build pool works while the device measures."""

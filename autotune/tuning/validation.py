@@ -5,7 +5,16 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from autotune.errors import RunError
-from autotune.model import FAILED_AS_BASELINE, REPEATED, Config, Outcome, Request, Status, Trial
+from autotune.model import (
+    FAILED_AS_BASELINE,
+    PASSED_MERGED,
+    REPEATED,
+    Config,
+    Outcome,
+    Request,
+    Status,
+    Trial,
+)
 from autotune.study.case import Case
 from autotune.targets.capabilities import Capabilities, Messages
 from autotune.tuning.leaderboard import Leaderboard
@@ -108,12 +117,13 @@ class Validator:
             self.validate_leader()
 
     def validate(self, trial: Trial, *, alone: bool = False) -> Trial:
-        """With `alone`, what may have passed as part of a shared build is checked again."""
+        """With `alone`, what may have passed as part of a merged build is checked again."""
         again = alone and self.capabilities.shares_builds
         for input, check in enumerate(self.case.inputs):
             if input and (again or check.key not in trial.checks) and trial.status is Status.OK:
                 trial = self.check(trial, input, alone=alone)
-        if trial.status is Status.OK and self._is_unvalidated(trial):
+        is_due = self._is_unvalidated(trial) or (alone and PASSED_MERGED in trial.checks)
+        if trial.status is Status.OK and is_due:
             trial = self._repeat(trial, REPEAT_S, alone=alone)
         return trial
 
@@ -133,7 +143,8 @@ class Validator:
                 raise self._baseline_failed(outcome)
         checked = replace(trial, checks=trial.checks | {check.key})
         trial = self.recorder.record(trial, outcome, "check", checked, input=input)
-        self._checked_now.add((trial.id, input))
+        if not outcome.merged:
+            self._checked_now.add((trial.id, input))
         (self.health.run_control if cold else self._run_control)(trial, outcome)
         return trial
 
@@ -142,6 +153,9 @@ class Validator:
         request = Request(trial.config, max_runs=runs, max_s=max_s, alone=alone)
         trial, outcome = self.runner.measure(request, 2 * self.runner.run_s(trial))
         repeated = replace(trial, checks=trial.checks | {REPEATED})
+        if alone and PASSED_MERGED in trial.checks:  # Its runs so far were those of another build.
+            repeated = replace(repeated, checks=repeated.checks - {PASSED_MERGED})
+            trial = replace(trial, runs=0)
         trial = self.recorder.record(trial, outcome, "repeat", repeated)
         if trial.status is not Status.OK and trial.config == self.case.baseline:
             raise self._baseline_failed(outcome, trial)

@@ -7,7 +7,7 @@ because a race condition shows in only a few runs.
 
 from dataclasses import dataclass, field, replace
 
-from autotune.model import Finalist, Request, Status, Trial, Verdict
+from autotune.model import FAILED_MERGED, PASSED_MERGED, Finalist, Request, Status, Trial, Verdict
 from autotune.store.journal import Journal
 from autotune.study.case import Case
 from autotune.targets.capabilities import Capabilities
@@ -26,6 +26,8 @@ SHARE_OF_SEARCH = 0.1
 SHARE_OF_BUDGET = 0.02
 UNCONFIRMED_RUNS = 60
 """A user who skips the race is in a hurry, so the leader gets no more runs than this."""
+SUSPECT_RUNS = 2000
+"""A failure in a merged build may also have been a rare race condition of the kernel's own."""
 BATCH_S = 2.0
 MUCH_SLOWER = 1.5
 
@@ -54,6 +56,10 @@ class WinnerValidator:
             return True
         with self.stopwatch.phase("checking"):
             try:
+                if PASSED_MERGED in trial.checks:
+                    trial = self.validator.validate(trial, alone=True)
+                    if trial.status is not Status.OK:
+                        return False
                 for input in self._inputs_due(trial):
                     if (trial := self._start_cold(trial, input)).status is not Status.OK:
                         return False
@@ -79,6 +85,12 @@ class WinnerValidator:
         # The count stays as it is once it is enough, so that a rerun exports the same JSON.
         runs = verdict.checked_runs if verdict.checked_runs >= wanted else trial.runs
         warnings = [*self._not_rerun(trial), *self._slower(trial, verdict.best)]
+        if FAILED_MERGED in trial.checks:
+            warnings.append(
+                "The winner failed once while it was built in one program with other "
+                f"configurations. Built by itself, as you would build it, it has passed {runs:,} "
+                "runs. Unless the kernel has a rare race condition, the merging was the cause."
+            )
         if trial.runs < wanted:
             warnings.append(
                 f"The time allowed {trial.runs} of the usual {wanted} checked runs of the winner, "
@@ -108,6 +120,8 @@ class WinnerValidator:
         most = self.capabilities.cheap_winner_runs
         if kind == "unconfirmed":
             most = min(most, UNCONFIRMED_RUNS)
+        if FAILED_MERGED in trial.checks:
+            most = SUSPECT_RUNS
         return max(self.capabilities.winner_runs, min(most, int(allowance_s / run_s)))
 
     def _start_cold(self, trial: Trial, input: int) -> Trial:

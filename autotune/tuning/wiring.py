@@ -189,7 +189,7 @@ class Engine:
     def search_loop(
         self, factory: StrategyFactory, priors: Sequence[Sequence[Observation]], *, confirm: bool
     ) -> SearchLoop:
-        """Call this after the baseline has run, because the strategy plans by its time."""
+        """With a deadline, call this after the baseline has run: the strategy plans by its time."""
         case, board, evaluator = self.setup.case, self.leaderboard, self.setup.evaluator
         reserve_s = self.schedule.reserve_s if confirm else lambda: 0.0
         allowance = Allowance(self.budget, self.runner, board, reserve_s)
@@ -224,4 +224,5 @@ class Engine:
             stopwatch=self.stopwatch,
             valid=valid,
             expected_trials=expected,
+            suspects=self.journal.suspects(),
         )

@@ -9,6 +9,7 @@ import threading
 from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from autotune.errors import AutotuneError
 from autotune.model import Config
@@ -73,9 +74,17 @@ class BuildPool:
             wanted = min(self._limit, worthwhile, self.held if self._exclusive else self._limit)
             while self._builders < wanted:
                 self._builders += 1
-                self._threads.append(threading.Thread(target=self._run_builder, daemon=True))
+                run = partial(self._run_builder, stays=self._builders <= KEPT_BUILDERS)
+                self._threads.append(threading.Thread(target=run, daemon=True))
                 self._threads[-1].start()
             self._changed.notify(len(configs))
+
+    def submit_alone(self, config: Config) -> None:
+        with self._changed:
+            self.held += 1
+            self._singly.append(config)
+            self._built_alone.add(config)
+            self._changed.notify_all()
 
     def take(self, wait_s: float) -> Ready | Finished | None:
         with self._changed:
@@ -129,11 +138,14 @@ class BuildPool:
             return True
         return len(self._ready) >= (self.held if self._exclusive else 1) > 0
 
-    def _run_builder(self) -> None:
+    def _run_builder(self, stays: bool) -> None:
+        """A builder that `stays` is among the last to leave, and so opens the device at once."""
         worker = None
         try:
             worker = self._supervisor.acquire(self._assignment)
-            while job := self._next_job(worker):
+            if stays:
+                self._supervisor.connect(worker)
+            while job := self._next_job(worker, stays):
                 if not self._build(worker, job):
                     self._supervisor.stop(worker)
                     worker = None
@@ -153,11 +165,11 @@ class BuildPool:
             self._builders -= 1
             self._changed.notify_all()
 
-    def _next_job(self, worker: Worker) -> _Job | None:
+    def _next_job(self, worker: Worker, stays: bool) -> _Job | None:
         """Waits for work. Returns None if the builder is no longer needed."""
         with self._changed:
             while not (self._singly or self._waiting or self._contenders):
-                if self._builders > self._wanted:
+                if not self._wanted or (self._builders > self._wanted and not stays):
                     self._builders -= 1
                     self._changed.notify_all()
                     return None

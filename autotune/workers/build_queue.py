@@ -23,6 +23,8 @@ class BuildQueue(Protocol):
 
     def submit(self, configs: Sequence[Config], remaining: int) -> None: ...
 
+    def submit_alone(self, config: Config) -> None: ...
+
     def take(self, wait_s: float) -> Ready | Finished | None:
         """A configuration is `Finished` here if it has failed to build."""
 
@@ -48,6 +50,9 @@ class PlainQueue:
 
     def submit(self, configs: Sequence[Config], remaining: int) -> None:
         self._waiting.extend(configs)
+
+    def submit_alone(self, config: Config) -> None:
+        self._waiting.appendleft(config)
 
     def take(self, wait_s: float) -> Ready | None:
         return Ready(self._waiting.popleft()) if self._waiting else None

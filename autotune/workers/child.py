@@ -19,7 +19,7 @@ from autotune.model import Config, Device, Outcome, Request
 from autotune.workers.work_folder import remove_work_folder
 
 if TYPE_CHECKING:
-    from autotune.targets.backend import Assignment, Backend
+    from autotune.targets.backend import Assignment, Backend, WarmUpCost
     from autotune.targets.base import Driver
 
 _PR_SET_PDEATHSIG = 1
@@ -36,6 +36,7 @@ class Service:
         self._replies = replies
         self._backend: Backend
         self._warms_up = False
+        self._warm_up_cost: WarmUpCost | None = None
 
     def send(self, kind: str, content: object) -> None:
         self._replies.write(pickle.dumps((kind, content)))
@@ -44,10 +45,18 @@ class Service:
     def expect(self, activity: str, seconds: float | None) -> None:
         self.send("expect", (activity, seconds))
 
+    def uses_merged_build(self) -> None:
+        self.send("merged", None)
+
+    def load(self, driver: "Driver") -> None:
+        driver.load()
+
     def devices(self, driver: "Driver") -> list[Device]:
         return driver.list_devices()
 
     def open(self, assignment: "Assignment") -> None:
+        from autotune.targets.backend import WarmUpCost
+
         target = assignment.target
         if target.driver:
             # A driver call can keep the interpreter's lock for ever. The thread that listens for
@@ -56,11 +65,16 @@ class Service:
         if target.starts_programs:
             # Whatever a program orphans becomes this process's child, and so can be found.
             _prctl(_PR_SET_CHILD_SUBREAPER, 1)
-        self._warms_up = target.capabilities(assignment.device).warms_up
+        capabilities = target.capabilities(assignment.device)
+        self._warms_up = capabilities.warms_up
+        self._warm_up_cost = None if capabilities.noisy else WarmUpCost()
         self._backend = target.open(assignment, self)
 
     def build(self, configs: Sequence[Config], alone: bool) -> list[Outcome | None]:
         return self._backend.build(configs, alone)
+
+    def connect(self) -> None:
+        self._backend.connect()
 
     def prepare(self, request: Request) -> bool:
         return self._backend.prepare(request)
@@ -73,7 +87,7 @@ class Service:
         try:
             with self._backend.load(request) as run:
                 started = time.perf_counter()
-                outcome = repeat(request, run, self._warms_up)
+                outcome = repeat(request, run, self._warms_up, self._warm_up_cost)
         except Rejection as rejection:
             outcome, tainted = rejection.outcome, rejection.taints
         elapsed_s = time.perf_counter() - started

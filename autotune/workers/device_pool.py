@@ -1,10 +1,14 @@
-"""The evaluator of several units of one model. Each measures on a thread of its own."""
+"""The evaluator of units of one model that each measure on a thread of their own.
 
+The engine stores and chooses meanwhile, so this also serves a single unit whose trials are short.
+"""
+
+import math
 import time
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Protocol
 
 from autotune.errors import DeviceError
@@ -14,6 +18,9 @@ from autotune.workers.evaluator import Finished, Ready
 from autotune.workers.units import Unit
 
 POLL_S = 0.005
+SENT_AHEAD = 2
+SHORT_TRIAL_S = 0.1
+"""After a longer trial, nothing is sent ahead: it would gain little, and its limits would age."""
 
 
 class Supply(Protocol):
@@ -46,11 +53,22 @@ class _UnitThread:
     executor: ThreadPoolExecutor = field(default_factory=lambda: ThreadPoolExecutor(1))
 
     def start(self, request: Request) -> Future[Outcome]:
-        return self.executor.submit(self.unit.measure, request)
+        return self.executor.submit(self._measure, request, time.monotonic())
+
+    def _measure(self, request: Request, asked_at: float) -> Outcome:
+        waited_s = time.monotonic() - asked_at
+        return self.unit.measure(replace(request, left_s=request.left_s - waited_s))
 
 
 class DevicePool:
-    def __init__(self, supply: Supply, builds: BuildQueue, note: Callable[[str], None]) -> None:
+    def __init__(
+        self, supply: Supply, builds: BuildQueue, note: Callable[[str], None], ahead: int = 0
+    ) -> None:
+        """Each unit is given up to `ahead` short trials that wait behind the one it measures."""
+        self._ahead = ahead
+        self._last_s = math.inf
+        """How long the last queued trial took."""
+        self._is_prepared = False
         self._supply = supply
         self._builds = builds
         self._note = note
@@ -67,7 +85,14 @@ class DevicePool:
         return max(self._builds.room(), spare)
 
     def submit(self, configs: Sequence[Config], remaining: int) -> None:
+        if self._ahead and not self._is_prepared:
+            # This comes first, or the units would wait behind all the builders.
+            wait([thread.executor.submit(thread.unit.prepare) for thread in self._live()])
+            self._is_prepared = True
         self._builds.submit(configs, remaining)
+
+    def submit_alone(self, config: Config) -> None:
+        self._builds.submit_alone(config)
 
     def poll(self, wait_s: float) -> Ready | Finished | None:
         idle = self._idle()
@@ -134,8 +159,10 @@ class DevicePool:
         return self._threads
 
     def _idle(self) -> list[_UnitThread]:
-        busy = [thread for thread, _ in self._running.values()]
-        return [thread for thread in self._live() if thread not in busy]
+        """The threads that can take another trial, the least busy first."""
+        busy = Counter(thread for thread, _ in self._running.values())
+        ahead = self._ahead if self._last_s < SHORT_TRIAL_S else 0
+        return sorted((t for t in self._live() if busy[t] <= ahead), key=busy.__getitem__)
 
     def _finished_until(self, futures: Sequence[Future[Outcome]]) -> Iterator[Finished]:
         """Waits for these futures, and yields each queued trial that ends meanwhile."""
@@ -150,6 +177,7 @@ class DevicePool:
         for future in [future for future in self._running if future.done()]:
             thread, request = self._running.pop(future)
             if outcome := self._outcome(thread, future):
+                self._last_s = outcome.elapsed_s if outcome.samples else math.inf
                 yield Finished(request.config, outcome)
             else:
                 self._orphans.append(request.config)
@@ -167,6 +195,7 @@ class DevicePool:
         if thread in self._threads:
             self._threads.remove(thread)
             self._last_failure = error
-            self._note(f"Retired {thread.unit.name}, and gave its work to the others: {error}")
+            if self._threads or self._supply.may_grow():
+                self._note(f"Retired {thread.unit.name}, and gave its work to the others: {error}")
             thread.executor.submit(thread.unit.retire)
             thread.executor.shutdown(wait=False)

@@ -34,6 +34,9 @@ class TrialQueue(Protocol):
     def submit(self, configs: Sequence[Config], remaining: int) -> None:
         """`remaining` is how many more are likely to follow."""
 
+    def submit_alone(self, config: Config) -> None:
+        """Queues a configuration ahead of the others, and builds it by itself."""
+
     def poll(self, wait_s: float) -> Ready | Finished | None:
         """Returns None if nothing happens in time. A `Ready` that is not started is dropped."""
 

@@ -21,6 +21,9 @@ class SingleDevice:
         self._unit.prepare()  # This comes first, or it would wait behind all the builders.
         self._builds.submit(configs, remaining)
 
+    def submit_alone(self, config: Config) -> None:
+        self._builds.submit_alone(config)
+
     def poll(self, wait_s: float) -> Ready | Finished | None:
         request, self._started = self._started, None
         if request:

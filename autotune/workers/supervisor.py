@@ -66,7 +66,8 @@ class Supervisor:
 
         def ask() -> list[Device]:
             worker = self._take(None)
-            devices: list[Device] = self._devices_of(worker, driver)
+            self._await_driver(worker)
+            devices: list[Device] = worker.call("devices", driver)
             with self._lock:
                 self._spare.insert(0, worker)
             return devices
@@ -81,8 +82,7 @@ class Supervisor:
         worker = self._take(assignment.device.index)
         try:
             if worker.opened is None:
-                if self._driver:
-                    self._devices_of(worker, self._driver)
+                self._await_driver(worker)
                 # A driver that is asked for many contexts at once finishes them all at the end.
                 # If the workers ask in turn, the first ones can start building sooner.
                 with self._opening:
@@ -92,6 +92,11 @@ class Supervisor:
             self.stop(worker)
             raise
         return worker
+
+    def connect(self, worker: Worker) -> None:
+        """Has a builder open the device too, so that it can measure later without delay."""
+        worker.call("connect")
+        worker.is_connected = True
 
     def prepare_spares(self, request: Request) -> None:
         """Has the idle workers set up side by side, which makes a race's new processes cheap."""
@@ -126,7 +131,7 @@ class Supervisor:
 
     def stop_spares(self, keep: int) -> None:
         with self._lock:
-            self._spare.sort(key=lambda worker: worker.opened is None)
+            self._spare.sort(key=lambda worker: (not worker.is_connected, worker.opened is None))
             self._spare, surplus = self._spare[:keep], self._spare[keep:]
         for worker in surplus:
             worker.kill()
@@ -148,13 +153,13 @@ class Supervisor:
             worker = Worker(self.work, self._environment, self._starts_programs)
             self._alive.append(worker)
         if self._driver:  # The worker loads its driver while the tuner does other things.
-            worker.send("devices", self._driver)
+            worker.send("load", self._driver)
         return worker
 
-    def _devices_of(self, worker: Worker, driver: Driver) -> list[Device]:
-        if worker.devices is None:
-            worker.devices = worker.receive() if self._driver else worker.call("devices", driver)
-        return worker.devices
+    def _await_driver(self, worker: Worker) -> None:
+        if self._driver and not worker.is_loaded:
+            worker.receive()
+            worker.is_loaded = True
 
 
 def retry_if_killed(action: Callable[[], T]) -> T:

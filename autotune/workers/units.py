@@ -49,6 +49,7 @@ class LocalUnit(Unit):
         self._worker: Worker | None = None
         self._last: Request | None = None
         """The last request for the timed problem."""
+        self._used_merged_build = False
         device = assignment.device
         self.name = device.name if device.index is None else f"{device.index}: {device.name}"
 
@@ -58,7 +59,7 @@ class LocalUnit(Unit):
             outcome = retry_if_killed(lambda: self._attempt(request))
         except WorkerLostError as loss:
             outcome = loss.outcome()
-        return replace(outcome, unit=self.name)
+        return replace(outcome, unit=self.name, merged=self._used_merged_build)
 
     def prepare(self) -> None:
         with suppress(WorkerLostError):  # `measure` will try again, and report the failure.
@@ -90,6 +91,8 @@ class LocalUnit(Unit):
         except WorkerLostError:
             self.retire()
             raise
+        finally:
+            self._used_merged_build = worker.used_merged_build
         outcome, tainted = answer
         if tainted:
             self.retire()

@@ -65,10 +65,15 @@ class Worker:
 
     def __init__(self, work: Path, environment: Mapping[str, str], has_children: bool) -> None:
         self.name = uuid.uuid4().hex[:12]
-        self.devices: list[Device] | None = None
         self.opened: Device | None = None
         self.is_prepared = False
         """Whether it holds the timed problem already, which is then known to be small."""
+        self.is_loaded = False
+        """Whether the answer to the call that loads the driver has been taken."""
+        self.is_connected = False
+        """Whether it has been asked to open the device, which a builder may not need."""
+        self.used_merged_build = False
+        """Whether the last call did."""
         self._has_children = has_children
         self._log = work / f"worker-{self.name}.log"
         self._replies: queue.SimpleQueue[tuple[str, Any]] = queue.SimpleQueue()
@@ -125,7 +130,10 @@ class Worker:
                 raise content
             if kind == "ended":
                 raise self._death(activity)
-            activity, seconds = content
+            if kind == "merged":
+                self.used_merged_build = True
+            else:
+                activity, seconds = content
 
     def _next_reply(self, seconds: float) -> tuple[str, Any] | None:
         """Waits in slices, so that time spent suspended by Ctrl-Z does not cause a timeout."""
@@ -138,6 +146,7 @@ class Worker:
     def call(self, method: str, *arguments: object, left_s: float = math.inf) -> Any:
         with suppress(OSError):
             self._log.write_bytes(b"")
+        self.used_merged_build = False
         self.send(method, *arguments)
         return self.receive(left_s)
 

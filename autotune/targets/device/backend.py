@@ -3,7 +3,7 @@
 import math
 import sys
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property, partial
@@ -16,6 +16,7 @@ from autotune.model import Config, Outcome, Request, Status
 from autotune.targets.backend import Assignment, Backend, Rejection, Run, Watchdog
 from autotune.targets.device.arguments import Doubt, MisfitError
 from autotune.targets.device.binder import Binder, check_group
+from autotune.targets.device.cache import cache_flusher, warm_cache_remark
 from autotune.targets.device.checks import Checker
 from autotune.targets.device.data import Data, buffer_shapes, load_data
 from autotune.targets.device.effects import idle_warnings
@@ -24,7 +25,7 @@ from autotune.targets.device.kernels import Kernel
 from autotune.targets.device.plans import Launch, plan
 from autotune.targets.device.problem import Problem
 from autotune.targets.device.programs import Built, Programs, ProgramT
-from autotune.targets.device.runner import KernelRunner
+from autotune.targets.device.runner import BoundLaunch, KernelRunner
 from autotune.targets.device.table import KernelTable
 from autotune.targets.device.timer import EventTimer
 from autotune.targets.device.unread import unread_warnings
@@ -79,6 +80,10 @@ class KernelBackend(Backend, ABC, Generic[ProgramT]):
     def _finish(self) -> None:
         """Waits for all that has been enqueued."""
 
+    def _resources(self, built: Built[ProgramT], launch: Launch) -> Mapping[str, float]:
+        """What the compiler says that the kernel uses, which is stored with each run."""
+        return {}
+
     def build(self, configs: Sequence[Config], alone: bool) -> list[Outcome | None]:
         self._watchdog.expect("build", self._assignment.build_timeout_s)
         compilations = []
@@ -127,10 +132,16 @@ class KernelBackend(Backend, ABC, Generic[ProgramT]):
 
     def annotate(self, outcome: Outcome) -> Outcome:
         found, self._warnings = self._warnings + self._timer.warnings, []
+        notes: list[str] = []
         if self._request and outcome.status is Status.OK:
             found += self._warnings_after_passing(self._request)
+            # A processor is mostly where a study is tried out, so there it is a passing remark.
+            is_gpu = self._assignment.device.type == "gpu"
+            (found if is_gpu else notes).extend(self._cache_remarks(self._request))
         read, written = ACCESSES.to_track(self._programs.headers, self._assignment.work)
-        return replace(outcome, warnings=tuple(found), read=read, written=written)
+        return replace(
+            outcome, warnings=tuple(found), notes=tuple(notes), read=read, written=written
+        )
 
     def _warnings_after_passing(self, request: Request) -> Iterator[str]:
         table, problem = self._table, self._problems[request.input]
@@ -142,10 +153,23 @@ class KernelBackend(Backend, ABC, Generic[ProgramT]):
             with self._setting_up():
                 yield from problem.audit()
 
+    def _cache_remarks(self, request: Request) -> list[str]:
+        if request.input or not request.audit or "cache" in self._table.model_fields_set:
+            return []
+        size = sum(buffer.nbytes for buffer in self._problems[0].buffers.values())
+        return list(filter(None, [warm_cache_remark(size, self._assignment.device)]))
+
     def _likely_cause(self, request: Request) -> str:
         """A doubt about an argument can explain a failure only until something has passed."""
         texts = [doubt.text for doubt in self._doubts if request.audit or doubt.always_warns]
         return f". {' '.join(dict.fromkeys(texts))}".removesuffix(".") if texts else ""
+
+    @cached_property
+    def _flush_cache(self) -> Callable[[], object] | None:
+        if self._table.cache != "cold":
+            return None
+        with self._setting_up():
+            return cache_flusher(self._checker, self._assignment.device)
 
     @cached_property
     def _sensors(self) -> Sensors:
@@ -197,8 +221,12 @@ class KernelBackend(Backend, ABC, Generic[ProgramT]):
 
     def _runner(self, problem: AnyProblem, request: Request) -> KernelRunner:
         assignment = self._assignment
+        flush_cache = self._flush_cache
         self._watchdog.expect("build", assignment.build_timeout_s)
         planned = plan(assignment, self._table, request.config, request.input)
+        if not any(launch.timed for launch in planned.launches):
+            key = f"{self._table.key}.{'plan' if self._table.plan else 'launches'}"
+            raise StudyError("no launch is timed; remove `timed = false` from one of them", key)
         problem.provide(planned)
         if request.fresh:
             self._programs.build_afresh(planned.launches[0].compilation)
@@ -207,9 +235,7 @@ class KernelBackend(Backend, ABC, Generic[ProgramT]):
         kernels = []
         for launch in planned.launches:
             try:
-                kernel = self._find_kernel(launch, request)
-                binder.bind(kernel, launch)
-                kernels.append((launch, kernel))
+                kernels.append(self._bind(launch, request, binder))
             except StudyError as error:
                 if self._is_studys_fault(error, launch, request):
                     raise
@@ -225,9 +251,10 @@ class KernelBackend(Backend, ABC, Generic[ProgramT]):
         )
         sensors = self._sensors if request.energy else None
         return KernelRunner(
-            self._finish,
-            problem,
             kernels,
+            problem,
+            self._finish,
+            flush_cache,
             self._timer,
             self._watchdog,
             request.timeout_s,
@@ -235,18 +262,22 @@ class KernelBackend(Backend, ABC, Generic[ProgramT]):
             sensors,
         )
 
-    def _find_kernel(self, launch: Launch, request: Request) -> Kernel:
+    def _bind(self, launch: Launch, request: Request, binder: Binder) -> BoundLaunch:
+        check_group(launch, self._assignment.device)
         get = partial(self._programs.get, launch.compilation, from_source=not request.proven)
         built = get(alone=request.alone)
         if built.suffix and launch.kernel not in self._kernel_names(built):
             built = get(alone=True)
-        check_group(launch, self._assignment.device)
-        if launch.kernel not in (known := self._kernel_names(built)):
+        if built.suffix:
+            self._watchdog.uses_merged_build()
+        elif launch.kernel not in (known := self._kernel_names(built)):
             raise StudyError(
                 f"there is no kernel `{launch.kernel}`; {suggestion(launch.kernel, known)}",
                 f"{launch.key}.kernel",
             )
-        return self._kernel(built, launch)
+        kernel = self._kernel(built, launch)
+        binder.bind(kernel, launch)
+        return BoundLaunch(launch, kernel, self._resources(built, launch))
 
     def _is_studys_fault(self, error: StudyError, launch: Launch, request: Request) -> bool:
         """Where a parameter chooses a type, the arguments may well fit another configuration."""

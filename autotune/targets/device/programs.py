@@ -2,7 +2,7 @@
 
 A driver spends much of a small build on loading its own library, so a builder compiles several
 configurations as one program, with each one's names renamed. That is a shortcut for screening
-only: if it fails each is built by itself, and whatever can win is always built alone.
+only: whatever fails in such a merged build, and whatever can win, is built again by itself.
 """
 
 import os

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from autotune.model import Config
+from autotune.model import FAILED_MERGED, Config
 from autotune.tuning.budget import OutOfTimeError
 from autotune.tuning.confirm.finalists import MAX_CONTENDERS, Finalists
 from autotune.tuning.leaderboard import Leaderboard
@@ -13,6 +13,7 @@ from autotune.tuning.progress import Reporter, Stopwatch
 from autotune.tuning.runner import TrialRunner
 from autotune.tuning.search.allowance import UNKNOWN_TRIALS, Allowance
 from autotune.tuning.search.proposals import Proposals
+from autotune.tuning.search.rebuilt import RebuiltLeaders
 from autotune.tuning.search.screening import Screening
 from autotune.tuning.validation import Validator
 from autotune.workers.evaluator import Ready, TrialQueue
@@ -37,11 +38,21 @@ class SearchLoop:
     valid: int
     """The size of the space."""
     expected_trials: int | None
+    suspects: list[Config]
+    """What ran when the tuner died. Each is measured by itself, so that the right one is blamed."""
 
     def __post_init__(self) -> None:
         self._pending: set[Config] = set()
         self._likely: tuple[list[int], list[Config]] = [], []
+        self._rebuilt = RebuiltLeaders(self.queue, self.leaderboard, self.validator)
         self._resumed = self.leaderboard.counts.total() > 1
+
+    def start_building(self, baseline: Config) -> None:
+        """Fills the queue before the baseline has run, if no result could change the proposals."""
+        if self.proposals.ignore_results:
+            self._pending.add(baseline)
+            self._submit()
+            self._pending.remove(baseline)
 
     def run(self) -> None:
         self.runner.forget_queued()
@@ -63,6 +74,7 @@ class SearchLoop:
             pass
         finally:
             self._pending.clear()
+            self._rebuilt.forget()
 
     def _catch_up(self) -> None:
         """Takes in the trials that have ended, whoever was waiting when they did."""
@@ -76,13 +88,17 @@ class SearchLoop:
         """Starts each configuration that is ready, until one trial ends or a moment has passed."""
         with self.stopwatch.phase("waiting for builds"):
             while isinstance(event := self.queue.poll(WAIT_S), Ready):
+                if self._rebuilt.validate_if_awaited(event.config):
+                    return
                 if not self.allowance.has_time():
                     self._pending.remove(event.config)
+                    self.runner.drop_queued(event.config)
                     return
                 leader, slowdown = self.leaderboard.leader, self.slowdowns.largest
                 request = self.screening.against(leader, event.config, slowdown)
                 self.queue.start(self.runner.begin_queued(request))
         if event:
+            self._rebuilt.notice(event)
             measured_s = event.outcome.elapsed_s * self.runner.live
             self.stopwatch.move(measured_s, "waiting for builds", "measuring")
             self.runner.finish_queued(event)
@@ -90,18 +106,30 @@ class SearchLoop:
     def _submit(self) -> bool:
         """Tops up the queue. Returns False if it is empty and will stay so."""
         requeued, allowed = self.leaderboard.requeued, self.allowance.budget.trials
-        room = self.queue.room()
-        batch = [config for config in requeued if config not in self._pending][: max(room, 0)]
+        self.suspects = [config for config in self.suspects if config in requeued]
+        waiting = [
+            config for config in self.suspects[:1] or requeued if config not in self._pending
+        ]
+        for config in filter(self._needs_own_build, waiting):
+            self._pending.add(config)
+            self.queue.submit_alone(config)
+        room = len(waiting) if self.suspects else self.queue.room()
+        batch = [config for config in waiting if config not in self._pending][: max(room, 0)]
         taken = self.leaderboard.counts.total() + len(self._pending | requeued)
         left = math.inf if allowed is None else allowed - taken
-        if (count := int(min(room - len(batch), left))) > 0:
+        if not self.suspects and (count := int(min(room - len(batch), left))) > 0:
             batch += self.proposals.ask(count, self._pending)
         self._pending.update(batch)
         if batch:
+            self._rebuilt.submit_if_due()
             self.queue.submit(batch, max(0, (self._total() or UNKNOWN_TRIALS) - taken - len(batch)))
         elif left <= 0 or taken >= self.valid:
             self._wind_down()
         return bool(self._pending)
+
+    def _needs_own_build(self, config: Config) -> bool:
+        trial = self.leaderboard.find(config)
+        return trial is not None and FAILED_MERGED in trial.checks
 
     def _wind_down(self) -> None:
         """The likely finalists are worked out again only when the best trials have changed."""

@@ -10,6 +10,8 @@ from itertools import chain, islice
 from autotune.errors import AutotuneError
 from autotune.model import Config, Observation
 from autotune.strategies import Brief, StrategyFactory
+from autotune.strategies.exhaustive import Exhaustive
+from autotune.strategies.random import Random
 from autotune.study.conditions import Conditions
 from autotune.targets.audit import spread
 from autotune.tuning.duplicates import Duplicates
@@ -63,6 +65,10 @@ class Proposals:
     @property
     def stops_by_itself(self) -> bool:
         return hasattr(self._strategy, "stop_reason")
+
+    @property
+    def ignore_results(self) -> bool:
+        return isinstance(self._strategy, Exhaustive | Random)
 
     @property
     def stop_reason(self) -> str | None:
