@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from autotune.api.options import Options
-from autotune.errors import located
+from autotune.errors import AutotuneError, located
 from autotune.model import Device
 from autotune.study.load import Study
 from autotune.targets import registry
@@ -28,9 +28,10 @@ from autotune.workers.build_pool import BUILDS_PER_BUILDER, BuildPool
 from autotune.workers.build_queue import PlainQueue
 from autotune.workers.device_pool import SENT_AHEAD, DevicePool, FixedSupply
 from autotune.workers.evaluator import Evaluator
+from autotune.workers.shared_card import SharedCard
 from autotune.workers.single_device import SingleDevice
 from autotune.workers.supervisor import Supervisor
-from autotune.workers.units import InProcessUnit, LocalUnit
+from autotune.workers.units import InProcessUnit, LocalUnit, Unit
 
 if TYPE_CHECKING:
     from autotune.study.case import Case
@@ -66,8 +67,17 @@ def by_model(study: Study, options: Options) -> list[Options]:
     return [replace(options, device=indices) for indices in models.values()]
 
 
-def list_devices() -> list[Device]:
-    return [device for driver in registry.drivers() for device in _devices_of(driver)]
+def list_devices() -> dict[str, list[Device]]:
+    """The devices of each driver that has any, by the driver's name."""
+    found, failures = {}, []
+    for driver in registry.drivers():
+        try:
+            found[driver.name] = _devices_of(driver)
+        except AutotuneError as error:
+            failures.append(error)
+    if not found:
+        raise failures[0]
+    return found
 
 
 def _devices_of(driver: Driver) -> list[Device]:
@@ -93,7 +103,9 @@ def _local(
     supervisor.stop_spares(keep=len(devices) + builders)
     assignments = [_assignment(case, target, device, supervisor.work) for device in devices]
     builds = stack.enter_context(closing(BuildPool(supervisor, assignments[0], builders)))
-    units = [LocalUnit(supervisor, assignment) for assignment in assignments]
+    units: list[Unit] = [LocalUnit(supervisor, assignment) for assignment in assignments]
+    if target.driver and case.device.pci_address:
+        units = [SharedCard(*pair, observer.note) for pair in zip(units, devices, strict=True)]
     evaluator: Evaluator = SingleDevice(units[0], builds)
     overlaps = building.overlaps and builders > 0
     if len(units) > 1 or overlaps:

@@ -25,6 +25,7 @@ TableT = TypeVar("TableT", bound=TargetTable)
 class Driver:
     """A device API such as OpenCL. Only workers load one, because it can crash or hang."""
 
+    name: str
     list_devices: Callable[[], list[Device]]
     """A worker calls this."""
     adapt_environment: Callable[[dict[str, str], Path], None]

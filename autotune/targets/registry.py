@@ -11,6 +11,7 @@ from autotune.targets.base import Driver, Target
 
 TARGETS = {
     "opencl": "autotune.targets.opencl.target:OpenCLTarget",
+    "cuda": "autotune.targets.cuda.target:CudaTarget",
     "command": "autotune.targets.command.target:CommandTarget",
     "replay": "autotune.targets.replay.target:ReplayTarget",
 }

@@ -3,9 +3,7 @@
 Every function here is sent to a worker as a task.
 """
 
-import os
 import platform
-import tempfile
 import threading
 import weakref
 from collections.abc import Mapping, Sequence
@@ -19,10 +17,11 @@ from filelock import FileLock
 import autotune
 from autotune.errors import DeviceError, StudyError
 from autotune.model import Device, Outcome, Request
-from autotune.study.fingerprint import TRACKED, digest, study_parts
+from autotune.study.fingerprint import TRACKED, study_parts
 from autotune.targets.backend import Assignment
 from autotune.targets.base import Driver
 from autotune.targets.host import host_device
+from autotune.workers.shared_card import lock_path
 from autotune.workers.supervisor import Supervisor
 from autotune.workers.units import LocalUnit
 
@@ -99,9 +98,7 @@ def _device_lock(device: Device) -> AbstractContextManager[object]:
     """Keeps out other tuners on the cluster, and the trial of one that has just died."""
     if device.index is None:
         return _THIS_WORKER
-    owner = getattr(os, "getuid", int)()
-    name = f"autotune-device-{digest([owner, device.pci_address or device.index])}.lock"
-    return FileLock(Path(tempfile.gettempdir()) / name)
+    return FileLock(lock_path(device))
 
 
 def _unpack(study: StudyFiles, work: Path) -> Path:

@@ -16,6 +16,7 @@ from autotune.model import Config, Outcome, Request, Status
 from autotune.targets.backend import Assignment, Backend, Rejection, Run, Watchdog
 from autotune.targets.device.arguments import Doubt, MisfitError
 from autotune.targets.device.binder import Binder, check_group
+from autotune.targets.device.buffers import GuardedBuffer
 from autotune.targets.device.cache import cache_flusher, warm_cache_remark
 from autotune.targets.device.checks import Checker
 from autotune.targets.device.data import Data, buffer_shapes, load_data
@@ -70,7 +71,9 @@ class KernelBackend(Backend, ABC, Generic[ProgramT]):
         """The kernels of this configuration, as launches name them."""
 
     @abstractmethod
-    def _kernel(self, built: Built[ProgramT], launch: Launch) -> Kernel: ...
+    def _kernel(
+        self, built: Built[ProgramT], launch: Launch, buffers: Mapping[str, GuardedBuffer]
+    ) -> Kernel: ...
 
     @abstractmethod
     def _types_may_vary(self, launch: Launch) -> bool:
@@ -275,7 +278,7 @@ class KernelBackend(Backend, ABC, Generic[ProgramT]):
                 f"there is no kernel `{launch.kernel}`; {suggestion(launch.kernel, known)}",
                 f"{launch.key}.kernel",
             )
-        kernel = self._kernel(built, launch)
+        kernel = self._kernel(built, launch, binder.buffers)
         binder.bind(kernel, launch)
         return BoundLaunch(launch, kernel, self._resources(built, launch))
 

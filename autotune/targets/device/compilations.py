@@ -51,6 +51,8 @@ def compilation_for(
     outside = " ".join([*options, *macros.values(), *instantiated])
     given = frozenset(re.findall(r"\b[^\W\d]\w*", outside))
     used = [(name, value) for name, value in macros.items() if may_use(source, name, given)]
+    implied = launch.implied_macros(scope).items()
+    used += [(n, macro(value)) for n, value in implied if n not in macros and n in words(source)]
     return Compilation(source, tuple(used), options, instantiated)
 
 

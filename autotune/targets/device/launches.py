@@ -1,14 +1,29 @@
 """The table of one launch, as a study or its plan function writes it."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
+from autotune.model import Value
 from autotune.study.fields import Formula, Name, Sizes, Table, parsed_by
 from autotune.study.target_table import Usage
 from autotune.targets.device.argument_forms import Argument, parse_argument, resolve_name
 from autotune.targets.device.buffer_table import BufferTable
+from autotune.targets.device.sizes import sizes
+
+
+@dataclass(frozen=True)
+class Geometry:
+    """How the work-items of one launch are arranged."""
+
+    global_size: tuple[int, ...]
+    local_size: tuple[int, ...] | None
+    shared_bytes: int = 0
+    """Local memory that the launch gives each group, without an argument for it."""
+    cluster: tuple[int, ...] | None = None
+    cooperative: bool = False
 
 
 class LaunchTable(Table):
@@ -25,6 +40,18 @@ class LaunchTable(Table):
             raise ValueError("`global` and `local` need the same number of sizes, three at most")
         return self
 
+    def geometry(self, scope: Mapping[str, Value]) -> Geometry:
+        """Raises `UndefinedError` if a size has no proper value."""
+        items = sizes(self.global_size, scope)
+        local = sizes(self.local, scope) if self.local else None
+        if local:
+            items = tuple(-(-n // group) * group for n, group in zip(items, local, strict=True))
+        return Geometry(items, local)
+
+    def implied_macros(self, scope: Mapping[str, Value]) -> Mapping[str, Value]:
+        """Macros that a source may use without the study defining them."""
+        return {}
+
     def usages(self) -> Iterator[Usage]:
         """The keys are relative to this table."""
         formulas = {
@@ -39,7 +66,7 @@ class LaunchTable(Table):
 class LaunchPlan(Table):
     """What a study's own function returns for one configuration."""
 
-    launches: list[LaunchTable] = Field(min_length=1)
+    launches: Sequence[LaunchTable] = Field(min_length=1)
     scratch: dict[Name, BufferTable] = Field(default_factory=dict)
 
 

@@ -12,7 +12,7 @@ from autotune.targets.backend import Assignment, Rejection
 from autotune.targets.device.argument_forms import Argument
 from autotune.targets.device.argument_values import ArgumentValue, value_of
 from autotune.targets.device.compilations import Compilation, compilation_for
-from autotune.targets.device.launches import LaunchPlan, LaunchTable, resolve_names
+from autotune.targets.device.launches import Geometry, LaunchTable, resolve_names
 from autotune.targets.device.sizes import sizes
 from autotune.targets.device.table import KernelTable
 
@@ -22,10 +22,17 @@ class Launch:
     key: str
     compilation: Compilation
     kernel: str
-    global_size: tuple[int, ...]
-    local_size: tuple[int, ...] | None
+    geometry: Geometry
     args: Sequence[tuple[Argument, ArgumentValue]]
     timed: bool = True
+
+    @property
+    def global_size(self) -> tuple[int, ...]:
+        return self.geometry.global_size
+
+    @property
+    def local_size(self) -> tuple[int, ...] | None:
+        return self.geometry.local_size
 
 
 @dataclass(frozen=True)
@@ -53,7 +60,7 @@ def plan(assignment: Assignment, table: KernelTable, config: Config, input: int)
         offered = {**given, "config": dict(config), "device": _namespace(assignment.device)}
         returned = functions.call(table.plan, assignment.folder, key, offered)
         try:
-            made = LaunchPlan.read(
+            made = table.plan_type.read(
                 {"launches": returned} if isinstance(returned, list) else returned
             )
         except StudyError as error:
@@ -87,9 +94,5 @@ def _namespace(device: Device) -> SimpleNamespace:
 def _launch(
     key: str, table: LaunchTable, compilation: Compilation, scope: Mapping[str, Value]
 ) -> Launch:
-    items = sizes(table.global_size, scope)
-    local = sizes(table.local, scope) if table.local else None
-    if local:
-        items = tuple(-(-n // group) * group for n, group in zip(items, local, strict=True))
     args = [(argument, value_of(argument, scope)) for argument in table.args]
-    return Launch(key, compilation, table.kernel, items, local, args, table.timed)
+    return Launch(key, compilation, table.kernel, table.geometry(scope), args, table.timed)

@@ -1,9 +1,9 @@
 """The keys that the table of any kernel target has: sources, buffers and launches."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import ConfigDict, Field, model_validator
 
@@ -15,7 +15,7 @@ from autotune.study.inactive import fill_active
 from autotune.study.schema import Spec
 from autotune.study.target_table import TIMES, NamedFile, TargetTable, Usage
 from autotune.targets.device.buffer_table import BufferTable
-from autotune.targets.device.launches import LaunchTable, resolve_names
+from autotune.targets.device.launches import LaunchPlan, LaunchTable, resolve_names
 from autotune.targets.device.sources import read_sources
 from autotune.targets.functions import files_named, function_name
 
@@ -44,6 +44,7 @@ def _allow_a_plan_as_launches(schema: dict[str, Any]) -> None:
 class KernelTable(TargetTable):
     model_config = ConfigDict(json_schema_extra=_allow_a_plan_as_launches)
     export_keys = ("flags",)
+    plan_type: ClassVar[type[LaunchPlan]] = LaunchPlan
 
     source: Annotated[tuple[str, ...], parsed_by(_sources, str | list[str])]
     options: Flags = ()
@@ -53,7 +54,7 @@ class KernelTable(TargetTable):
     reference: Text
     compare: Function | None = None
     buffers: dict[Name, BufferTable]
-    launches: list[LaunchTable] = Field(default_factory=list)
+    launches: Sequence[LaunchTable] = Field(default_factory=list)
     plan: Function | None = None
     flags: Flags = ()
     cache: Literal["warm", "cold"] = "warm"

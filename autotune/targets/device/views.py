@@ -103,7 +103,8 @@ class Viewer:
             self._traces[compilation] = self.trace(compilation, {})
         if (trace := self._traces[compilation]) is None:
             return None
-        return self._views.setdefault((compilation, launch.kernel), View(trace, launch.kernel))
+        function = self._table.function_of(launch.kernel)
+        return self._views.setdefault((compilation, launch.kernel), View(trace, function))
 
     def trace(self, compilation: Compilation, varying: Mapping[str, Sequence[str]]) -> Trace | None:
         if self.is_out_of_time:
@@ -132,4 +133,4 @@ class Viewer:
 def outline(launch: Launch) -> str:
     args = [argument.text if value is None else value for argument, value in launch.args]
     options = for_the_compiler(launch.compilation.options)
-    return repr((launch.kernel, launch.global_size, launch.local_size, args, options))
+    return repr((launch.kernel, launch.geometry, args, options))

@@ -1,12 +1,14 @@
 """An `[opencl]` study inside a worker."""
 
 import warnings
+from collections.abc import Mapping
 from functools import cached_property
 
 import pyopencl as cl
 
 from autotune.targets.backend import Assignment, Watchdog
 from autotune.targets.device.backend import KernelBackend
+from autotune.targets.device.buffers import GuardedBuffer
 from autotune.targets.device.plans import Launch
 from autotune.targets.device.programs import Built, Programs
 from autotune.targets.opencl.checker import OpenCLChecker
@@ -48,7 +50,9 @@ class OpenCLBackend(KernelBackend[cl.Program]):
         names = str(built.program.get_info(cl.program_info.KERNEL_NAMES)).split(";")
         return [name.removesuffix(built.suffix) for name in names if name.endswith(built.suffix)]
 
-    def _kernel(self, built: Built[cl.Program], launch: Launch) -> OpenCLKernel:
+    def _kernel(
+        self, built: Built[cl.Program], launch: Launch, buffers: Mapping[str, GuardedBuffer]
+    ) -> OpenCLKernel:
         kernel = cl.Kernel(built.program, launch.kernel + built.suffix)
         signature = self._signatures.get(launch, kernel, built.suffix)
         return OpenCLKernel(self._queue, kernel, signature, launch, self._assignment.device)

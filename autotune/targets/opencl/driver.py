@@ -24,4 +24,4 @@ def _adapt_environment(environment: dict[str, str], work: Path) -> None:
         environment["CUDA_CACHE_PATH"] = str(work / "driver-cache")
 
 
-OPENCL = Driver(_list_devices, _adapt_environment, load=_list_devices)
+OPENCL = Driver("OpenCL", _list_devices, _adapt_environment, load=_list_devices)

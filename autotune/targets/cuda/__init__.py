@@ -1,0 +1,1 @@
+"""CUDA kernels, built by NVRTC and launched through the driver API."""

@@ -1,0 +1,109 @@
+"""A `[cuda]` study inside a worker. Only a worker that measures opens the device."""
+
+from collections.abc import Mapping
+from functools import cached_property
+
+from autotune.errors import StudyError
+from autotune.targets.backend import Assignment, Watchdog
+from autotune.targets.cuda.buffers import CudaBuffer
+from autotune.targets.cuda.calls import CudaError
+from autotune.targets.cuda.check_source import checks_for
+from autotune.targets.cuda.checker import CudaChecker
+from autotune.targets.cuda.compiler import CudaCompiler
+from autotune.targets.cuda.cubin import Cubin
+from autotune.targets.cuda.devices import driver_version, open_device
+from autotune.targets.cuda.kernels import CudaKernel
+from autotune.targets.cuda.modules import Module, Modules
+from autotune.targets.cuda.stream import Stream
+from autotune.targets.cuda.table import CudaTable
+from autotune.targets.cuda.toolkit import require_toolkit
+from autotune.targets.device.backend import KernelBackend
+from autotune.targets.device.buffers import GuardedBuffer
+from autotune.targets.device.plans import Launch
+from autotune.targets.device.programs import Built, Programs
+from autotune.targets.device.signatures import all_macros
+from autotune.targets.device.text import words
+from autotune.targets.device.type_dependencies import dependencies_of
+
+
+class CudaBackend(KernelBackend[Cubin]):
+    driver_error = CudaError
+
+    def __init__(self, assignment: Assignment, table: CudaTable, watchdog: Watchdog) -> None:
+        super().__init__(assignment, table, watchdog)
+        self._constants = table.constants
+        self._architecture = int(assignment.device.limits["compute_capability"])
+        self._modules = Modules()
+
+    def connect(self) -> None:
+        _ = self._stream
+
+    @cached_property
+    def _programs(self) -> Programs[Cubin]:
+        compiler = CudaCompiler(self._architecture, self._assignment.work)
+        return Programs(compiler, self._assignment, self._watchdog, hand_over=True)
+
+    @cached_property
+    def _stream(self) -> Stream:
+        with self._setting_up():
+            open_device(self._assignment.device)
+            require_toolkit(driver_version(), self._architecture)
+            return Stream()
+
+    @cached_property
+    def _checker(self) -> CudaChecker:
+        stream = self._stream
+        checks = checks_for(self._table.buffers[name].dtype for name in self._table.outputs)
+        self._programs.build_ahead([checks], alone=True)  # The other workers then load this.
+        cubin = self._programs.get(checks, alone=True, from_source=False).program
+        return CudaChecker(stream, Module(cubin.image))
+
+    def _kernel_names(self, built: Built[Cubin]) -> list[str]:
+        names = built.program.kernels
+        return [name.removesuffix(built.suffix) for name in names if name.endswith(built.suffix)]
+
+    def _kernel(
+        self, built: Built[Cubin], launch: Launch, buffers: Mapping[str, GuardedBuffer]
+    ) -> CudaKernel:
+        cubin = built.program
+        module = self._modules.get(cubin.image)
+        for name, buffer in self._constants.items():
+            self._fill_constant(module, cubin, name, buffers[buffer])
+        compiled = cubin.kernels[launch.kernel + built.suffix]
+        return CudaKernel(self._stream, module, compiled, launch, self._assignment.device)
+
+    def _fill_constant(
+        self, module: Module, cubin: Cubin, name: str, buffer: GuardedBuffer
+    ) -> None:
+        assert isinstance(buffer, CudaBuffer)
+        key = f"{self._table.key}.constants.{name}"
+        if name not in cubin.symbols:
+            # Another source or another configuration may be the one that has it.
+            sources = self._assignment.sources.values()
+            if sources and not any(name.rpartition("::")[2] in words(text) for text in sources):
+                raise StudyError("the source declares no such __constant__ variable", key)
+            return
+        address, size = module.variable(cubin.symbols[name])
+        if buffer.nbytes > size:
+            raise StudyError(
+                f"`{buffer.name}` has {buffer.nbytes:,} bytes, but `{name}` holds {size:,}", key
+            )
+        self._stream.copy(address, buffer.address, buffer.nbytes)
+
+    def _resources(self, built: Built[Cubin], launch: Launch) -> Mapping[str, float]:
+        compiled = built.program.kernels[launch.kernel + built.suffix]
+        return {
+            "registers": compiled.registers,
+            "spill_bytes": compiled.spill_bytes,
+            "shared_bytes": compiled.shared_bytes + launch.geometry.shared_bytes,
+        }
+
+    def _types_may_vary(self, launch: Launch) -> bool:
+        compilation = launch.compilation
+        macros = all_macros(compilation)
+        dependencies = dependencies_of(compilation.source, frozenset(self._programs.headers))
+        deciding = dependencies.of_kernel(self._table.function_of(launch.kernel), macros)
+        return bool(macros.keys() & {*deciding, *words(launch.kernel)})
+
+    def _finish(self) -> None:
+        self._stream.finish()

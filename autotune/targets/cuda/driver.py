@@ -1,0 +1,36 @@
+"""CUDA as a driver: how a worker is started for it, and how that worker lists the devices."""
+
+from contextlib import suppress
+from importlib import import_module
+from pathlib import Path
+
+from autotune.errors import AutotuneError
+from autotune.model import Device
+from autotune.targets.base import Driver
+
+MISSING_EXTRA = (
+    "a CUDA study needs NVIDIA's Python packages, which bring the compiler too. "
+    "Install them with: pip install 'opencl-autotune[cuda]'"
+)
+
+
+def _load() -> None:
+    """This does not start the driver, which a builder never needs."""
+    with suppress(ImportError):  # Listing the devices reports it.
+        import_module("autotune.targets.cuda.backend")
+
+
+def _list_devices() -> list[Device]:
+    try:
+        from autotune.targets.cuda.devices import list_devices
+    except ImportError:
+        raise AutotuneError(MISSING_EXTRA) from None
+    return list_devices()
+
+
+def _adapt_environment(environment: dict[str, str], work: Path) -> None:
+    # Without this, importing numpy starts a spinning thread for every core in each worker.
+    environment.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
+
+
+CUDA = Driver("CUDA", _list_devices, _adapt_environment, _load)
