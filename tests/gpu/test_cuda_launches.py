@@ -4,8 +4,6 @@ import pytest
 
 from autotune.errors import StudyError
 
-pytestmark = pytest.mark.gpu
-
 DOUBLED = "def right(x): return {'y': 2 * x}"
 REVERSED = "def right(x): return {'y': x[::-1]}"
 
@@ -64,9 +62,10 @@ def test_a_kernel_for_kernel_tuner_runs_as_it_is(cuda_worker):
     #error
     #endif
     __global__ void k(float *y, float *x) {
-        for (int i = blockIdx.x * block_size_x + threadIdx.x; i < 4096; i += grid_size_x * block_size_x)
+        const int step = grid_size_x * block_size_x;
+        for (int i = blockIdx.x * block_size_x + threadIdx.x; i < 4096; i += step)
             y[i * block_size_y] = 2 * x[i];
-    }""".replace("i += grid_size_x * block_size_x", "\ni += grid_size_x * block_size_x")
+    }"""
     text = study('problem_size = "n", grid_div_x = [256, "P"]', "[1, 4]")
     sample = passes(cuda_worker(source, text, DOUBLED).first({"P": 4}))
     assert sample.measurements["work_groups"] == 4
@@ -128,9 +127,10 @@ def test_blocks_of_a_cluster_read_each_others_shared_memory(cuda_worker, card):
         const int first = blockIdx.x * 64, other = (blockIdx.x ^ 1) * 64;
         kept[threadIdx.x] = x[other + threadIdx.x];
         cluster.sync();
-        y[first + threadIdx.x] = 2 * cluster.map_shared_rank(kept, cluster.block_rank() ^ 1)[threadIdx.x];
+        const float *theirs = cluster.map_shared_rank(kept, cluster.block_rank() ^ 1);
+        y[first + threadIdx.x] = 2 * theirs[threadIdx.x];
         cluster.sync();
-    }""".replace("2 * cluster", "2 *\ncluster")
+    }"""
     text = study('grid = 64, block = 64, cluster = "P"', "[2, 3, 16, 64]")
     worker = cuda_worker(source, text, DOUBLED)
     passes(worker.first({"P": 2}))
