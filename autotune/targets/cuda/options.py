@@ -1,0 +1,50 @@
+"""Turns a study's options, which are often copied from a command line of nvcc, into NVRTC's."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from autotune.targets.device.options import without_folders
+
+_TAKES_A_VALUE = re.compile(
+    r"-[DUOx]|--?(arch|gpu-architecture|code|gpu-code|gencode|generate-code|std|maxrregcount|ftz"
+    r"|fmad|prec-div|prec-sqrt|Xptxas|ptxas-options|Xcompiler|compiler-options|Xcudafe|ccbin"
+    r"|include|pre-include|define-macro|undefine-macro|diag-suppress|dopt|optimize|rdc|Werror)"
+)
+_WITHOUT_EFFECT = re.compile(
+    r"-O=?\d|-[gc]|-m64|-x=cu|-W.*|--?(optimize|Xcompiler|compiler-options|Xcudafe|ccbin)=.*"
+    r"|--?(code|gpu-code|rdc|relocatable-device-code)=.*|--?(cubin|ptx|dc|res(ource)?-usage)"
+    r"|--?(expt-relaxed-constexpr|(expt-)?extended-lambda)"
+)
+"""These concern host code or the files that nvcc writes, or NVRTC always behaves as they ask."""
+_ARCHITECTURE = re.compile(r"--?(?:arch|gpu-architecture|gencode|generate-code)=(.*)")
+
+
+def nvrtc_options(options: Sequence[str], architecture: str) -> list[str]:
+    """`architecture`, such as `sm_90`, holds unless the options name one."""
+    kept, named = [], []
+    for option in _joined(without_folders(options)):
+        if found := _ARCHITECTURE.fullmatch(option):
+            variants = re.findall(r"(?:sm|compute)_(\d+[af]?)", found[1])
+            if "code" in option.partition("=")[0]:  # A build for many cards lists them all.
+                variants = [v for v in variants if _number(v) == _number(architecture)]
+            named += variants
+        elif found := re.fullmatch(r"--?(?:Xptxas|ptxas-options)=(.*)", option):
+            kept += [f"--ptxas-options={part}" for part in re.split(r"[,\s]+", found[1]) if part]
+        elif re.fullmatch(r"--?std=c\+\+(03|11)", option):
+            kept.append("-std=c++14")  # The templates that describe a signature need it.
+        elif not _WITHOUT_EFFECT.fullmatch(option):
+            kept.append(option)
+    return [f"-arch=sm_{named[-1]}" if named else f"-arch={architecture}", *dict.fromkeys(kept)]
+
+
+def _number(architecture: str) -> str:
+    return re.sub(r"\D", "", architecture)
+
+
+def _joined(options: Sequence[str]) -> Iterator[str]:
+    """Gives each option as one word with its value, since NVRTC reads nothing else."""
+    words = iter(re.findall(r'(?:"[^"]*"|\S)+', " ".join(options)))
+    for word in words:
+        if _TAKES_A_VALUE.fullmatch(word):
+            word += ("" if word in ("-D", "-U") else "=") + next(words, "")
+        yield word if word.startswith("-D") else word.replace('"', "")
