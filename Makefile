@@ -6,7 +6,7 @@ BIN := $(VENV)/bin
 # earlier releases.
 SLOW := tests/workers tests/studies tests/trust tests/promises
 
-.PHONY: setup demo test test-slow test-wine lint
+.PHONY: setup demo test test-slow test-wine test-gpu lint
 
 setup: $(VENV)/installed
 
@@ -17,7 +17,7 @@ $(VENV)/installed-for-demo: pyproject.toml
 
 $(VENV)/installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/python -m pip install --quiet --editable '.[pocl,dev]'
+	$(BIN)/python -m pip install --quiet --editable '.[pocl,cuda,dev]'
 	touch $@ $(VENV)/installed-for-demo
 
 demo: $(VENV)/installed-for-demo
@@ -28,6 +28,9 @@ test: setup
 
 test-slow: setup
 	$(BIN)/pytest -q -n 2 $(SLOW)
+
+test-gpu: setup
+	$(BIN)/pytest -q -rs -m gpu
 
 test-wine: setup
 	PYTHON=$(BIN)/python tests/windows/wine.sh

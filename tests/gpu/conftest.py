@@ -8,7 +8,6 @@ import pytest
 
 from autotune.api.loading import load_study
 from autotune.api.setup import _assignment
-from autotune.errors import AutotuneError
 from autotune.model import Config, Request
 from autotune.study.case import Case
 from autotune.targets import functions, registry
@@ -16,12 +15,9 @@ from autotune.targets.cuda.driver import CUDA
 from autotune.workers.child import Service
 
 
-@pytest.fixture(scope="session", autouse=True)
+@pytest.fixture(scope="session")
 def card():
-    try:
-        return CUDA.list_devices()[0]
-    except AutotuneError as error:
-        pytest.skip(f"no CUDA device: {error}")
+    return CUDA.list_devices()[0]
 
 
 class Worker:

@@ -4,6 +4,8 @@ import pytest
 
 from autotune.errors import StudyError
 
+pytestmark = pytest.mark.gpu
+
 DOUBLED = "def right(x): return {'y': 2 * x}"
 REVERSED = "def right(x): return {'y': x[::-1]}"
 

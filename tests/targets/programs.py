@@ -45,6 +45,9 @@ class Bench:
     def expect(self, activity, seconds):
         pass
 
+    def uses_merged_build(self):
+        pass
+
     @spares_children
     def build(self, *values):
         return self.backend.build([Config({"k": k}) for k in values], alone=False)

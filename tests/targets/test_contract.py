@@ -50,6 +50,20 @@ EXAMPLES = {
         },
         "-Dk=2",
     ),
+    "cuda": Example(
+        {
+            "study.toml": f"""{SPACE}[cuda]
+                source = "count.cu"
+                reference = "baseline"
+                buffers.y = {{ dtype = "uint32", shape = 8, role = "output" }}
+                launches = [{{ kernel = "count", grid = 1, block = 8, args = ["y"] }}]""",
+            "count.cu": KERNEL.replace("__kernel", "__global__")
+            .replace("__global uint", "uint")
+            .replace("uint", "unsigned")
+            .replace("get_global_id(0)", "threadIdx.x"),
+        },
+        "-Dk=2",
+    ),
     "command": Example(
         {
             "study.toml": f"""{SPACE}[command]
@@ -86,6 +100,7 @@ EXAMPLES = {
         "k:=2",
     ),
 }
+MARKS = {"cuda": pytest.mark.gpu}
 
 
 @dataclass(frozen=True)
@@ -105,10 +120,11 @@ def _formula_is_registered():
 
 
 def run(study):
-    return autotune.run(study, strategy="exhaustive", device="cpu")
+    device = None if "[cuda]" in study.read_text() else "cpu"
+    return autotune.run(study, strategy="exhaustive", device=device)
 
 
-@pytest.fixture(scope="module", params=EXAMPLES)
+@pytest.fixture(scope="module", params=[pytest.param(key, marks=MARKS.get(key, ())) for key in EXAMPLES])
 def tuned(request, tmp_path_factory):
     folder, example = tmp_path_factory.mktemp(request.param), EXAMPLES[request.param]
     for name, text in example.files.items():

@@ -45,7 +45,7 @@ class CudaCompiler:
         found = kernels_in(output.image, output.log)
         kernels = {source_name(symbol): kernel for symbol, kernel in found.items()}
         for name, symbol, types in zip(
-            compilation.instantiated, output.symbols, output.symbols[len(pointers) :]
+            compilation.instantiated, output.symbols, output.symbols[len(pointers) :], strict=False
         ):
             kernels[name] = replace(
                 found[symbol], signature=signature_from(types, compilation.source, name)

@@ -31,7 +31,8 @@ class Modules:
         self._loaded: dict[bytes, Module] = {}
 
     def get(self, image: bytes) -> Module:
-        module = self._loaded[image] = self._loaded.pop(image, None) or Module(image)
+        module = self._loaded.pop(image) if image in self._loaded else Module(image)
+        self._loaded[image] = module
         if len(self._loaded) > KEPT_LOADED:
             del self._loaded[next(iter(self._loaded))]
         return module

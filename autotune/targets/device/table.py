@@ -116,6 +116,10 @@ class KernelTable(TargetTable):
     def outputs(self) -> list[str]:
         return [name for name, b in self.buffers.items() if b.role in ("output", "inout")]
 
+    def as_written(self, data: Mapping[str, Any]) -> Mapping[str, Any]:
+        """Stating the default cache, to silence the warning about it, must not restart a study."""
+        return {key: value for key, value in data.items() if (key, value) != ("cache", "warm")}
+
     def macros(self, config: Mapping[str, Value], constants: Mapping[str, Value]) -> dict[str, str]:
         """The parameters and `defines`, spelled as C. An inactive parameter stays undefined."""
         defined = {**config, **fill_active(self.defines, {**constants, **config})}
