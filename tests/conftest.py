@@ -12,10 +12,24 @@ import psutil
 import pytest
 from hypothesis import settings
 
+from autotune.errors import AutotuneError
+from autotune.targets.cuda.driver import CUDA
+
 settings.register_profile("quick", max_examples=150, derandomize=True, deadline=None, database=None)
 settings.load_profile("quick")
 
 SYSTEM_POCL = Path("/etc/OpenCL/vendors/pocl.icd")
+
+
+def pytest_collection_modifyitems(items):
+    """Skip the tests that need an NVIDIA card where there is none, and say why."""
+    marked = [item for item in items if item.get_closest_marker("gpu")]
+    try:
+        if marked:
+            CUDA.list_devices()
+    except AutotuneError as error:
+        for item in marked:
+            item.add_marker(pytest.mark.skip(reason=str(error)))
 
 
 @pytest.fixture(scope="session", autouse=True)
