@@ -124,7 +124,9 @@ def run(study):
     return autotune.run(study, strategy="exhaustive", device=device)
 
 
-@pytest.fixture(scope="module", params=[pytest.param(key, marks=MARKS.get(key, ())) for key in EXAMPLES])
+@pytest.fixture(
+    scope="module", params=[pytest.param(key, marks=MARKS.get(key, ())) for key in EXAMPLES]
+)
 def tuned(request, tmp_path_factory):
     folder, example = tmp_path_factory.mktemp(request.param), EXAMPLES[request.param]
     for name, text in example.files.items():

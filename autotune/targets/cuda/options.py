@@ -16,6 +16,7 @@ _WITHOUT_EFFECT = re.compile(
     r"|--?(expt-relaxed-constexpr|(expt-)?extended-lambda)"
 )
 """These concern host code or the files that nvcc writes, or NVRTC always behaves as they ask."""
+_DEFINE = re.compile(r"(?:-D|--define-macro=)([^=]+)(=?)(.*)")
 _ARCHITECTURE = re.compile(r"--?(?:arch|gpu-architecture|gencode|generate-code)=(.*)")
 
 
@@ -23,6 +24,8 @@ def nvrtc_options(options: Sequence[str], architecture: str) -> list[str]:
     """`architecture`, such as `sm_90`, holds unless the options name one."""
     kept, named = [], []
     for option in _joined(without_folders(options)):
+        if _DEFINE.fullmatch(option):
+            continue
         if found := _ARCHITECTURE.fullmatch(option):
             variants = re.findall(r"(?:sm|compute)_(\d+[af]?)", found[1])
             if "code" in option.partition("=")[0]:  # A build for many cards lists them all.
@@ -35,6 +38,12 @@ def nvrtc_options(options: Sequence[str], architecture: str) -> list[str]:
         elif not _WITHOUT_EFFECT.fullmatch(option):
             kept.append(option)
     return [f"-arch=sm_{named[-1]}" if named else f"-arch={architecture}", *dict.fromkeys(kept)]
+
+
+def macros_in(options: Sequence[str]) -> dict[str, str]:
+    """Those of `-D` are defined in the text, like the parameters, after the toolkit's headers."""
+    found = filter(None, map(_DEFINE.fullmatch, _joined(without_folders(options))))
+    return {one[1]: one[3] if one[2] else "1" for one in found}
 
 
 def _number(architecture: str) -> str:

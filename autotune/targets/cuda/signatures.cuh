@@ -1,5 +1,6 @@
 // Describes a kernel's parameters as numbers, which signatures.py reads from a mangled name.
 // Every name has a prefix, because a study's options may define any short name as a macro.
+#pragma once
 namespace autotune_types {
 template <unsigned long long...> struct at_list {};
 template <class> __device__ char at_signature;
@@ -48,15 +49,18 @@ template <int at_low, int at_high> struct at_value {
   __device__ operator at_T() const;
 };
 struct at_anything { template <class at_T> __device__ operator at_T() const; };
-template <class at_T, class... at_V> __device__ auto at_try(int)
-    -> decltype(void(at_T{at_V()...}), char());
-template <class at_T, class... at_V> __device__ int at_try(...);
-template <class at_T, class... at_V> struct at_takes {
-  enum { at_yes = sizeof(at_try<at_T, at_V...>(0)) == 1 };
+template <class, class at_T, class... at_V> struct at_try { enum { at_yes = 0 }; };
+template <class at_T, class... at_V> struct at_try<decltype(void(at_T{at_V()...})), at_T, at_V...> {
+  enum { at_yes = 1 };
 };
+template <class at_T, class... at_V> using at_takes = at_try<void, at_T, at_V...>;
 // Bit 15 says that some member could not be told.
 template <bool at_more, class at_T, class... at_V> struct at_members {
-  enum { at_bits = !sizeof...(at_V) || at_takes<at_T, at_V..., at_anything>::at_yes ? 1 << 15 : 0 };
+  enum {
+    at_bits = (!sizeof...(at_V) || at_takes<at_T, at_V..., at_anything>::at_yes ||
+               at_takes<at_T, at_V..., at_value<9, 9>>::at_yes ||
+               at_takes<at_T, at_V..., at_value<12, 12>>::at_yes) << 15
+  };
 };
 #define AUTOTUNE_BIT(at_low, at_high) \
   at_takes<at_T, at_V..., at_value<at_low, at_high>>::at_yes << at_low

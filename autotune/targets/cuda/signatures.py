@@ -11,6 +11,7 @@ from importlib.resources import files
 from autotune.targets.cuda.language import function_of, parameter_lists
 from autotune.targets.device.signatures import Declaration, Element, Signature
 
+DESCRIBING_HEADER = "autotune_signatures.cuh"
 DTYPES = (
     *(None, "int8", "uint8", "int16", "uint16", "int32", "uint32", "int64", "uint64"),
     *("float16", "float32", "float64", "bfloat16", "bool"),
@@ -29,9 +30,8 @@ _IMAGE = re.compile(r"cuda(Texture|Surface)Object_t|CU(tex|surf)Object")
 
 
 @cache
-def describing_templates() -> str:
-    text = files(__package__).joinpath("signatures.cuh").read_text("utf-8")
-    return f'#line 1 "<autotune>"\n{text}'
+def describing_header() -> dict[str, str]:
+    return {DESCRIBING_HEADER: files(__package__).joinpath("signatures.cuh").read_text("utf-8")}
 
 
 def signature_expression(pointer: str) -> str:

@@ -1,6 +1,8 @@
 """Finds NVRTC and the toolkit's headers, and runs the compiler. None of this needs a driver."""
 
-from collections.abc import Sequence
+import ctypes
+import platform
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -9,6 +11,7 @@ from typing import Any
 from autotune.errors import DeviceError
 
 _INSTALL = "pip install 'opencl-autotune[cuda]'"
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 
 @dataclass(frozen=True)
@@ -63,9 +66,19 @@ def header_folders() -> tuple[Path, ...]:
     return tuple(dict.fromkeys(Path(folder) for folder in found if folder))
 
 
-def run_compiler(text: str, options: Sequence[str], expressions: Sequence[str]) -> Output:
+def target_name(architecture: int) -> str:
+    """A cubin is built for one card, so it may use the instructions that only this one has."""
+    return f"sm_{architecture}{'a' if architecture >= 90 else ''}"
+
+
+def run_compiler(
+    text: str, options: Sequence[str], headers: Mapping[str, str], expressions: Sequence[str]
+) -> Output:
+    """`headers` holds the text of those that are not files, by their names."""
     nvrtc = _nvrtc()
-    _, program = nvrtc.nvrtcCreateProgram(_bytes(text), b"<source>", 0, [], [])
+    _keep_freed_memory()
+    texts, names = list(map(_bytes, headers.values())), list(map(_bytes, headers))
+    _, program = nvrtc.nvrtcCreateProgram(_bytes(text), b"autotune.cu", len(names), texts, names)
     try:
         for expression in expressions:
             nvrtc.nvrtcAddNameExpression(program, _bytes(expression))
@@ -75,8 +88,8 @@ def run_compiler(text: str, options: Sequence[str], expressions: Sequence[str]) 
         if status != nvrtc.nvrtcResult.NVRTC_SUCCESS:
             return Output(log or status.name)
         nvrtc.nvrtcGetCUBIN(program, image := bytes(nvrtc.nvrtcGetCUBINSize(program)[1]))
-        names = (nvrtc.nvrtcGetLoweredName(program, _bytes(one))[1] for one in expressions)
-        return Output(log, image, tuple(name.decode() for name in names))
+        symbols = (nvrtc.nvrtcGetLoweredName(program, _bytes(one))[1] for one in expressions)
+        return Output(log, image, tuple(symbol.decode() for symbol in symbols))
     finally:
         nvrtc.nvrtcDestroyProgram(program)
 
@@ -88,6 +101,15 @@ def _nvrtc() -> Any:
     except ImportError as error:
         raise DeviceError(f"CUDA kernels need NVIDIA's packages; run {_INSTALL}") from error
     return nvrtc
+
+
+@cache
+def _keep_freed_memory() -> None:
+    """Otherwise each build hands its memory back, and the next one faults in every page again."""
+    if platform.libc_ver()[0] == "glibc":
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(_M_TRIM_THRESHOLD, 256 << 20)
+        mallopt(_M_MMAP_THRESHOLD, 32 << 20)
 
 
 def _install(major: int) -> str:
