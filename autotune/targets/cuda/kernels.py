@@ -20,7 +20,8 @@ from autotune.targets.cuda.cubin import CompiledKernel
 from autotune.targets.cuda.limits import grid_and_block, require_fit
 from autotune.targets.cuda.modules import Module
 from autotune.targets.cuda.stream import Parameters, Stream
-from autotune.targets.device.kernels import LocalMemory, Passed, Pointer
+from autotune.targets.device.kernels import LocalMemory, NullPointer, Passed, Pointer
+from autotune.targets.device.packing import CUDA_VECTORS
 from autotune.targets.device.plans import Launch
 
 PORTABLE_CLUSTER = 8
@@ -34,6 +35,9 @@ _HARMLESS = (
 
 class CudaKernel:
     """It serves as the event of its own last launch too."""
+
+    vector_layout = CUDA_VECTORS
+    offset_alignment = 1
 
     def __init__(
         self,
@@ -61,10 +65,13 @@ class CudaKernel:
             raise StudyError("CUDA has no such argument; give the launch `shared = bytes`")
         if isinstance(value, Pointer):
             assert isinstance(value.buffer, CudaBuffer)
-            value = np.uint64(value.buffer.address)
-        if value.nbytes != (size := self._compiled.parameter_sizes[position]):
-            raise StudyError(f"that is {value.nbytes} bytes, but the kernel takes {size}")
-        self._parameters.set(position, value.tobytes())
+            value = np.uint64(value.buffer.address + value.offset)
+        elif isinstance(value, NullPointer):
+            value = np.uint64(0)
+        content = value.tobytes() if isinstance(value, np.generic) else value
+        if len(content) != (size := self._compiled.parameter_sizes[position]):
+            raise StudyError(f"that is {len(content)} bytes, but the kernel takes {size}")
+        self._parameters.set(position, content)
 
     def require_launchable(self) -> None:
         require_fit(self._launch, self._compiled, self._device)

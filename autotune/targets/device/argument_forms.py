@@ -1,47 +1,140 @@
 """One entry of `args`: as a study writes it."""
 
+import ast
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
+from functools import cached_property, lru_cache
 
 from autotune.errors import StudyError, suggestion
+from autotune.formats.c_types import DTYPES
 from autotune.model import spell
 from autotune.study.expression import RESERVED, Expression
-from autotune.targets.device.buffer_table import dtype_named
+from autotune.targets.device.compound_forms import (
+    TYPE_NAMES,
+    Form,
+    Number,
+    expressions_in,
+    parse_form,
+)
+
+NULL = "NULL"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Argument:
-    """A buffer's name, or a value of some `kind`: a dtype, or `local` for so many bytes.
-
-    The kind `number` is a scalar that takes the type which the kernel declares.
-    """
-
     text: str
     kind: str = "buffer"
+    """`buffer`, `offset`, `null`, `local`, `compound`, a scalar's dtype, or `number` for a scalar
+    that takes the type which the kernel declares."""
     value: Expression | None = None
+    """The scalar, the bytes of local memory, or the elements of an offset."""
+    buffer: str | None = None
+    """The name of the buffer that the kernel reaches through this argument."""
+    form: Form | None = None
+    """The parts of a compound."""
 
     def expressions(self) -> Iterator[Expression]:
         if self.value:
             yield self.value
+        if self.form:
+            yield from expressions_in(self.form)
+
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        """The parameters and problem values that it uses."""
+        return tuple(sorted({name for one in self.expressions() for name in one.names}))
 
 
 def parse_argument(raw: object) -> Argument:
-    text = spell(raw) if isinstance(raw, bool) else str(raw).strip()
-    if (call := re.fullmatch(r"(\w+)\s*\((.*)\)", text, re.DOTALL)) and call[1] not in RESERVED:
-        kind = "local" if call[1] == "local" else dtype_named(call[1])
-        return Argument(text, kind, Expression(call[2]))
-    if text.isidentifier() and not isinstance(raw, bool):
-        return Argument(text)
-    return Argument(text, "number", Expression(text))
+    if isinstance(raw, bool):
+        return Argument(spell(raw), "number", Expression(spell(raw)))
+    return _parsed(_text(raw))
 
 
 def resolve_name(argument: Argument, buffers: Collection[str], values: Collection[str]) -> Argument:
-    """A bare name is a buffer or, failing that, a parameter or a problem value."""
-    name = argument.text
-    if argument.kind != "buffer" or name in buffers:
+    """A bare name is a buffer or, failing that, a parameter, a problem value or `NULL`."""
+    name = argument.buffer
+    if argument.kind in ("number", "compound"):
+        _refuse_buffers_in(argument, buffers, values)
+    if name is None or name in buffers:
         return argument
-    if name not in values:
-        known = [*buffers, *(value for value in values if value.isidentifier())]
-        raise StudyError(f"unknown buffer or value `{name}`; {suggestion(name, known)}")
-    return Argument(name, "number", Expression(name))
+    if argument.kind != "buffer":
+        hint = suggestion(name, buffers)
+        raise StudyError(f"unknown buffer `{name}` in `{argument.text}`; {hint}")
+    if name in values:
+        return Argument(name, "number", Expression(name))
+    if name == NULL:
+        return Argument(name, "null")
+    known = [*buffers, *(value for value in values if value.isidentifier())]
+    is_null = name.lower() in ("null", "nullptr", "none")
+    hint = f"a null pointer is written {NULL}" if is_null else suggestion(name, known)
+    raise StudyError(f"unknown buffer or value `{name}`; {hint}")
+
+
+def _refuse_buffers_in(
+    argument: Argument, buffers: Collection[str], values: Collection[str]
+) -> None:
+    for name in argument.names:
+        if name in buffers and name not in values:
+            advice = (
+                "a struct cannot hold a pointer, so give the buffer as an argument of its own"
+                if argument.form
+                else f"a pointer into it is written offset({name}, elements)"
+            )
+            raise StudyError(f"`{argument.text}` uses the buffer `{name}` as a number; {advice}")
+
+
+def _text(raw: object) -> str:
+    if isinstance(raw, list | tuple):
+        return f"[{', '.join(map(_text, raw))}]"
+    return str(raw).replace("\N{NO-BREAK SPACE}", " ").strip()
+
+
+@lru_cache(maxsize=1024)
+def _parsed(text: str) -> Argument:
+    """A plan function gives the same few texts for every trial."""
+    if text.isidentifier():
+        return Argument(text, buffer=text)
+    call = re.fullmatch(r"(\w+)\s*\((.*)\)", text, re.DOTALL)
+    match node := _tree(text):
+        case ast.Call(ast.Name(name)) if name in _CALLS:
+            return _CALLS[name](text, node)
+        case ast.Call(ast.Name(name)) if name not in RESERVED:
+            if name not in TYPE_NAMES:
+                hint = suggestion(name, [*TYPE_NAMES, *_CALLS])
+                raise StudyError(f"unknown type `{name}`; {hint}")
+            form = parse_form(node)
+            is_number = isinstance(form, Number) and not form.is_bits
+            is_complex = DTYPES.get(name, "").startswith("complex") and len(node.args) == 1
+            if call and (is_number or is_complex):
+                return Argument(text, DTYPES[name], Expression(call[2].rstrip().rstrip(",")))
+            return Argument(text, "compound", form=form)
+        case ast.List() | ast.Tuple() | ast.Set() | ast.BinOp(ast.List()):
+            return Argument(text, "compound", form=parse_form(node))
+    return Argument(text, "number", Expression(text))
+
+
+def _tree(text: str) -> ast.expr | None:
+    """None if it is not Python's syntax, in which case `Expression` says what is amiss."""
+    try:
+        return ast.parse(f"({text}\n)", mode="eval").body
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return None
+
+
+def _local(text: str, call: ast.Call) -> Argument:
+    if len(call.args) != 1 or call.keywords:
+        raise StudyError(f"`{text}` must give one size in bytes, as in local(4 * WG)")
+    return Argument(text, "local", Expression(ast.unparse(call.args[0])))
+
+
+def _offset(text: str, call: ast.Call) -> Argument:
+    match call:
+        case ast.Call(_, [ast.Name(buffer), elements], []):
+            return Argument(text, "offset", Expression(ast.unparse(elements)), buffer)
+    raise StudyError(f"`{text}` must give a buffer and a number of elements, as in offset(x, 64)")
+
+
+_CALLS: dict[str, Callable[[str, ast.Call], Argument]] = {"local": _local, "offset": _offset}
+"""The parser of each form that is not a type. It is given the entry's text and its tree."""

@@ -6,11 +6,13 @@ A driver checks a scalar's size at most, so it takes an int for a float without 
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
+from itertools import groupby
 from typing import Any
 
 import numpy as np
 
 from autotune.errors import StudyError
+from autotune.formats.c_types import vector_name
 from autotune.targets.device.argument_forms import Argument
 from autotune.targets.device.buffers import GuardedBuffer
 from autotune.targets.device.signatures import Declaration, Element
@@ -18,6 +20,9 @@ from autotune.targets.device.signatures import Declaration, Element
 
 class MisfitError(StudyError):
     """The kernel cannot take an argument. The message says how to mend that."""
+
+    depends_on: tuple[str, ...] = ()
+    """The parameters and problem values with whose other values the argument may fit."""
 
 
 @dataclass(frozen=True)
@@ -29,15 +34,18 @@ class Doubt:
     """Otherwise a result that an independent reference passes shows that it is meant."""
 
 
-_UNKNOWN = Doubt("has a type that the compiler would not describe, so it is not checked")
+UNKNOWN = Doubt("has a type that the compiler would not describe, so it is not checked")
+
+
+_DECLARED_AS = {"buffer": "buffer", "offset": "buffer", "null": "buffer", "local": "local"}
+"""The kind of declaration that takes each kind of argument. Any other is passed by value."""
 
 
 def require_kind(declared: Declaration, argument: Argument) -> None:
-    given = argument.kind if argument.kind in ("buffer", "local") else "scalar"
-    if given != declared.kind:
+    if _DECLARED_AS.get(argument.kind, "scalar") != declared.kind:
         fixes = {
-            "scalar": _scalar_fix(declared.element),
-            "buffer": "pass a buffer's name",
+            "scalar": value_fix(declared.element),
+            "buffer": "pass a buffer's name, offset(buffer, elements) or NULL",
             "local": "pass local(bytes)",
             "image": "a study cannot pass images or samplers, so use a buffer",
         }
@@ -46,12 +54,16 @@ def require_kind(declared: Declaration, argument: Argument) -> None:
 
 def converted(declared: Declaration | None, number: np.generic) -> np.generic:
     """Gives a scalar without a type the declared one. Raises `MisfitError` if it does not fit."""
-    element, value = declared.element if declared else None, number.item()
+    element = declared.element if declared else None
     if element is None:
         raise MisfitError("the driver does not tell its type, so give that, as in int32(…)")
     if element.dtype is None or element.width > 1:
-        raise MisfitError(_scalar_fix(element))
-    dtype = np.dtype(element.dtype)
+        raise MisfitError(value_fix(element))
+    return as_dtype(number, np.dtype(element.dtype))
+
+
+def as_dtype(number: np.generic, dtype: np.dtype[Any]) -> np.generic:
+    value = number.item()
     if dtype.kind in "iu" and not float(value).is_integer():
         raise MisfitError(f"{value} is not a whole number")
     with suppress(ArithmeticError), np.errstate(over="raise"):
@@ -61,25 +73,30 @@ def converted(declared: Declaration | None, number: np.generic) -> np.generic:
     raise MisfitError(f"{dtype} cannot hold {value}")
 
 
+def sign_doubt(value: np.generic, dtype: str) -> Doubt | None:
+    """`dtype` differs from that of the value in its sign at most."""
+    if value.dtype.kind in "iu" and (arrives := value.view(dtype).item()) != value.item():
+        return Doubt(f"cannot hold {value}, which arrives as {arrives}", always_warns=True)
+    return None
+
+
 def scalar_doubt(declared: Declaration, value: np.generic) -> Doubt | None:
     """Raises `MisfitError` if the kernel would read the bytes as another number."""
     element, given = declared.element, value.dtype
     if element is None:
-        return _UNKNOWN if declared.is_alias else None
+        return UNKNOWN if declared.is_alias else None
     part = value.real.dtype
     if element.dtype is None:
-        fits = _may_be_member(element, part) or _are_packed(element, part)
+        fits = may_be_member(element, part) or _are_packed(element, part)
+        if element.layout and part.kind == "f":
+            fits = element.layout[0].dtype == part.name
     elif element.width > 1:
         fits = np.dtype(element.dtype) == part or _are_packed(element, part)
     else:
-        fits = _alike(np.dtype(element.dtype), given)
+        fits = alike(np.dtype(element.dtype), given)
     if not fits or element.size != given.itemsize:
-        raise MisfitError(_scalar_fix(element))
-    if element.dtype and element.width == 1 and given.kind in "iu":
-        arrives = value.view(element.dtype).item()
-        if arrives != value.item():
-            return Doubt(f"cannot hold {value}, which arrives as {arrives}", always_warns=True)
-    return None
+        raise MisfitError(value_fix(element))
+    return sign_doubt(value, element.dtype) if element.dtype and element.width == 1 else None
 
 
 def buffer_doubt(declared: Declaration, buffer: GuardedBuffer, is_scratch: bool) -> Doubt | None:
@@ -88,14 +105,14 @@ def buffer_doubt(declared: Declaration, buffer: GuardedBuffer, is_scratch: bool)
     if is_scratch and declared.is_alias:
         return None
     if element is None:
-        return _UNKNOWN if declared.is_alias else None
+        return UNKNOWN if declared.is_alias else None
     if element.dtype is None:
         return _struct_doubt(element, buffer, given)
     wanted = np.dtype(element.dtype)
     other_type = Doubt(f"is given `{buffer.name}`, which holds {buffer.dtype}")
     if wanted.kind in "iu" and wanted.itemsize == 1:
         return None
-    if _alike(wanted, given):
+    if alike(wanted, given):
         if element.width == 3 and (buffer.shape[-1] == 3 or buffer.nbytes % element.size):
             return Doubt(f"takes 4 numbers for each 3, but `{buffer.name}` is not padded to that")
         return None
@@ -110,7 +127,7 @@ def buffer_doubt(declared: Declaration, buffer: GuardedBuffer, is_scratch: bool)
 
 
 def _struct_doubt(element: Element, buffer: GuardedBuffer, given: np.dtype[Any]) -> Doubt | None:
-    if given.itemsize > 1 and not _may_be_member(element, given):
+    if given.itemsize > 1 and not may_be_member(element, given):
         made_of = " and ".join(sorted(element.members))
         return Doubt(f"is made of {made_of}, but `{buffer.name}` holds {buffer.dtype}")
     if buffer.nbytes % element.size:
@@ -118,7 +135,7 @@ def _struct_doubt(element: Element, buffer: GuardedBuffer, given: np.dtype[Any])
     return None
 
 
-def _may_be_member(element: Element, given: np.dtype[Any]) -> bool:
+def may_be_member(element: Element, given: np.dtype[Any]) -> bool:
     # Integers that lie side by side look like one wider integer, so narrower ones pass.
     return not element.members or any(
         one == given or (one.kind == "i" and given.kind in "iu" and given.itemsize <= one.itemsize)
@@ -127,7 +144,7 @@ def _may_be_member(element: Element, given: np.dtype[Any]) -> bool:
 
 
 @cache
-def _alike(one: np.dtype[Any], other: np.dtype[Any]) -> bool:
+def alike(one: np.dtype[Any], other: np.dtype[Any]) -> bool:
     """Whether they differ in sign at most."""
     return one.name.lstrip("u") == other.name.lstrip("u")
 
@@ -138,14 +155,24 @@ def _are_packed(element: Element, given: np.dtype[Any]) -> bool:
     return given.kind in "iu" and all(np.dtype(part).kind in "iu" for part in parts)
 
 
-def _scalar_fix(element: Element | None) -> str:
+def value_fix(element: Element | None) -> str:
+    """Shows how a study writes a value of this type."""
     if element is None:
-        return "pass a number"
-    if element.dtype and element.width == 1:
-        return f"pass {element.dtype}(…)"
+        return "pass a number, a vector or struct(…)"
+    if element.dtype is None and not element.layout:
+        return f"pass struct(…) with each of its members, which take {element.size} bytes in all"
+    if element.dtype is None:
+        runs = groupby(_spelled(member.dtype, member.width) for member in element.layout)
+        counts = [(text, len(list(run))) for text, run in runs]
+        members = [f"[{text}] * {n}" if n > 4 else ", ".join([text] * n) for text, n in counts]
+        return f"pass struct({', '.join(members)})"
+    vector = _spelled(element.dtype, element.width)
     if element.width == 2 and element.dtype in ("float32", "float64"):
-        return f"pass complex{8 * element.size}(…) if its second part is 0, or declare two scalars"
-    return (
-        f"it takes {element.size} bytes in several parts, which a study cannot pass by value; "
-        "declare a scalar for each part, or a pointer to a buffer"
-    )
+        return f"pass complex{8 * element.size}(real, imaginary) or {vector}"
+    return f"pass {vector}"
+
+
+def _spelled(dtype: str, width: int) -> str:
+    if width == 1:
+        return f"{dtype}(…)"
+    return f"{vector_name(dtype, width)}({', '.join('…' * (width if width <= 4 else 1))})"

@@ -283,8 +283,10 @@ class KernelBackend(Backend, ABC, Generic[ProgramT]):
         return BoundLaunch(launch, kernel, self._resources(built, launch))
 
     def _is_studys_fault(self, error: StudyError, launch: Launch, request: Request) -> bool:
-        """Where a parameter chooses a type, the arguments may well fit another configuration."""
+        """Where a parameter chooses a type or an offset, another configuration may well fit."""
         if request.proven:
             return False
-        is_choice = isinstance(error, MisfitError) and request.config != self._assignment.baseline
-        return not (is_choice and self._types_may_vary(launch))
+        if not isinstance(error, MisfitError) or request.config == self._assignment.baseline:
+            return True
+        is_choice = any(name in self._assignment.parameters for name in error.depends_on)
+        return not (is_choice or self._types_may_vary(launch))

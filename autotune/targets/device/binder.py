@@ -1,14 +1,18 @@
 """Readies one launch: checks its arguments, and sets them."""
 
 import math
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from textwrap import shorten
 
 import numpy as np
 
 from autotune.errors import StudyError
 from autotune.model import Device, Status
 from autotune.targets.backend import Rejection
+from autotune.targets.device.argument_forms import Argument
+from autotune.targets.device.argument_values import ArgumentValue, ScalarOrVector
 from autotune.targets.device.arguments import (
     Doubt,
     MisfitError,
@@ -18,7 +22,9 @@ from autotune.targets.device.arguments import (
     scalar_doubt,
 )
 from autotune.targets.device.buffers import GuardedBuffer
-from autotune.targets.device.kernels import Kernel, LocalMemory, Passed, Pointer
+from autotune.targets.device.compounds import as_declared, fitted, real_pair_doubt
+from autotune.targets.device.kernels import Kernel, LocalMemory, NullPointer, Passed, Pointer
+from autotune.targets.device.packing import Compound
 from autotune.targets.device.plans import Launch
 from autotune.targets.device.signatures import Declaration
 
@@ -41,16 +47,18 @@ class Binder:
                 f"{f' ({listing})' if listing else ''}, but {len(launch.args)} are given",
                 key,
             )
-        for position, (argument, _) in enumerate(launch.args):
+        for position, (argument, value) in enumerate(launch.args):
             place = f"argument {position + 1} of `{launch.kernel}`"
             declared = signature[position] if signature else None
             try:
-                passed, doubt = self._checked(launch, position, declared)
+                passed, doubt = self._checked(kernel, argument, value, declared)
                 kernel.set_argument(position, passed)
             except MisfitError as error:
                 what = f"is {declared}, which does not" if declared else "does not"
-                reason = f"{place} {what} take `{argument.text}`; {error.message}"
-                raise MisfitError(reason, key) from None
+                reason = f"{place} {what} take `{shorten(argument.text, 200)}`; {error.message}"
+                misfit = MisfitError(reason, key)
+                misfit.depends_on = error.depends_on
+                raise misfit from None
             except StudyError as error:
                 raise StudyError(f"{place} does not take {argument.text}: {error}", key) from None
             if doubt:
@@ -59,21 +67,62 @@ class Binder:
         kernel.require_launchable()
 
     def _checked(
-        self, launch: Launch, position: int, declared: Declaration | None
+        self, kernel: Kernel, argument: Argument, value: ArgumentValue, declared: Declaration | None
     ) -> tuple[Passed, Doubt | None]:
         """What the driver is given for one argument."""
-        argument, value = launch.args[position]
         if declared:
             require_kind(declared, argument)
+        if isinstance(value, ScalarOrVector):
+            with _depending_on(argument):
+                value = as_declared(value, declared)
         if isinstance(value, np.generic):
             if argument.kind == "number":
                 return converted(declared, value), None
-            return value, scalar_doubt(declared, value) if declared else None
-        if value is not None:
+            doubt = scalar_doubt(declared, value) if declared else None
+            return value, doubt or real_pair_doubt(argument)
+        if isinstance(value, Compound):
+            packed, doubt = fitted(value, declared, kernel.vector_layout)
+            return packed, doubt or real_pair_doubt(argument)
+        if isinstance(value, int):
             return LocalMemory(value), None
-        buffer = self.buffers[argument.text]
+        if argument.buffer is None:
+            return NullPointer(), None
+        buffer = self.buffers[argument.buffer]
         is_scratch = buffer.name in self.scratch
-        return Pointer(buffer), buffer_doubt(declared, buffer, is_scratch) if declared else None
+        doubt = buffer_doubt(declared, buffer, is_scratch) if declared else None
+        if value is None:
+            return Pointer(buffer), doubt
+        with _depending_on(argument):
+            _require_offset(buffer, value.elements, declared, kernel.offset_alignment)
+        return Pointer(buffer, value.elements * buffer.dtype.itemsize), doubt
+
+
+@contextmanager
+def _depending_on(argument: Argument) -> Iterator[None]:
+    """Marks a misfit as one of the argument's value, and not of its type."""
+    try:
+        yield
+    except MisfitError as error:
+        error.depends_on = argument.names
+        raise
+
+
+def _require_offset(
+    buffer: GuardedBuffer, elements: int, declared: Declaration | None, alignment: int
+) -> None:
+    if not 0 <= elements <= buffer.size:
+        raise MisfitError(
+            f"the offset is {elements:,}, but `{buffer.name}` has {buffer.size:,} elements"
+        )
+    itemsize, element = buffer.dtype.itemsize, declared.element if declared else None
+    if elements * itemsize % alignment:
+        raise MisfitError(
+            f"the offset is {elements:,} elements, but this device can start a buffer only at a "
+            f"multiple of {alignment} bytes, which is {alignment // itemsize} elements of "
+            f"`{buffer.name}`. Use such a multiple, or give the kernel the offset as a number"
+        )
+    if element and element.dtype and element.width != 3 and elements * itemsize % element.size:
+        raise MisfitError(f"an offset of {elements:,} elements starts inside a {element.spelling}")
 
 
 def check_group(launch: Launch, device: Device) -> None:

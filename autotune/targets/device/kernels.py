@@ -6,6 +6,7 @@ from typing import Protocol
 import numpy as np
 
 from autotune.targets.device.buffers import GuardedBuffer
+from autotune.targets.device.packing import VectorLayout
 from autotune.targets.device.signatures import Signature
 
 
@@ -18,9 +19,17 @@ class LocalMemory:
 @dataclass(frozen=True)
 class Pointer:
     buffer: GuardedBuffer
+    offset: int = 0
+    """In bytes, from 0 to the buffer's size."""
 
 
-Passed = np.generic | LocalMemory | Pointer
+@dataclass(frozen=True)
+class NullPointer:
+    pass
+
+
+Passed = np.generic | bytes | LocalMemory | Pointer | NullPointer
+"""A vector or a struct is passed as its bytes."""
 
 
 class Event(Protocol):
@@ -36,6 +45,13 @@ class Kernel(Protocol):
 
     @property
     def signature(self) -> Signature: ...
+
+    @property
+    def vector_layout(self) -> VectorLayout: ...
+
+    @property
+    def offset_alignment(self) -> int:
+        """The offset of a `Pointer` must be a multiple of this many bytes."""
 
     def set_argument(self, position: int, value: Passed) -> None:
         """Raises `StudyError` if the driver refuses it."""

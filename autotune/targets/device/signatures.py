@@ -8,13 +8,21 @@ from collections.abc import Callable, Set
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from autotune.targets.device.compilations import Compilation
 from autotune.targets.device.options import defined_macros
 from autotune.targets.device.type_dependencies import dependencies_of
+
+
+class Member(NamedTuple):
+    """A number or a vector in a struct, however deep it lies in arrays and nested structs."""
+
+    offset: int
+    dtype: str
+    width: int = 1
 
 
 @dataclass(frozen=True)
@@ -29,6 +37,8 @@ class Element:
     """The language's own name for it."""
     members: frozenset[str] = frozenset()
     """For a struct or an array, the dtypes of its floats and of its widest integers, if known."""
+    layout: tuple[Member, ...] = ()
+    """For a struct that is passed by value, its members in their order, if known."""
 
 
 @dataclass(frozen=True)

@@ -25,6 +25,12 @@ class OpenCLBuffer(GuardedBuffer):
             cl.enqueue_copy(queue, self.image, start, dst_offset=self.guard)
         self.reset()
 
+    def from_offset(self, offset: int) -> cl.Buffer:
+        """What follows so many bytes. It is cut from `whole`, since sub-buffers do not nest."""
+        if not offset:
+            return self.view
+        return self.whole.get_sub_region(self.guard + offset, max(self.nbytes - offset, 1))
+
     def reset(self) -> None:
         cl.enqueue_copy(self._queue, self.whole, self.image, byte_count=self.total)
 

@@ -8,7 +8,8 @@ import pyopencl as cl
 from autotune.errors import StudyError
 from autotune.model import Device, Status
 from autotune.targets.backend import Rejection
-from autotune.targets.device.kernels import LocalMemory, Passed, Pointer
+from autotune.targets.device.kernels import LocalMemory, NullPointer, Passed, Pointer
+from autotune.targets.device.packing import OPENCL_VECTORS
 from autotune.targets.device.plans import Launch
 from autotune.targets.device.signatures import Signature
 from autotune.targets.opencl.buffers import OpenCLBuffer
@@ -30,6 +31,8 @@ class OpenCLEvent:
 
 
 class OpenCLKernel:
+    vector_layout = OPENCL_VECTORS
+
     def __init__(
         self,
         queue: cl.CommandQueue,
@@ -43,14 +46,23 @@ class OpenCLKernel:
         self._launch = launch
         self._device = device
         self._local_bytes = 0
+        self._regions: list[cl.Buffer] = []
         self.signature = signature
         self.argument_count = int(kernel.num_args)
+
+    @property
+    def offset_alignment(self) -> int:
+        return int(self._queue.device.mem_base_addr_align) // 8
 
     def set_argument(self, position: int, value: Passed) -> None:
         try:
             if isinstance(value, Pointer):
                 assert isinstance(value.buffer, OpenCLBuffer)
-                self._kernel.set_arg(position, value.buffer.view)
+                # A kernel does not keep its arguments alive.
+                self._regions.append(region := value.buffer.from_offset(value.offset))
+                self._kernel.set_arg(position, region)
+            elif isinstance(value, NullPointer):
+                self._kernel.set_arg(position, None)
             elif isinstance(value, LocalMemory):
                 self._local_bytes += value.size
                 self._kernel.set_arg(position, cl.LocalMemory(value.size))

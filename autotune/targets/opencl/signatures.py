@@ -5,7 +5,7 @@ small kernel is appended to the source, which writes out the type's size and wha
 """
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache, partial
@@ -16,6 +16,7 @@ import pyopencl as cl
 
 from autotune.targets.backend import Rejection
 from autotune.targets.device.compilations import Compilation
+from autotune.targets.device.compound_forms import MAX_PARTS
 from autotune.targets.device.plans import Launch
 from autotune.targets.device.programs import Programs
 from autotune.targets.device.signatures import (
@@ -25,8 +26,15 @@ from autotune.targets.device.signatures import (
     SignatureCache,
     members_of,
 )
+from autotune.targets.device.struct_layouts import initialisers, layout_of
 from autotune.targets.device.tolerance import Array
-from autotune.targets.opencl.type_probes import BUILT_IN, PROBE, identity_probe, member_probe
+from autotune.targets.opencl.type_probes import (
+    BUILT_IN,
+    MAX_MEMBERS,
+    PROBE,
+    identity_probe,
+    member_probe,
+)
 
 
 class Signatures:
@@ -57,29 +65,44 @@ class Signatures:
         if not told:  # Some drivers know the arguments only after a build from source.
             told = _declarations(cl.Kernel(self._build(compilation, "\n"), launch.kernel), "")
         aliases = sorted({_element_name(one) for one in told if one.is_alias})
-        found = self._probe(compilation, aliases) if aliases else {}
+        by_value = {_element_name(one) for one in told if one.kind == "scalar"}
+        found = self._probe(compilation, aliases, by_value) if aliases else {}
         if not found and len(aliases) > 1:  # One that has no size must not hide the others.
             for alias in aliases:
-                found |= self._probe(compilation, [alias])
+                found |= self._probe(compilation, [alias], by_value)
         return tuple(
             replace(one, element=found.get(_element_name(one))) if one.is_alias else one
             for one in told
         )
 
-    def _probe(self, compilation: Compilation, aliases: Sequence[str]) -> dict[str, Element]:
+    def _probe(
+        self, compilation: Compilation, aliases: Sequence[str], by_value: Collection[str]
+    ) -> dict[str, Element]:
         answers = np.zeros((len(aliases), 3), np.int32)
         self._run(compilation, identity_probe(compilation, aliases), answers)
         elements = list(BUILT_IN.values())
         return {
-            alias: elements[place - 1] if place else self._struct(compilation, alias, size, align)
-            for alias, (size, align, place) in zip(aliases, answers.tolist(), strict=True)
+            alias: elements[place - 1]
+            if place
+            else self._struct(compilation, alias, size, alignment, alias in by_value)
+            for alias, (size, alignment, place) in zip(aliases, answers.tolist(), strict=True)
             if size
         }
 
-    def _struct(self, compilation: Compilation, alias: str, size: int, alignment: int) -> Element:
-        filled = np.zeros(size, np.uint8)
-        self._run(compilation, member_probe(compilation, alias, size), filled)
-        return Element(size, None, members=members_of(filled.tobytes(), alignment))
+    def _struct(
+        self, compilation: Compilation, alias: str, size: int, alignment: int, is_by_value: bool
+    ) -> Element:
+        def filled(fills: Sequence[Sequence[str]]) -> list[bytes]:
+            structs = np.zeros((len(fills), size), np.uint8)
+            self._run(compilation, member_probe(compilation, alias, fills), structs)
+            return [struct.tobytes() for struct in structs]
+
+        if is_by_value and size <= MAX_PARTS:
+            structs = filled(initialisers(size))
+            if layout := layout_of(*structs):
+                return Element(size, None, members=members_of(structs[0], alignment), layout=layout)
+        [struct] = filled([["-1"] * min(size, MAX_MEMBERS)])
+        return Element(size, None, members=members_of(struct, alignment))
 
     def _run(self, compilation: Compilation, probe: str, answers: Array) -> None:
         """Leaves `answers` as they are if the compiler refuses the probe."""

@@ -43,17 +43,17 @@ def identity_probe(compilation: Compilation, aliases: Sequence[str]) -> str:
     return _appendix(compilation, "\n".join([*lines, "}"]))
 
 
-def member_probe(compilation: Compilation, alias: str, size: int) -> str:
-    """Writes the bytes of a struct with -1 in every member. C ignores initialisers too many."""
-    count, value = min(size, MAX_MEMBERS), f"{PROBE}_value"
+def member_probe(compilation: Compilation, alias: str, fills: Sequence[Sequence[str]]) -> str:
+    """Writes the bytes of one struct for each list of initialisers. C ignores those too many."""
+    structs, values = ", ".join(f"{{{', '.join(fill)}}}" for fill in fills), f"{PROBE}_values"
     return _appendix(
         compilation,
         f"""
         #pragma clang diagnostic ignored "-Weverything"
-        __constant {alias} {value} = {{{", ".join(["-1"] * count)}}};
+        __constant {alias} {values}[] = {{{structs}}};
         __kernel void {PROBE}(__global uchar *{PROBE}_out) {{
-            for (int {PROBE}_i = 0; {PROBE}_i < {size}; {PROBE}_i++)
-                {PROBE}_out[{PROBE}_i] = ((__constant uchar *)&{value})[{PROBE}_i];
+            for (int {PROBE}_i = 0; {PROBE}_i < sizeof({values}); {PROBE}_i++)
+                {PROBE}_out[{PROBE}_i] = ((volatile __constant uchar *){values})[{PROBE}_i];
         }}""",
     )
 
