@@ -1,20 +1,11 @@
-import sqlite3
-from contextlib import closing, contextmanager
-from dataclasses import replace
-
 import numpy as np
 import pytest
 
 import autotune
-from autotune.api import setup
-from autotune.api.loading import load_study
-from autotune.api.options import Options
 from autotune.errors import RunError, StudyError
-from autotune.formats.c_types import C_TYPES
-from autotune.model import Config, Request
+from autotune.model import Config
 from autotune.targets.device.text import file_scope_names, may_use
-from autotune.tuning.progress import Silent
-from autotune.workers.evaluator import Ready
+from tests.targets.device.faulty import evaluator_of, measure, next_finished
 
 KERNEL = """
 typedef struct { float by; } step_t;
@@ -60,35 +51,6 @@ def shift(project):
     return project
 
 
-@contextmanager
-def evaluator_of(study, **options):
-    with setup.set_up(load_study(study), Options(device="cpu", **options), Silent()) as ready:
-        yield ready.evaluator
-
-
-def measure(evaluator, **config):
-    (outcome,) = evaluator.measure(Request(Config(config)))
-    return outcome
-
-
-def next_finished(evaluator):
-    while isinstance(event := evaluator.poll(1.0), Ready):
-        evaluator.start(Request(event.config))
-    return event
-
-
-def test_a_winner_passes_fifty_fresh_launches_in_more_than_one_process(shift):
-    result = autotune.run("study.toml", device="cpu")
-    assert (result.verdict, result.to_dict()["counts"]) == ("baseline", {"ok": 1, "wrong": 1})
-    assert result.export() == "-DERROR=0 -DFAST=1\n"
-    assert "#define FAST 1\n" in result.export(format="header")
-    with closing(sqlite3.connect("study.sqlite")) as database:
-        query = "SELECT count(*), count(DISTINCT worker) FROM samples WHERE stage = 'confirm'"
-        launches, workers = database.execute(query).fetchone()
-    assert launches >= 50
-    assert workers > 1
-
-
 def test_the_baseline_can_be_the_reference(shift):
     shift.edit("study.toml", "reference.py:shifted", "baseline")
     counts = autotune.run("study.toml", device="cpu", confirm=False).to_dict()["counts"]
@@ -98,10 +60,6 @@ def test_the_baseline_can_be_the_reference(shift):
 @pytest.mark.parametrize(
     ("file", "old", "new", "error", "message"),
     [
-        ("study.toml", ', "local(64)"', "", StudyError, "takes 3 arguments"),
-        ("study.toml", "float32(2)", "int32(2)", StudyError, r"`float by`.*pass float32"),
-        ("study.toml", '"float32", shape', '"float64", shape', StudyError, "holds float64"),
-        ("study.toml", 'kernel = "shift"', 'kernel = "shif"', StudyError, "did you mean `shift`"),
         ("study.toml", "n = 64", "n = 1_000_000_000_000", StudyError, "x.shape: needs 4,000,"),
         ("shift.cl", "float v, step_t", "float FAST, step_t", RunError, "share its name"),
         ("reference.py", ": x}", ": x[1:]}", StudyError, r"shape \(63,\)"),
@@ -122,42 +80,9 @@ def test_without_a_driver_the_message_says_what_to_install(shift):
         "OCL_ICD_VENDORS": str(shift.write("none.icd", "libnone.so")),
         "OCL_ICD_FILENAMES": "",
     }
-    assert "pyopencl[pocl]" in shift.autotune("run", "study.toml", env=nothing, status=2).stderr
-
-
-def test_every_type_is_compared_on_the_device(project):
-    names = list(C_TYPES)
-    arguments = [
-        f"__global {C_TYPES[t]} *out_{t}, __global const {C_TYPES[t]} *in_{t}" for t in names
-    ]
-    copies = [
-        f"vstore_half(vload_half(i, in_{t}) + (which == {n} && i == 2), i, out_{t});"
-        if t == "float16"
-        else f"out_{t}[i] = in_{t}[i] + ({C_TYPES[t]})(which == {n} && i == 2);"
-        for n, t in enumerate(names)
-    ]
-    body = "const int i = get_global_id(0);" + "".join(copies)
-    project.write("copy.cl", f"__kernel void copy(int which, {', '.join(arguments)}) {{ {body} }}")
-    project.write(
-        "r.py",
-        "def same(**given):\n    return {'out' + n[2:]: given[n] for n in given if n[0] == 'i'}",
-    )
-    buffers = "".join(
-        f'in_{t} = {{ dtype = "{t}", shape = 5 }}\n'
-        f'out_{t} = {{ dtype = "{t}", shape = 5, role = "output" }}\n'
-        for t in names
-    )
-    args = ["int32(bad)", *(f"{way}_{t}" for t in names for way in ("out", "in"))]
-    study = project.write(
-        "study.toml",
-        f'[parameters]\nbad = [-1]\n[opencl]\nsource = "copy.cl"\nreference = "r.py:same"\n'
-        f"[opencl.buffers]\n{buffers}[[opencl.launches]]\n"
-        f'kernel = "copy"\nglobal = 5\nargs = {args}',
-    )
-    with evaluator_of(study) as evaluator:
-        reasons = [measure(evaluator, bad=n).reason for n in range(-1, len(names))]
-    assert reasons[0] is None
-    assert [reason.partition(" =")[0] for reason in reasons[1:]] == [f"out_{t}[2]" for t in names]
+    message = shift.autotune("run", "study.toml", env=nothing, status=2).stderr
+    assert "pyopencl[pocl]" in message
+    assert "none.icd names a driver that cannot be loaded: libnone.so" in message
 
 
 def test_inputs_and_results_can_come_from_files(shift):
@@ -171,28 +96,6 @@ def test_inputs_and_results_can_come_from_files(shift):
         None,
         "x[2] = 3.0000, expected 2.0000 (62 of 64 differ)",
     ]
-
-
-def test_builders_share_builds_and_a_bad_member_spoils_only_itself(shift, monkeypatch):
-    """PoCL is passed off as a GPU, since only there are binaries handed between processes."""
-    choose = setup.choose_all
-    monkeypatch.setattr(setup, "choose_all", lambda *a: [replace(choose(*a)[0], type="gpu")])
-    with evaluator_of("study.toml", jobs=1) as evaluator:
-        statuses = {}
-        for batch in (["0", "1", "0.0f"], ["nonsense", "-0"]):
-            evaluator.submit([Config({"ERROR": e, "FAST": True}) for e in batch], 0)
-            while not statuses.keys() >= set(batch):
-                if finished := next_finished(evaluator):
-                    statuses[finished.config["ERROR"]] = finished.outcome.status
-        shared = list(evaluator._builds._assignment.work.glob("*.shared.program"))
-    assert statuses == {
-        "0": "ok",
-        "1": "wrong",
-        "0.0f": "ok",
-        "nonsense": "build_failed",
-        "-0": "ok",
-    }
-    assert len(shared) == 3
 
 
 def test_a_build_has_a_deadline_of_its_own(shift):

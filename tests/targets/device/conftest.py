@@ -1,10 +1,11 @@
-"""A worker's OpenCL backend in the test's own process, which saves starting one for each case."""
+"""The device under test, and a backend in the test's own process, which saves starting workers."""
 
 import io
 import os
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
+from pkgutil import resolve_name
 
 import pytest
 
@@ -12,18 +13,23 @@ from autotune.api.loading import load_study
 from autotune.api.setup import _assignment
 from autotune.model import Config, Request
 from autotune.study.case import Case
-from autotune.targets import functions
+from autotune.targets import functions, registry
 from autotune.targets.backend import Assignment
-from autotune.targets.opencl.target import OpenCLTarget
+from autotune.targets.selection import choose
 from autotune.workers.child import Service
+from tests.targets.device.languages import LANGUAGE, SELECTOR
 
 
 @pytest.fixture(scope="session")
-def cpu():
+def device():
+    """What `TEST_DEVICE` names. If it is missing the tests fail, so that CI cannot skip them."""
     os.environ["PYOPENCL_NO_CACHE"] = "1"
-    from autotune.targets.opencl.devices import list_devices
+    return choose(resolve_name(registry.TARGETS[LANGUAGE.table]).driver.list_devices(), SELECTOR)
 
-    return next(device for device in list_devices() if device.type == "cpu")
+
+@pytest.fixture(scope="session")
+def cpu(device):
+    return device
 
 
 @dataclass
@@ -36,8 +42,12 @@ class InProcessWorker:
         self.service = Service(io.BytesIO())
         self.service._backend = self.assignment.target.open(self.assignment, self.service)
 
+    def answer(self, config, **request):
+        """The outcome, and whether the worker must be replaced."""
+        return self.service.measure(Request(Config(config), **request))
+
     def measure(self, config, **request):
-        return self.service.measure(Request(Config(config), **request))[0]
+        return self.answer(config, **request)[0]
 
     def first(self, config, **request):
         """Measures as a run does until some configuration has passed."""
@@ -48,11 +58,11 @@ class InProcessWorker:
 
 
 @pytest.fixture
-def worker_for(project, cpu):
-    def start(study, device=cpu):
+def worker_for(project, device):
+    def start(study, device=device):
         case = Case(load_study(project.write("study.toml", study)), device, {})
         work = Path(tempfile.mkdtemp(dir=project.path, prefix="work"))
-        target = OpenCLTarget(case.spec.target_table)
+        target = registry.target_of(case.spec)
         return InProcessWorker(_assignment(case, target, device, work))
 
     return start

@@ -12,6 +12,7 @@ from autotune.model import Config
 from autotune.targets.device.type_dependencies import dependencies_of
 from autotune.targets.opencl import signatures
 from autotune.targets.opencl.compiler import OpenCLCompiler
+from tests.targets.device.languages import SELECTOR
 
 HEADER = """
 #if WIDE
@@ -189,7 +190,7 @@ def test_tune_kernel_converts_plain_numbers(project):
         {"T": ["int", "double"]},
         global_size=8,
         reference=lambda x, a: {"y": a * x},
-        device="cpu",
+        device=SELECTOR,
     )
     assert result.config == {"T": "double"}
     assert "2.5 is not a whole number" in result.trials().set_index("T").reason["int"]
