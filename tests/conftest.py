@@ -19,6 +19,8 @@ settings.register_profile("quick", max_examples=150, derandomize=True, deadline=
 settings.load_profile("quick")
 
 SYSTEM_POCL = Path("/etc/OpenCL/vendors/pocl.icd")
+NVIDIA_OPENCL = "libnvidia-opencl.so.1"
+"""A container often has this library without the .icd file that names it."""
 
 
 def pytest_collection_modifyitems(items):
@@ -33,9 +35,11 @@ def pytest_collection_modifyitems(items):
 
 
 @pytest.fixture(scope="session", autouse=True)
-def _one_driver_with_its_own_cache(tmp_path_factory):
+def _one_driver_with_its_own_cache(request, tmp_path_factory):
     os.environ["POCL_CACHE_DIR"] = str(tmp_path_factory.mktemp("pocl"))
-    if SYSTEM_POCL.exists():  # Naming it hides the wheel's PoCL, which fails on new processors.
+    if all(item.get_closest_marker("gpu") for item in request.session.items):
+        os.environ.setdefault("OCL_ICD_VENDORS", NVIDIA_OPENCL)
+    elif SYSTEM_POCL.exists():  # Naming it hides the wheel's PoCL, which fails on new processors.
         os.environ.setdefault("OCL_ICD_VENDORS", str(SYSTEM_POCL))
 
 

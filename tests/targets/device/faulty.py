@@ -11,7 +11,7 @@ from autotune.workers.evaluator import Ready
 from tests.targets.device.languages import LANGUAGE, SELECTOR
 
 # Most variants are chosen by an argument, so that they share one build.
-KERNEL = """$headers
+KERNEL = """
 $kernel void triple($global float *y, $global float *x, $global float *spare, int n, int v) {
     const int i = $index;
 #if BUILT == $bad_syntax
@@ -88,14 +88,14 @@ EXPECTED = {
 BUILT_APART = ("bad_syntax", "hoards", "rare", "wild", "endless")
 
 
-def write_study(project, variants, ticks=("", []), steps=1):
+def write_study(project, variants, ticks=("", []), steps=1, language=LANGUAGE):
     """Returns the study's text. `good` takes `steps`, and the baseline 16 times as many."""
     numbers = {name: number for number, name in enumerate(EXPECTED)}
     number = "(" + " + ".join(f"{numbers[name]} * (V == '{name}')" for name in variants) + ")"
-    kernel = LANGUAGE.spell(KERNEL, steps=steps, **numbers)
-    project.write(f"triple{LANGUAGE.suffix}", f"{ticks[0]} // first line\n{kernel}")
+    kernel = language.spell(KERNEL, steps=steps, **numbers)
+    project.write(f"triple{language.suffix}", f"{ticks[0]} // first line\n{kernel}")
     project.write("reference.py", "def triple(x):\n    return {'y': 3 * x.astype(float)}")
-    study = LANGUAGE.spell(
+    study = language.spell(
         STUDY, variants=list(variants), options=ticks[1], number=number, built=list(BUILT_APART)
     )
     project.write("study.toml", study)

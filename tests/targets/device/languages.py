@@ -53,7 +53,7 @@ OPENCL = Language(
     table="opencl",
     suffix=".cl",
     words={
-        "headers": "",
+        "half_header": "",
         "kernel": "__kernel",
         "function": "",
         "global": "__global",
@@ -68,7 +68,43 @@ OPENCL = Language(
     copy=_opencl_copy,
     ticks=_opencl_ticks,
 )
-LANGUAGES = {"opencl": OPENCL}
+
+_CUDA_TYPES = {
+    **C_TYPES,
+    **{f"uint{bits}": f"unsigned {C_TYPES[f'int{bits}']}" for bits in (8, 16, 32)},
+    "int8": "signed char",
+    "int64": "long long",
+    "uint64": "unsigned long long",
+    "float16": "__half",
+}
+
+
+def _cuda_copy(dtype):
+    if dtype == "float16":
+        return "to[i] = __float2half(__half2float(from[i]) + off);"
+    return f"to[i] = from[i]; to[i]{'.y' * dtype.startswith('complex')} += off;"
+
+
+CUDA = Language(
+    table="cuda",
+    suffix=".cu",
+    words={
+        "half_header": "#include <cuda_fp16.h>",
+        "kernel": "__global__",
+        "function": "__device__",
+        "global": "",
+        "local": "__shared__",
+        "constant": "__constant__",
+        "barrier": "__syncthreads()",
+        "index": "blockIdx.x * blockDim.x + threadIdx.x",
+        "local_index": "threadIdx.x",
+        "nan": "__int_as_float(0x7fc00000)",
+    },
+    types=_CUDA_TYPES,
+    copy=_cuda_copy,
+    ticks=lambda device: ("__device__ unsigned long long ticks() { return clock64(); }", []),
+)
+LANGUAGES = {"opencl": OPENCL, "cuda": CUDA}
 
 _table, _, SELECTOR = os.environ.get("TEST_DEVICE", "cpu").rpartition(":")
 LANGUAGE = LANGUAGES[_table or "opencl"]

@@ -65,7 +65,7 @@ def test_every_type_is_compared_on_the_device(project, worker_for, device):
         }}"""
         buffers += f'in_{dtype} = {{ dtype = "{dtype}", shape = 5 }}\n'
         buffers += f'out_{dtype} = {{ dtype = "{dtype}", shape = 5, role = "output" }}\n'
-    kernel = f"$headers\n$kernel void copy({arguments}) {{ {body} }}"
+    kernel = f"$half_header\n$kernel void copy({arguments}) {{ {body} }}"
     project.write(f"copy{LANGUAGE.suffix}", LANGUAGE.spell(kernel))
     project.write(
         "r.py",
@@ -87,7 +87,7 @@ def test_a_run_resumes_crowns_the_right_kernel_and_exports_it(project, device):
     """The faulty variants are the fastest, and two of them pass their first launch."""
     ticks = LANGUAGE.ticks(device)
     variants = ["slow", "good", "off", "even_only", *["rare"] * bool(ticks)]
-    steps = 1000 if "Oclgrind" in device.name else 100_000
+    steps = 1000 if "Oclgrind" in device.name else 10_000 if device.type == "gpu" else 100_000
     faulty.write_study(project, variants, ticks or ("", []), steps)
 
     autotune.run("study.toml", device=SELECTOR, trials=1, confirm=False)
@@ -117,7 +117,7 @@ def test_a_wild_write_and_an_endless_kernel_cost_only_their_worker(project, devi
             faulty.assert_as_expected(variant, outcome.status, outcome.reason)
 
 
-SHARING = """$headers
+SHARING = """
 typedef struct { float by; } step_t;
 enum { ONE = 1 };
 $constant float bias[] = {0.0f};
@@ -166,4 +166,5 @@ def test_builders_share_builds_and_a_bad_member_spoils_only_itself(project, monk
         "nonsense": "build_failed",
         "-0": "ok",
     }
-    assert len(shared) == 3
+    if LANGUAGE.table == "opencl":
+        assert len(shared) == 3
