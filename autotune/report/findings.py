@@ -11,8 +11,10 @@ from typing import Any
 import psutil
 
 from autotune.model import Finalist, Status, Trial, Value, Verdict
+from autotune.report.call_wording import for_call
 from autotune.report.changes import Changes
 from autotune.store import database
+from autotune.store.faults import KERNEL_LABEL
 from autotune.store.queries import JudgedQueries, Queries
 from autotune.store.records import Run, Search
 from autotune.study.goal import Goal
@@ -84,7 +86,12 @@ class Findings:
     def warnings(self) -> list[str]:
         failure = [f"The last run stopped: {self.last_run.ending}"] * (self.state == "failed")
         own = [*self.verdict.last_run_warnings, *self.verdict.warnings]
-        return [*filter(None, [self.outdated, self.refuted]), *failure, *own]
+        return list(map(self.worded, filter(None, [self.outdated, self.refuted, *failure, *own])))
+
+    def worded(self, message: str) -> str:
+        """A message about a study, in the words of the call if `tune_kernel` wrote that study."""
+        is_call = self.search.label == KERNEL_LABEL
+        return for_call(message, self.search.study) if is_call else message
 
     def as_json(self) -> dict[str, Any]:
         verdict = self.verdict
@@ -113,11 +120,12 @@ class Findings:
         passed = trial.status is Status.OK
         measured = {k: v for k, v in trial.summary.items() if passed and k != "run_s"}
         judged = passed and self.goal.uses <= measured.keys()
+        reason = self.goal.broken_limit(trial.config, measured) if judged else trial.reason
         return {
             "config": dict(trial.config),
             "status": str(trial.status),
             "time_s": measured.get("time_s"),
-            "reason": self.goal.broken_limit(trial.config, measured) if judged else trial.reason,
+            "reason": reason and self.worded(reason),
             "measurements": measured | self.goal.metrics(trial.config, measured) if passed else {},
             "checked": passed and len(trial.checked_inputs) >= len(self.spec.checks),
             "device": trial.unit or self.search.device.name,

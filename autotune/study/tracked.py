@@ -11,6 +11,8 @@ from functools import lru_cache
 from pathlib import Path
 
 MISSING = "missing"
+PICKLED = ".pickled-function"
+"""The suffix of a saved function, whose first line is a digest of what it does."""
 RECENT_S = 2.0
 """A file that is younger than this could change again without its timestamps showing it."""
 
@@ -94,4 +96,6 @@ def _remembered_digest(path: Path, stamp: str) -> str:
 
 def _digest(path: Path) -> str:
     with path.open("rb") as file:
+        if path.suffix == PICKLED:
+            return file.readline().decode().strip()
         return hashlib.file_digest(file, "sha256").hexdigest()[:32]

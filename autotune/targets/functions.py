@@ -14,6 +14,7 @@ from typing import Any
 
 from autotune.errors import RunError, StudyError, located, suggestion
 from autotune.study.target_table import NamedFile
+from autotune.study.tracked import PICKLED
 from autotune.targets.reads import Accesses, FunctionWatch, worth_tracking
 from autotune.targets.reads.paths import prefixes
 
@@ -56,7 +57,7 @@ ACCESSES = StudyAccesses()
 
 def function_name(text: str) -> tuple[str, str] | None:
     """The two parts of `file.py:function`, if that is what the text is."""
-    found = re.fullmatch(r"(.+\.py):(\w+)", text)
+    found = re.fullmatch(rf"(.+(?:\.py|{re.escape(PICKLED)})):(\w+)", text)
     return (found[1], found[2]) if found else None
 
 
@@ -73,6 +74,8 @@ def with_imports(module: Path, seen: set[Path]) -> Iterator[Path]:
     """A Python file, and the files beside it that it imports."""
     seen.add(module)
     yield module
+    if module.suffix == PICKLED:
+        return
     try:
         nodes = list(ast.walk(ast.parse(module.read_bytes())))
     except (OSError, SyntaxError, ValueError):
@@ -112,7 +115,8 @@ def named_arguments(function: Callable[..., Any], offered: Mapping[str, Any]) ->
             arguments[name] = offered[name]
         elif declared.default is declared.empty:
             raise StudyError(
-                f"{function.__name__}() asks for the unknown `{name}`; {suggestion(name, offered)}"
+                f"{getattr(function, '__name__', 'function')}() asks for the unknown `{name}`; "
+                f"{suggestion(name, offered)}"
             )
     return arguments
 
@@ -126,7 +130,12 @@ def _load(path: Path) -> ModuleType:
     sys.path.append(str(path.parent))
     sys.dont_write_bytecode = True
     try:
-        exec(compile(path.read_bytes(), str(path), "exec"), vars(module))
+        if path.suffix == PICKLED:
+            from autotune.targets.pickled import unpickled
+
+            vars(module)["function"] = unpickled(path)
+        else:
+            exec(compile(path.read_bytes(), str(path), "exec"), vars(module))
     except (Exception, SystemExit) as error:
         raise RunError(f"{path.name} failed to load: {_explain(error, path)}") from None
     return module
@@ -134,6 +143,9 @@ def _load(path: Path) -> ModuleType:
 
 def _explain(error: BaseException, path: Path) -> str:
     frames = traceback.extract_tb(error.__traceback__)
+    if path.suffix == PICKLED:  # Its code keeps the name of the file in which it was typed.
+        files = (Path(frame.filename) for frame in frames)
+        path = next((file for file in files if Path(__file__).parents[1] not in file.parents), path)
     lines = [frame.lineno for frame in frames if frame.filename == str(path)]
     place = f" ({path.name}, line {lines[-1]})" if lines else ""
     return f"{type(error).__name__}: {error}{place}"

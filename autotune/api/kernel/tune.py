@@ -1,0 +1,147 @@
+"""Tunes an OpenCL or CUDA kernel on arrays that the caller holds."""
+
+import re
+import shutil
+import tempfile
+import weakref
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+from autotune.api.kernel.reference import Results
+from autotune.api.kernel.sources import Source
+from autotune.api.kernel.writing import write_study
+from autotune.api.options import Options
+from autotune.api.running import run_each
+from autotune.errors import AutotuneError, StudyError
+from autotune.model import Value
+from autotune.report.call_wording import for_call
+from autotune.store.faults import KERNEL_LABEL
+from autotune.study.load import Study
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+    from autotune.api.result import Result
+    from autotune.strategies import StrategyFactory
+
+Size = int | str | Sequence[int | str]
+Role = Literal["input", "output", "inout", "scratch"]
+Rule = str | Callable[..., object]
+
+
+def tune_kernel(
+    source: Source,
+    args: Mapping[str, Any],
+    parameters: Mapping[str, "Sequence[Value] | NDArray[np.generic] | Mapping[str, Any]"],
+    *,
+    # What runs
+    global_size: Size | None = None,
+    local_size: Size | None = None,
+    kernel: str | None = None,
+    language: Literal["opencl", "cuda"] | None = None,
+    launches: Sequence[Mapping[str, Any]] | Callable[..., object] | None = None,
+    buffers: Mapping[str, Mapping[str, Any]] | None = None,
+    join: bool = False,
+    defines: Mapping[str, Value] | None = None,
+    options: Sequence[str | Mapping[str, str]] = (),
+    # What is right
+    reference: Callable[..., Results] | Results | Literal["baseline"] | None = None,
+    compare: Callable[..., object] | None = None,
+    roles: Mapping[str, Role] | None = None,
+    rtol: float | None = None,
+    atol: float | None = None,
+    checks: Sequence[Mapping[str, Any]] = (),
+    # What is sought
+    constraints: Sequence[Rule] | Mapping[str, Rule] = (),
+    baseline: Mapping[str, Value] | None = None,
+    metrics: Mapping[str, str] | None = None,
+    # How it is run
+    db: str | Path | None = None,
+    trials: int | None = None,
+    time: str | float | None = None,
+    strategy: "str | StrategyFactory | None" = None,
+    seed: int | None = None,
+    device: str | int | Sequence[str | int] | None = None,
+    jobs: int | None = None,
+    progress: bool = False,
+    **keys: Any,
+) -> "Result":
+    """Finds the fastest configuration that gives the reference's results.
+
+    `args` are the kernel's arguments in its order: arrays, which are never changed, and
+    scalars. Sizes are expressions over the parameters, the scalars and each array's `NAME_size`.
+    Every function is called with the values that it names; the reference returns the outputs by
+    name. Each of `checks` replaces some arguments, to make another input that a winner must get
+    right. With `db`, a call with the same kernel, functions and data resumes.
+
+    `parameters`, `launches`, `buffers` and `metrics` hold what those tables of a study file do.
+    Any other key of a study file, such as `objective`, `cache`, or CUDA's `grid` and `block`, and
+    any other keyword of `run`, such as `confirm`, is a keyword under its own name.
+    """
+    given = dict(locals())
+    data: dict[str, Any] = {}
+    with _in_own_words(given, data), tempfile.TemporaryDirectory(prefix="autotune-") as work:
+        until, scheduler = keys.get("until"), keys.get("scheduler")
+        chosen = Options(trials, time, until, seed, device, jobs, scheduler=scheduler)
+        written = write_study(given, Path(work), data)
+        priors, confirm = written.run.get("priors", ()), written.run.get("confirm", True)
+
+        def run(database: Path) -> "Result":
+            parts = Path(work), database, written.data, written.spec, written.rules
+            study = Study(KERNEL_LABEL, *parts, names_db=db is not None)
+            *_, findings = run_each(study, chosen, strategy, priors, confirm, progress)
+            from autotune.api.result import Result
+
+            return Result(findings)
+
+        return _in_own_database(run) if db is None else run(Path(db))
+
+
+@contextmanager
+def _in_own_words(given: Mapping[str, Any], study: Mapping[str, Any]) -> Iterator[None]:
+    """Rewords an error about the study, which the caller has never seen."""
+    listed = given["launches"] is not None or "plan" in given["keys"]
+    try:
+        yield
+    except StudyError as error:
+        error.file = KERNEL_LABEL
+        error.key = _argument_behind(for_call(error.key, study, listed=listed), given)
+        error.message = for_call(error.message, study, listed=listed)
+        error.args = error.message, error.key
+        raise
+    except AutotuneError as error:
+        error.args = (for_call(str(error), study, listed=listed),)
+        raise
+
+
+def _argument_behind(key: str, given: Mapping[str, Any]) -> str:
+    """The study's buffers and problem values are each made from several of the arguments."""
+    table, name, inner, *_ = *re.split(r"(?<!\.)\.(?!\.)", key), "", ""
+    holders = {**given, "problem": given["keys"].get("problem")}
+
+    def holds(argument: str) -> bool:
+        return isinstance(holders[argument], Mapping) and name in holders[argument]
+
+    if table == "buffers" and inner == "role" and holds("roles"):
+        return f"roles.{name}"
+    if table == "buffers" and holds("buffers"):
+        return key
+    if table in ("buffers", "problem"):
+        argument = next(filter(holds, ("problem", "defines")), "args")
+        return f"{argument}.{name}" if name else argument
+    return key
+
+
+def _in_own_database(run: Callable[[Path], "Result"]) -> "Result":
+    """The database lasts as long as the result, which reads its trials from it."""
+    folder = Path(tempfile.mkdtemp(prefix="autotune-"))
+    try:
+        result = run(folder / "kernel.sqlite")
+    except BaseException:
+        shutil.rmtree(folder, ignore_errors=True)
+        raise
+    weakref.finalize(result, shutil.rmtree, folder, ignore_errors=True)
+    return result

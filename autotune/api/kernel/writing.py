@@ -1,0 +1,158 @@
+"""Writes a call of `tune_kernel` out as a study, so that it gets every check that a study gets."""
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from autotune.api.kernel.arguments import Call, table_of
+from autotune.api.kernel.arrays import plain
+from autotune.api.kernel.buffers import buffer_tables, roles_of
+from autotune.api.kernel.constants import with_constants
+from autotune.api.kernel.files import EXPECTED, Files, fill_of, write_arrays
+from autotune.api.kernel.keywords import Keywords, named, sort_keywords
+from autotune.api.kernel.language import SUFFIXES, Language, kernels_in, language_of, only_kernel
+from autotune.api.kernel.launches import Launcher, Plan
+from autotune.api.kernel.reference import expected_of
+from autotune.api.kernel.sources import example_values, source_keys, texts_of
+from autotune.errors import StudyError
+from autotune.model import Value
+from autotune.study.schema import Spec
+from autotune.targets.registry import read_spec
+from autotune.targets.saving import saving_in
+
+_IMAGE = r"\bimage[123]d\w*_t\b"
+
+
+@dataclass(frozen=True)
+class Written:
+    data: Mapping[str, Any]
+    spec: Spec
+    rules: Mapping[str, Callable[..., object]]
+    run: Mapping[str, Any]
+    """The keywords that are about the run, and not about the study."""
+
+
+def write_study(given: Mapping[str, Any], folder: Path, data: dict[str, Any]) -> Written:
+    """`given` holds the call's arguments by name. `data` gets the tables, even if one is wrong."""
+    timed = Call.read(given["args"], given["defines"], given["keys"].get("problem"))
+    timed, constants = with_constants(timed, given["keys"].get("constants"), given["args"])
+    parameters, baseline = plain(given["parameters"]), plain(given["baseline"])
+    texts = texts_of(given["source"], partial(example_values, timed, parameters, baseline))
+    language, files = language_of(given["language"], texts, _keywords(given)), Files()
+    keys = sort_keywords(given["keys"], language, given.keys() - {"keys"})
+    target = source_keys(given["source"], SUFFIXES[language.key], files, join=given["join"])
+    target |= _launches(given, keys, timed, language, texts, files)
+    timed = replace(
+        timed, is_flat=language.key == "opencl" and _is_flat(given, timed, target, texts)
+    )
+    calls = [timed, *(timed.varied(n, check) for n, check in enumerate(given["checks"], 1))]
+
+    reference, buffers = given["reference"], table_of(given["buffers"], "buffers")
+    others = buffers.keys() - timed.arrays.keys()
+    expected = expected_of(calls, reference, others, any_form=given["compare"] is not None)
+    roles = roles_of(
+        timed, reference, expected[0] or (), table_of(given["roles"], "roles"), buffers
+    )
+    target |= {
+        "options": plain(given["options"]),
+        "defines": {name: name for name in timed.defines},
+        "reference": "baseline" if expected[0] is None else EXPECTED,
+        "buffers": buffer_tables(timed, roles, buffers, files),
+    }
+    if given["compare"] is not None:
+        target["compare"] = files.function(given["compare"], "compare")
+    target |= _set(
+        rtol=given["rtol"], atol=given["atol"], **{**keys.target, "constants": constants or None}
+    )
+
+    rules = named(given["constraints"], "rule")
+    data |= {
+        **keys.study,
+        "parameters": parameters,
+        "constraints": {name: rule for name, rule in rules.items() if not callable(rule)},
+        "problem": timed.problem,
+        "checks": [_differences(call.problem, timed.problem) for call in calls[1:]],
+        language.key: target,
+        **_set(baseline=baseline, metrics=given["metrics"]),
+    }
+    if "limits" in data:
+        data["limits"] = named(data["limits"], "limit")
+    spec = read_spec(data)
+    filled = [name for name, b in target["buffers"].items() if b.get("fill") == fill_of(name)]
+    with saving_in(folder):
+        files.write(folder)
+        for call, results in zip(calls, expected, strict=True):
+            write_arrays(folder, call, filled, results)
+    functions = {name: rule for name, rule in rules.items() if callable(rule)}
+    return Written(data, spec, functions, keys.run)
+
+
+def _keywords(given: Mapping[str, Any]) -> set[str]:
+    """The keywords that are not in the signature, and the keys of the launches."""
+    launches = given["launches"] if isinstance(given["launches"], list | tuple) else ()
+    return {key for one in (given["keys"], *launches) if isinstance(one, Mapping) for key in one}
+
+
+def _launches(
+    given: Mapping[str, Any],
+    keys: Keywords,
+    call: Call,
+    language: Language,
+    texts: Sequence[str],
+    files: Files,
+) -> dict[str, Any]:
+    launches = given["launches"] if given["launches"] is not None else given["keys"].get("plan")
+    own = {name: given[name] for name in ("kernel", "global_size", "local_size")}
+    defaults = _set(**own, **keys.launch)
+    if launches is None and not defaults.keys() & {"global_size", "global", "grid", "problem_size"}:
+        if language.key == "cuda":
+            raise StudyError("give `grid` and `block`, or `problem_size`, or `launches`")
+        raise StudyError("give the number of work-items, or give `launches`", "global_size")
+    if callable(launches) or isinstance(launches, str):
+        if len(kernels := kernels_in(language, texts)) == 1:
+            defaults.setdefault("kernel", *kernels)
+        plan = Plan(launches, Launcher(defaults, call.entries)) if callable(launches) else launches
+        return {"plan": files.function(plan, "launches")}
+    launches = [launches or {}] if isinstance(launches, Mapping | None) else launches
+    if not isinstance(launches, list | tuple) or not launches:
+        raise StudyError("give a list with a dict for each launch, or a function", "launches")
+    if not defaults.get("kernel") and any(
+        isinstance(one, Mapping) and "kernel" not in one for one in launches
+    ):
+        defaults["kernel"] = only_kernel(language, texts)
+    return {"launches": list(map(Launcher(defaults, call.entries).table, launches))}
+
+
+def _is_flat(
+    given: Mapping[str, Any], call: Call, target: Mapping[str, Any], texts: Sequence[str]
+) -> bool:
+    """Shapes are left out of a study that cannot notice them, so that reshaping keeps its trials.
+
+    The first release wrote every study so, and its databases resume only with the same tables.
+    """
+    if callable(given["source"]) or "plan" in target:
+        return False
+    if given["compare"] or given["buffers"] or given["launches"]:
+        return False
+    if any(array.dtype.names for array in call.arrays.values()):
+        return False
+    formulas = repr([target["launches"], given["constraints"], given["metrics"], given["keys"]])
+    if any(name in formulas for name in call.axes.keys() - call.args.keys() - call.defines.keys()):
+        return False
+    code = "\n".join(texts)
+    aliases = re.findall(rf"#\s*define\s+(\w+).*{_IMAGE}|typedef\b[^;]*{_IMAGE}\s+(\w+)", code)
+    image = "|".join([_IMAGE, *(rf"\b{macro or type}\b" for macro, type in aliases)])
+    kernel = re.escape(str(target["launches"][0]["kernel"]))
+    declared = re.findall(rf"\b{kernel}\s*\([^{{;]*", code) or [code]
+    return not re.search(image, " ".join(declared)) and "image(" not in formulas
+
+
+def _set(**values: object) -> dict[str, Any]:
+    return {name: plain(value) for name, value in values.items() if value is not None}
+
+
+def _differences(values: Mapping[str, Value], base: Mapping[str, Value]) -> dict[str, Value]:
+    return {name: value for name, value in values.items() if value != base[name]}

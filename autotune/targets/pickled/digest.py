@@ -1,0 +1,115 @@
+"""A digest of what a function does: its code, and every value that is pickled with it.
+
+It leaves out what differs between two runs of one script or notebook: file names, line numbers,
+addresses and the order of sets. What is imported counts by its name, and its file is tracked.
+"""
+
+import dis
+import functools
+import hashlib
+import sys
+from collections.abc import Iterator
+from types import CodeType, FunctionType, ModuleType
+from typing import Any
+
+import cloudpickle
+import numpy as np
+
+CACHED: Any = type(functools.cache(int))
+_CODE = ("code", "consts", "names", "varnames", "freevars", "cellvars", "exceptiontable")
+_CALLING = ("argcount", "posonlyargcount", "kwonlyargcount")
+_BOOKKEEPING = ("__dict__", "__weakref__", "__slotnames__", "__firstlineno__", "_abc_impl")
+
+
+def digest_of(function: object) -> str:
+    return _Digests().of(function).hex()[:32]
+
+
+class _Digests:
+    def __init__(self) -> None:
+        # Each value is kept beside its digest, so that no other can take its address.
+        self._known: dict[int, tuple[object, bytes]] = {}
+
+    def of(self, value: Any) -> bytes:
+        if id(value) not in self._known:
+            # This is what a value that holds itself finds.
+            self._known[id(value)] = value, f"cycle {getattr(value, '__qualname__', '')}".encode()
+            digest = hashlib.sha256(type(value).__name__.encode())
+            for piece in self._pieces(value):
+                digest.update(piece)
+            self._known[id(value)] = value, digest.digest()
+        return self._known[id(value)][1]
+
+    def _pieces(self, value: Any) -> Iterator[bytes]:
+        kind = type(value)
+        if value is None or kind in (bool, int, float, complex, str):
+            yield ascii(value).encode()
+        elif kind in (bytes, bytearray):
+            yield value
+        elif kind in (set, frozenset):
+            yield from sorted(map(self.of, value))
+        elif kind is np.ndarray and value.dtype.kind not in "OVT":
+            yield f"{value.dtype.str} {value.shape}".encode()
+            yield value.tobytes()
+        else:
+            yield from map(self.of, _parts(value))
+
+
+def _parts(value: Any) -> list[Any]:
+    kind = type(value)
+    if kind in (list, tuple):
+        return list(value)
+    if kind is dict:
+        return list(value.items())
+    if kind in (np.ndarray, np.void) and value.dtype.names:  # Padding holds any bytes.
+        return [value.dtype, *(value[name] for name in value.dtype.names)]
+    if kind.__module__ == "torch" and hasattr(value, "untyped_storage"):  # It pickles an address.
+        return [str(value.dtype), value.tolist()]
+    if isinstance(value, ModuleType):
+        is_imported = value.__name__ in sys.modules and not _is_sent_whole(value.__name__)
+        return [value.__name__] if is_imported else [_without_dunders(vars(value))]
+    if isinstance(value, CodeType):
+        return [getattr(value, f"co_{name}") for name in (*_CODE, *_CALLING)]
+    if isinstance(value, CACHED):
+        return [value.__wrapped__]
+    if isinstance(value, FunctionType | type) and _is_imported(value):
+        return [value.__module__, value.__qualname__]
+    if isinstance(value, FunctionType):
+        names = sorted(set(_global_names(value.__code__)) & value.__globals__.keys())
+        used = {name: value.__globals__[name] for name in names}
+        defaults = value.__defaults__, value.__kwdefaults__
+        return [value.__code__, defaults, value.__closure__, used, vars(value)]
+    if isinstance(value, type):
+        members = {name: one for name, one in vars(value).items() if name not in _BOOKKEEPING}
+        return [value.__name__, value.__bases__, members]
+    reducer = cloudpickle.Pickler.dispatch_table.get(kind)
+    reduced = reducer(value) if reducer else value.__reduce_ex__(4)
+    if isinstance(reduced, str):
+        return [reduced]
+    return [list(part) if isinstance(part, Iterator) else part for part in reduced]
+
+
+def _is_imported(value: FunctionType | type) -> bool:
+    found: object = sys.modules.get(value.__module__)
+    for name in value.__qualname__.split("."):
+        found = getattr(found, name, None)
+    is_built_in = value.__module__ == "builtins"
+    return is_built_in or (found is value and not _is_sent_whole(value.__module__))
+
+
+def _is_sent_whole(module: str) -> bool:
+    whole = {"__main__", *cloudpickle.list_registry_pickle_by_value()}
+    return any(f"{module}.".startswith(f"{name}.") for name in whole)
+
+
+def _without_dunders(members: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in members.items() if not name.startswith("__")}
+
+
+def _global_names(code: CodeType) -> Iterator[str]:
+    for instruction in dis.get_instructions(code):
+        if instruction.opname in ("LOAD_GLOBAL", "LOAD_NAME", "STORE_GLOBAL"):
+            yield instruction.argval
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _global_names(constant)
