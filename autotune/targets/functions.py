@@ -55,6 +55,10 @@ class StudyAccesses:
 ACCESSES = StudyAccesses()
 
 
+class FunctionError(RunError):
+    """A study's function was called, and raised the exception that is this one's context."""
+
+
 def function_name(text: str) -> tuple[str, str] | None:
     """The two parts of `file.py:function`, if that is what the text is."""
     found = re.fullmatch(rf"(.+(?:\.py|{re.escape(PICKLED)})):(\w+)", text)
@@ -89,6 +93,23 @@ def with_imports(module: Path, seen: set[Path]) -> Iterator[Path]:
 
 def call(name: str, folder: Path, key: str, offered: Mapping[str, Any]) -> Any:
     """Passes the function those of the offered values that it names."""
+    function, arguments = _bound(name, folder, key, offered)
+    try:
+        with ACCESSES.watch():
+            return function(**arguments)
+    except (Exception, SystemExit) as error:
+        path = folder / name.rpartition(":")[0]
+        raise FunctionError(f"{key} failed: {_explain(error, path)}") from None
+
+
+def arguments_for(name: str, folder: Path, key: str, offered: Mapping[str, Any]) -> dict[str, Any]:
+    """What `call` would pass."""
+    return _bound(name, folder, key, offered)[1]
+
+
+def _bound(
+    name: str, folder: Path, key: str, offered: Mapping[str, Any]
+) -> tuple[Callable[..., Any], dict[str, Any]]:
     file, attribute = function_name(name) or ("", "")
     with located(key=key), ACCESSES.watch():
         module = _load(folder / file)
@@ -98,12 +119,7 @@ def call(name: str, folder: Path, key: str, offered: Mapping[str, Any]) -> Any:
             raise StudyError(
                 f"{file} has no function `{attribute}`; {suggestion(attribute, known)}"
             )
-        arguments = named_arguments(function, offered)
-    try:
-        with ACCESSES.watch():
-            return function(**arguments)
-    except (Exception, SystemExit) as error:
-        raise RunError(f"{key} failed: {_explain(error, folder / file)}") from None
+        return function, named_arguments(function, offered)
 
 
 def named_arguments(function: Callable[..., Any], offered: Mapping[str, Any]) -> dict[str, Any]:

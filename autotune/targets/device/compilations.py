@@ -2,9 +2,9 @@
 
 import hashlib
 import re
-from collections.abc import Mapping
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from autotune.errors import StudyError, suggestion
 from autotune.formats.c_types import macro
@@ -12,7 +12,9 @@ from autotune.model import Config
 from autotune.study.inactive import fill_active
 from autotune.study.template import fill_flags
 from autotune.targets.backend import Assignment
+from autotune.targets.device.generated import generated, offered_values
 from autotune.targets.device.launches import LaunchTable
+from autotune.targets.device.line_numbers import with_true_numbers
 from autotune.targets.device.table import KernelTable
 from autotune.targets.device.text import may_use, words
 
@@ -46,7 +48,8 @@ def compilation_for(
     own = {name: macro(value) for name, value in fill_active(launch.defines, scope).items()}
     macros = table.macros(config, constants) | own
     options = tuple(fill_flags(table.options, scope))
-    source = _source_of(table, assignment.sources, table.function_of(launch.kernel))
+    texts = [_text_of(names, assignment, table, config, input) for names in table.programs]
+    source = _source_of(table, texts, table.function_of(launch.kernel))
     instantiated = table.instantiated(launch.kernel)
     outside = " ".join([*options, *macros.values(), *instantiated])
     given = frozenset(re.findall(r"\b[^\W\d]\w*", outside))
@@ -56,10 +59,28 @@ def compilation_for(
     return Compilation(source, tuple(used), options, instantiated)
 
 
-def _source_of(table: KernelTable, sources: Mapping[str, str], kernel: str) -> str:
-    holding = [text for text in sources.values() if kernel in words(text)]
+def _text_of(
+    names: Sequence[str], assignment: Assignment, table: KernelTable, config: Config, input: int
+) -> str:
+    def part(name: str) -> str:
+        if name in assignment.sources:
+            return assignment.sources[name]
+        key = f"{table.key}.{'source' if name in table.source else 'join'}"
+        return generated(assignment, name, key, offered_values(assignment, config, input))
+
+    return _joined(*map(part, names))
+
+
+@lru_cache(maxsize=256)
+def _joined(*parts: str) -> str:
+    """An empty line ends a part whose last line is continued. Some drivers stop at a NUL."""
+    return with_true_numbers("\n\n".join(parts).replace("\0", " "))
+
+
+def _source_of(table: KernelTable, sources: Sequence[str], kernel: str) -> str:
+    holding = [text for text in sources if kernel in words(text)]
     if not holding and len(sources) > 1:
-        known = [name for text in sources.values() for name in table.kernel_names(text)]
+        known = [name for text in sources for name in table.kernel_names(text)]
         raise StudyError(f"no source has a kernel `{kernel}`; {suggestion(kernel, known)}")
     defining = [text for text in holding if kernel in table.kernel_names(text)]
-    return [*defining, *holding, *sources.values()][0]
+    return [*defining, *holding, *sources][0]

@@ -64,6 +64,7 @@ class HeaderSearch:
     def __init__(self, assignment: Assignment, table: KernelTable) -> None:
         self._folder = assignment.folder.absolute()
         self._table = table
+        self._names = (*table.source, *table.join)
 
     def folders(self, compilation: Compilation) -> list[Path]:
         """The order starts as in `read_sources`, and goes on to where a driver looks by itself."""
@@ -72,7 +73,7 @@ class HeaderSearch:
         own = include_folders(compilation.options)
         outside = include_folders(self._table.outside_options())
         ordered = [
-            *((self._folder / name).parent for name in self._table.source),
+            *((self._folder / name).parent for name in self._names),
             *(self._folder / name for name in ("", *own)),
             *(Path(name).absolute() for name in ("", *own, *outside)),
             *self._source_folders,
@@ -107,7 +108,7 @@ class HeaderSearch:
 
     @cached_property
     def _source_folders(self) -> list[Path]:
-        return source_folders(self._table.source, self._table.options, self._folder)
+        return source_folders(self._names, self._table.options, self._folder)
 
 
 def _follow(

@@ -2,16 +2,16 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from types import SimpleNamespace
 
 from autotune.errors import StudyError, located
-from autotune.model import Config, Device, Status, Value
+from autotune.model import Config, Status, Value
 from autotune.study.expression import UndefinedError
 from autotune.targets import functions
 from autotune.targets.backend import Assignment, Rejection
 from autotune.targets.device.argument_forms import Argument
 from autotune.targets.device.argument_values import ArgumentValue, value_of
 from autotune.targets.device.compilations import Compilation, compilation_for
+from autotune.targets.device.generated import offered_values
 from autotune.targets.device.launches import Geometry, LaunchTable, resolve_names
 from autotune.targets.device.sizes import sizes
 from autotune.targets.device.table import KernelTable
@@ -56,8 +56,7 @@ def plan(assignment: Assignment, table: KernelTable, config: Config, input: int)
     launches, buffers, key = table.launches, table.buffers, f"{table.key}.launches"
     if table.plan:
         key = f"{table.key}.plan"
-        given = {**dict.fromkeys(assignment.parameters), **scope}  # An inactive one is None.
-        offered = {**given, "config": dict(config), "device": _namespace(assignment.device)}
+        offered = offered_values(assignment, config, input)
         returned = functions.call(table.plan, assignment.folder, key, offered)
         try:
             made = table.plan_type.read(
@@ -83,12 +82,6 @@ def plan(assignment: Assignment, table: KernelTable, config: Config, input: int)
     except UndefinedError as error:
         raise Rejection(Status.LAUNCH_FAILED, str(error)) from None
     return LaunchList(planned, scratch)
-
-
-def _namespace(device: Device) -> SimpleNamespace:
-    return SimpleNamespace(
-        name=device.name, type=device.type, vendor=device.vendor, **device.limits
-    )
 
 
 def _launch(

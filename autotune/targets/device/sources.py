@@ -4,14 +4,15 @@ Some drivers cache a build by its top file alone, and so miss an edited header. 
 text also means that a file that is edited during a run cannot change what is measured.
 """
 
+import codecs
 import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from autotune.errors import StudyError
-from autotune.study.load import read_text
 from autotune.study.template import Flag
+from autotune.targets.device.line_numbers import starting_at
 
 _COMMENT = r"//[^\n]*|/\*.*?\*/"
 _INCLUDE = re.compile(rf'{_COMMENT}|^[ \t]*#[ \t]*include[ \t]*["<]([^">\n]+)[">]', re.M | re.S)
@@ -21,6 +22,15 @@ _ONCE = re.compile(r"^[ \t]*#[ \t]*pragma[ \t]+once\b.*", re.M)
 def read_sources(names: Sequence[str], options: Sequence[Flag], folder: Path) -> Mapping[str, str]:
     search = _search(options, folder)
     return {name: _inline(folder / name, search, (), []) for name in names}
+
+
+def decoded(content: bytes) -> str:
+    """Bytes that are not UTF-8 are kept as surrogates, and reach the compiler as they were."""
+    return re.sub(r"\r\n?", "\n", content.decode("utf-8-sig", "surrogateescape"))
+
+
+def encoded(text: str) -> bytes:
+    return text.encode(errors="surrogateescape")
 
 
 def source_folders(names: Sequence[str], options: Sequence[Flag], folder: Path) -> list[Path]:
@@ -38,12 +48,21 @@ def _search(options: Sequence[Flag], folder: Path) -> list[Path]:
     return [folder, *(folder / name for name in named)]
 
 
+def _read(path: Path) -> str:
+    try:
+        content = path.read_bytes()
+    except OSError as error:
+        raise StudyError(f"cannot read {path}: {error.strerror}") from None
+    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        raise StudyError(f"{path.name} is UTF-16, which no kernel compiler reads; save it as UTF-8")
+    return decoded(content)
+
+
 def _inline(
     path: Path, search: Sequence[Path], parents: tuple[Path, ...], visited: list[Path]
 ) -> str:
-    text = read_text(path)
+    text = _read(path)
     visited.append(path)
-    label = re.sub(r'["\\]', "_", path.name)
     if len(parents) > 50:
         raise StudyError(f"includes are nested more than 50 deep at {path.name}")
 
@@ -55,9 +74,9 @@ def _inline(
         line = text.count("\n", 0, found.start()) + 1
         chain = (*parents, path.resolve())
         body = "" if header in chain else _inline(header, search, chain, visited)
-        return f'{body}\n#line {line} "{label}"\n'
+        return f"{body}\n{starting_at(line, path.name)}"
 
-    expanded = f'#line 1 "{label}"\n' + _INCLUDE.sub(expand, text)
+    expanded = starting_at(1, path.name) + _INCLUDE.sub(expand, text)
     if not _ONCE.search(text):
         return expanded
     guard = "AUTOTUNE_ONCE_" + re.sub(r"\W", "_", f"{path.parent.name}_{path.name}", flags=re.A)

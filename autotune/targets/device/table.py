@@ -34,6 +34,7 @@ def _function(raw: object) -> str:
 
 
 Function = Annotated[str, parsed_by(_function, str)]
+Sources = Annotated[tuple[str, ...], parsed_by(_sources, str | list[str])]
 
 
 def _allow_a_plan_as_launches(schema: dict[str, Any]) -> None:
@@ -46,7 +47,8 @@ class KernelTable(TargetTable):
     export_keys = ("flags",)
     plan_type: ClassVar[type[LaunchPlan]] = LaunchPlan
 
-    source: Annotated[tuple[str, ...], parsed_by(_sources, str | list[str])]
+    source: Sources = ()
+    join: Sources = ()
     options: Flags = ()
     defines: dict[Name, Formula] = Field(default_factory=dict)
     rtol: NonNegative | None = None
@@ -68,6 +70,8 @@ class KernelTable(TargetTable):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
+        if not (self.source or self.join):
+            raise ValueError('the key `source` is missing; add it, or join = ["a", "b"]')
         if bool(self.launches) == bool(self.plan):
             raise ValueError(f'give either [[{self.key}.launches]] or plan = "file.py:function"')
         if not self.outputs:
@@ -111,6 +115,11 @@ class KernelTable(TargetTable):
     @property
     def trusts_baseline(self) -> bool:
         return self.reference.text == "baseline"
+
+    @property
+    def programs(self) -> list[tuple[str, ...]]:
+        """For each program, the files and functions whose texts are joined to make it."""
+        return [*((name,) for name in self.source), *filter(None, [self.join])]
 
     @property
     def outputs(self) -> list[str]:
@@ -163,8 +172,12 @@ class KernelTable(TargetTable):
             )
 
     def read_sources(self, folder: Path) -> Mapping[str, str]:
-        with located(key=f"{self.key}.source"):
-            return read_sources(self.source, self.options, folder)
+        texts: dict[str, str] = {}
+        for key, names in (("source", self.source), ("join", self.join)):
+            with located(key=f"{self.key}.{key}"):
+                files = [name for name in names if not function_name(name)]
+                texts |= read_sources(files, self.options, folder)
+        return texts
 
     def named_files(self, folder: Path, constants: Mapping[str, Value]) -> Iterator[NamedFile]:
         named = {"reference": self.reference(constants), "plan": self.plan, "compare": self.compare}
@@ -173,6 +186,9 @@ class KernelTable(TargetTable):
         for key, file in named.items():
             if file and file != "baseline":
                 yield from files_named(key, file, folder)
+        for key, names in (("source", self.source), ("join", self.join)):
+            for function in filter(function_name, names):
+                yield from files_named(key, function, folder)
 
 
 def _under(table: str, usages: Iterator[Usage]) -> Iterator[Usage]:

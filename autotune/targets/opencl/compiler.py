@@ -13,6 +13,7 @@ from autotune.targets.device.compilations import Compilation
 from autotune.targets.device.headers import Headers
 from autotune.targets.device.merging import can_merge, renamed
 from autotune.targets.device.options import without_folders
+from autotune.targets.device.sources import encoded
 from autotune.targets.opencl.table import take_pyopencl_options
 
 
@@ -23,7 +24,7 @@ class OpenCLCompiler:
         self._extra_options = take_pyopencl_options()
 
     def compile(self, compilation: Compilation, headers: Headers) -> cl.Program:
-        program = cl.Program(self._context, compilation.text + headers.stamp)
+        program = cl.Program(self._context, encoded(compilation.text + headers.stamp))
         try:
             with headers.findable(self._work) as folders:
                 own = " ".join([*without_folders(compilation.options), *folders])
