@@ -13,6 +13,10 @@ from autotune.targets.windows_status import ENDED_FROM_OUTSIDE, describe_status
 
 if sys.platform == "win32":
     from autotune.targets import windows_job
+else:
+    import resource
+
+    _LIBC = ctypes.CDLL(None)
 
 OWNER_VARIABLE = "AUTOTUNE_WORKER"
 SENT_FROM_OUTSIDE = (-1, -2, -9, -15, *ENDED_FROM_OUTSIDE)
@@ -24,7 +28,7 @@ def adopt_orphans(adopt: bool = True) -> bool:
     """Has whatever a descendant orphans become this process's child. Says if the system can."""
     if sys.platform != "linux":
         return False
-    return not ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, int(adopt), 0, 0, 0)
+    return not _LIBC.prctl(_PR_SET_CHILD_SUBREAPER, int(adopt), 0, 0, 0)
 
 
 def mark(pid: int) -> None:
@@ -34,10 +38,9 @@ def mark(pid: int) -> None:
     their limit on file locks, which Linux does not enforce, so that holds the worker's name.
     """
     if sys.platform == "linux" and (token := os.environ.get(OWNER_VARIABLE)):
-        with suppress(psutil.Error, OSError, ValueError):  # The hard limit may be lower.
-            process = psutil.Process(pid)
-            _, hard = process.rlimit(psutil.RLIMIT_LOCKS)
-            process.rlimit(psutil.RLIMIT_LOCKS, (int(token, 16), hard))
+        with suppress(OSError, ValueError):  # The hard limit may be lower.
+            _, hard = resource.prlimit(pid, psutil.RLIMIT_LOCKS)
+            resource.prlimit(pid, psutil.RLIMIT_LOCKS, (int(token, 16), hard))
 
 
 def descendants(spare: Collection[psutil.Process] = ()) -> list[psutil.Process]:

@@ -165,6 +165,21 @@ def test_a_steady_program_keeps_its_cut_offs_and_loses_little(tmp_path, run_s, l
     assert machine.now - without.now <= lost_s + 0.001 * without.now
 
 
+def test_runs_that_are_too_short_to_have_compiled_are_not_repeated(tmp_path):
+    times = [0.002 + k * 1e-5 for k in range(40)]
+    machine, without = Compiling(times, 0), Compiling(times, 0)
+    machine.night(tmp_path / "automatic.sqlite", confirm=False)
+    without.night(tmp_path / "off.sqlite", {"command": {"warmup": 0}}, confirm=False)
+    assert sum(runs == 1 for runs in machine.runs.values()) >= 35
+    assert len(machine.calls) <= len(without.calls) + 2
+
+
+def test_a_little_compiling_is_found_among_very_short_runs(db):
+    times = [0.003] * 30 + [0.002]
+    machine = Compiling(times, 0.015, key=lambda k: k == 30)
+    assert (machine.night(db), list(machine.warmups)) == (30, [30])
+
+
 def test_the_user_is_told_when_every_challenger_is_cut_off(db):
     machine = Compiling([0.3, 0.2, 0.1], 300)
     assert machine.night(db) == 0

@@ -106,7 +106,7 @@ class Commands:
         stdin = self._stdin(config)
         if stdin not in self.files and stdin not in self._table.templates:
             chosen |= set(filter(Path.is_file, [self._folder / stdin]))
-        return chosen | self.located_build(config).chosen
+        return chosen | self.located_build(config).chosen if self._build else chosen
 
     def invocation(self, config: Values) -> Hashable:
         """All that a configuration decides. Two with the same invocation are one trial."""
@@ -133,7 +133,7 @@ class Commands:
 
     def _located(self, config: Values) -> list[Located]:
         located = [self._variables(config)]
-        for words in (self._program, self._reference, *self._steps.values()):
+        for words in filter(None, (self._program, self._reference, *self._steps.values())):
             with suppress(StudyError):  # It is raised again if that command is really run.
                 filled = self._fill(words, self._table.with_placeholders(self._scope(config)))
                 located.append(self._beside.run(filled, self._built_from))

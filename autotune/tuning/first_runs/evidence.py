@@ -9,7 +9,10 @@ from autotune.store.queries import Queries
 SHORT_RUN_S = 10.0
 """Runs of up to this length are noisy, and cheap to repeat."""
 LEAST_SHARE_IF_SHORT, LEAST_SHARE, LEAST_S = 0.1, 0.03, 0.01
-"""A first run is slow only if it exceeds a later one by this share, and by this time."""
+"""A first run is slow only if it exceeds a later one by this share, and by this time.
+
+So a run that takes no longer than that time is not suspected of having compiled.
+"""
 ALWAYS_MATTERS_S = 1.0
 """This much extra wall time can cause a cut-off, even if the printed time is far longer."""
 NOISE_FACTOR = 3
@@ -62,7 +65,8 @@ class Evidence:
     def screened(self, trial: Trial, *, filled: bool = False) -> None:
         self._first_id = self._first_id or trial.id
         waited_s = trial.summary.get("waited_s", 0.0)
-        if trial.runs == 1 and (filled or self.is_novel(trial.config)):
+        is_long_enough = trial.summary.get("wall_s", 0.0) > LEAST_S
+        if trial.runs == 1 and (filled or (is_long_enough and self.is_novel(trial.config))):
             self.suspects.add(trial.id)
         if trial.runs or waited_s:
             self._values |= _values(trial.config)

@@ -12,7 +12,7 @@ from autotune.model import Config, Request, Status, Trial, WarmUp
 from autotune.study.case import Case
 from autotune.targets.capabilities import Capabilities
 from autotune.tuning.budget import Budget
-from autotune.tuning.first_runs.evidence import SHORT_RUN_S, Evidence
+from autotune.tuning.first_runs.evidence import LEAST_S, SHORT_RUN_S, Evidence
 from autotune.tuning.leaderboard import Leaderboard
 
 WAITING_S, REPEATING_S, SHARE = 50.0, 5.0, 0.02
@@ -132,7 +132,7 @@ class FirstRunPlanner:
         if_filled_s = affordable_s if evidence.idle_fills < IDLE_FILLS else 0.0
         return WarmUp(
             patience_s=patience_s,
-            repeat_between_s=(0.0, high_s),
+            repeat_between_s=(0.0 if is_expected else LEAST_S, high_s),
             repeat_if_late=True,
             repeat_if_filled_s=if_filled_s,
             is_expected=is_expected,
