@@ -5,6 +5,7 @@ import json
 import math
 import zlib
 from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -61,9 +62,7 @@ def read_recording(path: Path, as_text: Collection[str] = ()) -> Recording:
         with (gzip.open if path.suffix == ".gz" else open)(
             path, "rt", encoding="utf-8-sig"
         ) as file:
-            text = file.read().rstrip()
-        # Kernel Tuner closes the two outer braces only when its run ends.
-        data = json.loads(text[:-1] + "}}" if text.endswith(",") else text)
+            data = _closed(file.read())
         if "cache" in data:
             device, entries = str(data.get("device_name", path.name)), list(_cache(data))
         else:
@@ -81,6 +80,21 @@ def read_recording(path: Path, as_text: Collection[str] = ()) -> Recording:
     if len({frozenset(config) for config in recording.entries}) != 1:
         raise StudyError(f"{path} must hold configurations, all with the same parameters")
     return recording
+
+
+def _closed(text: str) -> Any:
+    """Kernel Tuner adds a line for each result, and closes the two outer braces when its run ends.
+
+    If it was killed while it wrote a line, that line is left out.
+    """
+    try:
+        return json.loads(text)
+    except json.JSONDecodeError:
+        whole_lines = text.rstrip().rpartition("\n")[0]
+        for start, braces in ((text, "}}"), (text, "}"), (whole_lines, "}}")):
+            with suppress(json.JSONDecodeError):
+                return json.loads(start.rstrip().removesuffix(",") + braces)
+        raise
 
 
 def _config(values: Mapping[str, Any]) -> Config:

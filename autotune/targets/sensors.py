@@ -10,7 +10,8 @@ Readers = dict[str, Callable[[], float]]
 
 # Software power cap, hardware slowdown, both thermal slowdowns and the power brake.
 _NVML_THROTTLING = 0x4 | 0x8 | 0x20 | 0x40 | 0x80
-# Under a PCI device's folder: the files that amdgpu, i915 and xe offer, and their scale.
+# Under a PCI device's folder: the files that amdgpu, i915 and xe offer, and their scale. Intel's
+# drivers have a hwmon only for a discrete card; xe numbers the card 1 and its chip 2.
 _SYSFS = {
     "clock_mhz": [
         ("hwmon/*/freq1_input", 1e-6),
@@ -22,7 +23,7 @@ _SYSFS = {
     "power_w": [("hwmon/*/power1_average", 1e-6), ("hwmon/*/power1_input", 1e-6)],
     "load": [("gpu_busy_percent", 0.01)],
     "throttled": [("drm/card*/gt/gt0/throttle_reason_status", 1.0)],
-    "energy_j": [("hwmon/*/energy1_input", 1e-6)],
+    "energy_j": [("hwmon/*/energy1_input", 1e-6), ("hwmon/*/energy2_input", 1e-6)],
 }
 _CPU = {
     "clock_mhz": [("devices/system/cpu/cpu0/cpufreq/scaling_cur_freq", 1e-3)],

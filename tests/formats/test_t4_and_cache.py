@@ -67,3 +67,61 @@ def test_the_cache_is_keyed_and_closed_as_kernel_tuner_needs():
 def test_what_a_cache_cannot_hold_is_refused(parameters, message):
     with pytest.raises(autotune.AutotuneError, match=message):
         cache_text(dataset(parameters, lambda **_: 1.0), {})
+
+
+OPEN_CACHE = (
+    '{\n"tune_params_keys": ["x"],\n"cache": {\n"1": {"x": 1, "time": 2.0},\n'
+    '"2": {"x": 2, "time": 1.25, "clocks": {"core": 1}}'
+)
+
+
+@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+@pytest.mark.parametrize("end", ["", "\n", ",", ",\n", "}", "}\n}", "}}", ',\n"3": {"x": 3, "ti'])
+def test_a_cache_is_read_however_far_it_was_closed(end, line_end, tmp_path):
+    (tmp_path / "cache.json").write_text(OPEN_CACHE + end, newline=line_end)
+    entries = read_recording(tmp_path / "cache.json").entries
+    assert {config["x"]: entry.time_s for config, entry in entries.items()} == {1: 2e-3, 2: 1.25e-3}
+
+
+def test_a_line_that_was_cut_short_gives_no_time(tmp_path):
+    for length in range(OPEN_CACHE.index('"2"'), len(OPEN_CACHE)):
+        (tmp_path / "cache.json").write_text(OPEN_CACHE[:length])
+        assert read_recording(tmp_path / "cache.json").parameters == {"x": [1]}
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (OPEN_CACHE.partition('\n"1"')[0], "must hold configurations"),
+        (OPEN_CACHE.replace("2.0}", "2.0]"), "line 4"),
+    ],
+)
+def test_a_cache_that_is_empty_or_damaged_is_refused(text, cause, tmp_path):
+    (tmp_path / "cache.json").write_text(text)
+    with pytest.raises(autotune.AutotuneError, match=cause):
+        read_recording(tmp_path / "cache.json")
+
+
+@pytest.mark.parametrize(
+    ("unit", "unit_s"),
+    [("nanoseconds", 1e-9), ("microseconds", 1e-6), ("milliseconds", 1e-3), ("seconds", 1)],
+)
+@pytest.mark.parametrize("block", [32, "32"])
+def test_ktt_gives_the_unit_for_the_whole_file_and_may_quote_values(unit, unit_s, block, tmp_path):
+    def result(unroll, invalidity, time):
+        return {
+            "configuration": {"block": block, "unroll": type(block)(unroll)},
+            "correctness": 1,  # KTT writes this for whatever did not give a wrong answer.
+            "invalidity": invalidity,
+            "measurements": [{"name": "time", "unit": "", "value": time}],
+            "times": {"compilation_time": 900.5, "runtimes": [time]},
+        }
+
+    results = [result(1, "correct", 89.5), result(2, "compile", 1.8e10)]
+    text = json.dumps({"metadata": {"timeunit": unit}, "results": results})
+    (tmp_path / "ktt.json").write_text(text)
+    recording = read_recording(tmp_path / "ktt.json")
+    right, failed = recording.entries.values()
+    assert recording.parameters == {"block": [32], "unroll": [1, 2]}
+    assert (right.time_s, *right.samples_s) == pytest.approx([89.5 * unit_s] * 2)
+    assert failed.status is Status.BUILD_FAILED

@@ -1,12 +1,10 @@
 """Lists and opens OpenCL devices."""
 
-from collections.abc import Sequence
-from typing import Any
-
 import pyopencl as cl
 
 from autotune.errors import AutotuneError, DeviceError
 from autotune.model import Device, Value
+from autotune.targets.opencl.pci import pci_address
 
 _LIMITS = (
     "max_compute_units",
@@ -71,23 +69,6 @@ def _describe(handle: cl.Device, index: int) -> Device:
         driver=handle.driver_version,
         index=index,
         limits=limits,
-        pci_address=_pci_address(handle, extensions),
+        pci_address=pci_address(handle),
         timer_resolution_s=handle.profiling_timer_resolution * 1e-9,
     )
-
-
-def _pci_address(handle: cl.Device, extensions: Sequence[str]) -> str:
-    def info(name: str) -> Any:
-        return handle.get_info(getattr(cl.device_info, name))
-
-    try:
-        if "cl_nv_device_attribute_query" in extensions:
-            domain, bus, slot = (info(f"PCI_{n}_ID_NV") for n in ("DOMAIN", "BUS", "SLOT"))
-            return f"{domain:04x}:{bus:02x}:{slot:02x}.0"
-        if "cl_amd_device_attribute_query" in extensions:
-            return "0000:{0.bus:02x}:{0.device:02x}.{0.function}".format(info("TOPOLOGY_AMD"))
-    except (cl.Error, AttributeError):
-        return ""
-    # Intel's integrated GPUs always sit here.
-    integrated = "Intel" in handle.vendor and handle.host_unified_memory
-    return "0000:00:02.0" if integrated and handle.type & cl.device_type.GPU else ""
