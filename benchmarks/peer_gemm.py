@@ -3,12 +3,22 @@
 import json
 import sys
 from importlib import metadata
+from typing import Any
 
 import numpy as np
-import pyopencl as cl
 from kernel_tuner import tune_kernel
 
 PHASES = {"compile_time": "building", "verification_time": "checking", "benchmark_time": "timing"}
+
+
+def backend(language: str) -> dict[str, Any]:
+    if language == "cuda":
+        return {"lang": "NVCUDA"}
+    import pyopencl as cl
+
+    kinds = [{d.type for d in platform.get_devices()} for platform in cl.get_platforms()]
+    platform = max(range(len(kinds)), key=lambda index: cl.device_type.GPU in kinds[index])
+    return {"lang": "OpenCL", "platform": platform}
 
 
 def main() -> None:
@@ -16,7 +26,6 @@ def main() -> None:
     n = job["n"]
     a, b = np.random.default_rng(0).standard_normal((2, n, n), dtype=np.float32)
     product = (a.astype(np.float64) @ b).astype(np.float32)
-    kinds = [{d.type for d in platform.get_devices()} for platform in cl.get_platforms()]
     results, _ = tune_kernel(
         "gemm",
         job["source"],
@@ -27,10 +36,8 @@ def main() -> None:
         grid_div_y=["block_size_y", "TY"],
         answer=[product, None, None, None],
         atol=1e-2,
-        lang="OpenCL",
-        platform=max(range(len(kinds)), key=lambda index: cl.device_type.GPU in kinds[index]),
         quiet=True,
-        **job["options"],
+        **backend(job["language"]),
     )
     timed = [result for result in results if isinstance(result.get("time"), float)]
     best = min(timed, key=lambda result: result["time"])

@@ -1,10 +1,10 @@
 """Times a whole exhaustive study of a tiled GEMM in autotune and in Kernel Tuner.
 
-    python -m benchmarks.throughput STUDY.toml [--runs 3] [--record kernel-tuner.json]
+    python -m benchmarks.throughput benchmarks/gemm/cuda.toml [--runs 3] [--record run.json]
 
 Each tuner is a process of its own with an empty driver cache, checks every configuration against
-the same reference, and is timed from start to exit. The study's kernel must be
-`gemm(c, a, b, n)` with the parameters block_size_x, block_size_y, TX and TY among its own.
+the same reference, and is timed from start to exit. The study is in OpenCL or CUDA. Its kernel must
+be `gemm(c, a, b, n)`, with the parameters block_size_x, block_size_y, TX and TY among its own.
 """
 
 import argparse
@@ -15,17 +15,12 @@ import subprocess
 import sys
 import tempfile
 import time
-import tomllib
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-import pyopencl as cl
-
 from autotune.api.loading import load_study
-
-ROUNDS = 200
+from benchmarks.side_by_side import time_side_by_side
 
 
 def cold_run(argv: Sequence[str]) -> tuple[float, Any]:
@@ -46,38 +41,18 @@ def run_autotune(study: Path, *flags: str) -> tuple[float, Any]:
         return cold_run([sys.executable, "-m", "autotune", *command])
 
 
-def run_peer(study: Path, **options: Any) -> tuple[float, Any]:
-    """`options` are passed on to Kernel Tuner's `tune_kernel`."""
+def read_job(study: Path) -> dict[str, Any]:
     spec = load_study(study).spec
-    job = {
+    return {
+        "language": spec.target_table.key,
         "source": (study.parent / spec.target_table.source[0]).read_text(),
         "parameters": spec.parameters,
         "n": spec.problem["n"],
-        "options": options,
     }
-    return cold_run([sys.executable, "-m", "benchmarks.peer_gemm", json.dumps(job)])
 
 
-def time_side_by_side(study: Path, configs: Sequence[Mapping[str, int]]) -> list[float]:
-    """Median seconds of each configuration, in alternating launches, without either tuner."""
-    data = tomllib.loads(study.read_text())
-    n, source = data["problem"]["n"], (study.parent / data["opencl"]["source"]).read_text()
-    devices = [device for platform in cl.get_platforms() for device in platform.get_devices()]
-    context = cl.Context([max(devices, key=lambda device: device.type == cl.device_type.GPU)])
-    queue = cl.CommandQueue(context, properties=cl.command_queue_properties.PROFILING_ENABLE)
-    matrices = np.random.default_rng(0).standard_normal((3, n, n), dtype=np.float32)
-    buffers = [cl.Buffer(context, cl.mem_flags.COPY_HOST_PTR, hostbuf=m) for m in matrices]
-    options = [[f"-D{name}={value}" for name, value in config.items()] for config in configs]
-    kernels = [cl.Kernel(cl.Program(context, source).build(o), "gemm") for o in options]
-    times: list[list[float]] = [[] for _ in configs]
-    for _ in range(ROUNDS):
-        for config, kernel, own in zip(configs, kernels, times, strict=True):
-            sizes = (n // config["TX"], n // config["TY"])
-            local = (config["block_size_x"], config["block_size_y"])
-            event = kernel(queue, sizes, local, *buffers, np.int32(n))
-            event.wait()
-            own.append((event.profile.end - event.profile.start) * 1e-9)
-    return [statistics.median(own) for own in times]
+def run_peer(study: Path) -> tuple[float, Any]:
+    return cold_run([sys.executable, "-m", "benchmarks.peer_gemm", json.dumps(read_job(study))])
 
 
 def describe(name: str, wall_s: float, phases: Mapping[str, float]) -> str:
@@ -124,7 +99,7 @@ def main() -> None:
         configs.insert(0, peer["best"])
         if arguments.record:
             arguments.record.write_text(json.dumps({**peer, "wall_s": peer_s, "autotune": ours}))
-    first, *others = time_side_by_side(arguments.study, configs)
+    first, *others = time_side_by_side(read_job(arguments.study), configs)
     print(
         f"winners against the first ({first * 1e6:.1f} µs):", *(f"{t / first:.4f}" for t in others)
     )
