@@ -7,6 +7,7 @@ import math
 import signal
 import threading
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
 from importlib import import_module
@@ -90,11 +91,12 @@ def _local(
 ) -> Setup:
     supervisor = stack.enter_context(Supervisor(target.driver, target.starts_programs))
     supervisor.warm(1 + _early_builders(study, target, options))
-    import_module("autotune.tuning.session")
+    driver = target.devices_from(study.spec, options.selectors)
+    with ThreadPoolExecutor(1) as background:
+        background.map(import_module, ["autotune.tuning.session", "autotune.api.reading"])
+        listed = supervisor.devices(driver) if driver else []
     from autotune.study.case import Case
 
-    driver = target.devices_from(study.spec, options.selectors)
-    listed = supervisor.devices(driver) if driver else []
     preferred = [str(device.index) for device in listed if device.name == options.prefer][:1]
     devices = choose_all(listed, options.selectors or preferred) if driver else [host_device()]
     case = Case(study, devices[0], options.problem or {})

@@ -23,6 +23,7 @@ class MergingBackend(Backend):
         merged = not request.alone and request.config != self._assignment.baseline
         if merged:
             self._watchdog.uses_merged_build()
+        self._watchdog.expect("run", 60)
         scope = {"merged": merged}
         result = self._table.result({**scope, **request.config})
         if result == -2:

@@ -39,7 +39,7 @@ def test_what_fails_only_when_merged_is_not_rejected(study, failure):
     assert set(statuses(result).values()) == {"ok"}
     assert result.config == {"k": 1}
     assert any("failed once while it was built in one program" in w for w in result.warnings)
-    assert result.to_dict()["best"]["checked_runs"] >= 2000
+    assert (result.samples().k == 1).sum() >= 2000
 
 
 def test_what_fails_either_way_is_rejected(study):

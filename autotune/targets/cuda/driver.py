@@ -16,8 +16,10 @@ MISSING_EXTRA = (
 
 def _load() -> None:
     """This does not start the driver, which a builder never needs."""
-    with suppress(ImportError):  # Listing the devices reports it.
+    with suppress(ImportError, AutotuneError):  # Listing the devices reports what is missing.
         import_module("autotune.targets.cuda.backend")
+        import_module("autotune.targets.cuda.target")
+        import_module("autotune.targets.cuda.toolkit").header_folders()
 
 
 def _list_devices() -> list[Device]:
