@@ -15,6 +15,7 @@ from autotune.targets.cuda.devices import driver_version, open_device
 from autotune.targets.cuda.kernels import CudaKernel
 from autotune.targets.cuda.modules import Module, Modules
 from autotune.targets.cuda.stream import Stream
+from autotune.targets.cuda.struct_layouts import StructLayouts
 from autotune.targets.cuda.table import CudaTable
 from autotune.targets.cuda.toolkit import require_toolkit
 from autotune.targets.device.backend import KernelBackend
@@ -44,6 +45,10 @@ class CudaBackend(KernelBackend[Cubin]):
         return Programs(compiler, self._assignment, self._watchdog, hand_over=True)
 
     @cached_property
+    def _structs(self) -> StructLayouts:
+        return StructLayouts(self._programs, self._assignment.work)
+
+    @cached_property
     def _stream(self) -> Stream:
         with self._setting_up():
             open_device(self._assignment.device)
@@ -70,6 +75,7 @@ class CudaBackend(KernelBackend[Cubin]):
         for name, buffer in self._constants.items():
             self._fill_constant(module, cubin, name, buffers[buffer])
         compiled = cubin.kernels[launch.kernel + built.suffix]
+        compiled = self._structs.added_to(compiled, launch.compilation, launch.kernel)
         return CudaKernel(self._stream, module, compiled, launch, self._assignment.device)
 
     def _fill_constant(

@@ -15,7 +15,12 @@ from autotune.targets.cuda.failures import build_failure, missing_kernel
 from autotune.targets.cuda.host_code import without_host_code
 from autotune.targets.cuda.options import nvrtc_options
 from autotune.targets.cuda.resources import kernels_in, source_name, variables_in
-from autotune.targets.cuda.signatures import describing_header, signature_expression, signature_from
+from autotune.targets.cuda.signatures import (
+    describing_header,
+    mangled_types,
+    signature_expression,
+    signature_from,
+)
 from autotune.targets.cuda.standard_headers import STANDARD_HEADERS
 from autotune.targets.device.compilations import Compilation
 from autotune.targets.device.headers import Headers
@@ -127,7 +132,10 @@ def _cubin(output: toolkit.Output, suffixes: Mapping[Compilation, str]) -> Cubin
     answers = iter(output.symbols)
     for compilation, suffix in suffixes.items():
         for name in compilation.instantiated:
-            kernel = found[next(answers)]
-            signature = signature_from(next(answers), compilation.source, name)
-            kernels[name + suffix] = replace(kernel, signature=signature)
+            kernel, described = found[next(answers)], next(answers)
+            kernels[name + suffix] = replace(
+                kernel,
+                signature=signature_from(described, compilation.source, name),
+                mangled_types=mangled_types(described),
+            )
     return Cubin(output.image, kernels, variables_in(output.image))

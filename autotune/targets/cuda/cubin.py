@@ -22,6 +22,8 @@ class CompiledKernel:
     """The static shared memory of a block."""
     max_threads: int | None
     """The largest block that `__launch_bounds__` allows."""
+    mangled_types: str = ""
+    """It is the same for the kernels whose parameters have types of the same names."""
 
 
 @dataclass(frozen=True)

@@ -20,7 +20,7 @@ from autotune.targets.cuda.cubin import CompiledKernel
 from autotune.targets.cuda.limits import grid_and_block, require_fit
 from autotune.targets.cuda.modules import Module
 from autotune.targets.cuda.stream import Parameters, Stream
-from autotune.targets.device.kernels import LocalMemory, NullPointer, Passed, Pointer
+from autotune.targets.device.kernels import Bytes, LocalMemory, NullPointer, Passed, Pointer
 from autotune.targets.device.packing import CUDA_VECTORS
 from autotune.targets.device.plans import Launch
 
@@ -64,11 +64,10 @@ class CudaKernel:
         if isinstance(value, LocalMemory):
             raise StudyError("CUDA has no such argument; give the launch `shared = bytes`")
         if isinstance(value, Pointer):
-            assert isinstance(value.buffer, CudaBuffer)
-            value = np.uint64(value.buffer.address + value.offset)
+            value = _address(value)
         elif isinstance(value, NullPointer):
             value = np.uint64(0)
-        content = value.tobytes() if isinstance(value, np.generic) else value
+        content = value.tobytes() if isinstance(value, np.generic) else _with_addresses(value)
         if len(content) != (size := self._compiled.parameter_sizes[position]):
             raise StudyError(f"that is {len(content)} bytes, but the kernel takes {size}")
         self._parameters.set(position, content)
@@ -160,3 +159,15 @@ class CudaKernel:
         handle = checked(returned)
         weakref.finalize(self, destroy, handle)
         return handle
+
+
+def _address(pointer: Pointer) -> np.uint64:
+    assert isinstance(pointer.buffer, CudaBuffer)
+    return np.uint64(pointer.buffer.address + pointer.offset)
+
+
+def _with_addresses(value: Bytes) -> bytes:
+    content = bytearray(value.content)
+    for start, pointer in value.pointers.items():
+        content[start : start + 8] = _address(pointer).tobytes()
+    return bytes(content)

@@ -3,7 +3,7 @@
 #pragma once
 namespace autotune_types {
 template <unsigned long long...> struct at_list {};
-template <class> __device__ char at_signature;
+template <class, class> __device__ char at_signature;
 template <bool> struct at_if {};
 template <> struct at_if<true> { typedef int at_ok; };
 

@@ -21,6 +21,7 @@ _SPELLINGS = (
     *("long long", "unsigned long long", "half", "float", "double", "nv_bfloat16", "bool"),
 )
 _UNKNOWN_MEMBER = 1 << 15
+_FUNCTION_TYPE = "PFv"
 _QUALIFIER = re.compile(r"\b(const|volatile|__restrict(__)?|__grid_constant__)\b")
 _BUILT_IN = re.compile(
     r"(un)?signed|bool|void|size_t|u?int\d+_t|(__)?(half|nv_bfloat16)2?"
@@ -36,11 +37,19 @@ def describing_header() -> dict[str, str]:
 
 def signature_expression(pointer: str) -> str:
     """What to ask the compiler for, given the name of a constant that points to a kernel."""
-    return f"&autotune_types::at_signature<decltype(autotune_types::at_describe({pointer}))>"
+    numbers = f"decltype(autotune_types::at_describe({pointer}))"
+    return f"&autotune_types::at_signature<{numbers}, decltype({pointer})>"
+
+
+def mangled_types(mangled: str) -> str:
+    """The parameters' types, without the namespace that a merged build has put them in."""
+    return re.sub(r"\d+autotune_at\d", "", mangled.partition(_FUNCTION_TYPE)[2])
 
 
 def signature_from(mangled: str, source: str, kernel: str) -> Signature:
-    numbers = [int(number) for number in re.findall(r"Ly(\d+)E", mangled)]
+    numbers = [
+        int(number) for number in re.findall(r"Ly(\d+)E", mangled.partition(_FUNCTION_TYPE)[0])
+    ]
     lists = parameter_lists(source, function_of(kernel))
     # Under `#if`, the text may declare the kernel in several ways, and only one was compiled.
     written = [one for one in lists if len(one) == len(numbers) and "..." not in "".join(one)]

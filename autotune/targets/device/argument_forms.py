@@ -3,22 +3,25 @@
 import ast
 import re
 from collections.abc import Callable, Collection, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 
 from autotune.errors import StudyError, suggestion
-from autotune.formats.c_types import DTYPES
 from autotune.model import spell
+from autotune.study.evaluation import BOOLEANS
 from autotune.study.expression import RESERVED, Expression
 from autotune.targets.device.compound_forms import (
+    NULL,
+    SCALARS,
     TYPE_NAMES,
     Form,
     Number,
+    buffers_in,
     expressions_in,
     parse_form,
+    parse_offset,
+    with_addresses,
 )
-
-NULL = "NULL"
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,27 +44,33 @@ class Argument:
             yield from expressions_in(self.form)
 
     @cached_property
+    def buffers(self) -> tuple[str, ...]:
+        """Those that the kernel reaches through this argument, or through pointers inside it."""
+        return (*filter(None, [self.buffer]), *(buffers_in(self.form) if self.form else ()))
+
+    @cached_property
     def names(self) -> tuple[str, ...]:
         """The parameters and problem values that it uses."""
         return tuple(sorted({name for one in self.expressions() for name in one.names}))
 
 
 def parse_argument(raw: object) -> Argument:
-    if isinstance(raw, bool):
-        return Argument(spell(raw), "number", Expression(spell(raw)))
     return _parsed(_text(raw))
 
 
 def resolve_name(argument: Argument, buffers: Collection[str], values: Collection[str]) -> Argument:
     """A bare name is a buffer or, failing that, a parameter, a problem value or `NULL`."""
     name = argument.buffer
+    if argument.form:
+        argument = with_pointers(argument, buffers if NULL in values else [*buffers, NULL])
+        for unknown in set(argument.buffers).difference(buffers):
+            raise _unknown_buffer(unknown, argument, buffers)
     if argument.kind in ("number", "compound"):
         _refuse_buffers_in(argument, buffers, values)
     if name is None or name in buffers:
         return argument
     if argument.kind != "buffer":
-        hint = suggestion(name, buffers)
-        raise StudyError(f"unknown buffer `{name}` in `{argument.text}`; {hint}")
+        raise _unknown_buffer(name, argument, buffers)
     if name in values:
         return Argument(name, "number", Expression(name))
     if name == NULL:
@@ -72,29 +81,44 @@ def resolve_name(argument: Argument, buffers: Collection[str], values: Collectio
     raise StudyError(f"unknown buffer or value `{name}`; {hint}")
 
 
+def with_pointers(argument: Argument, names: Collection[str]) -> Argument:
+    """Inside a struct, each of these names stands for a pointer when it is a whole member."""
+    used = tuple(name for name in argument.names if name in names)
+    return _with_addresses(argument, used) if argument.form and used else argument
+
+
+@lru_cache(maxsize=256)
+def _with_addresses(argument: Argument, names: tuple[str, ...]) -> Argument:
+    """Each trial gets the same object, whose packed value is then remembered."""
+    assert argument.form
+    return replace(argument, form=with_addresses(argument.form, names))
+
+
+def _unknown_buffer(name: str, argument: Argument, buffers: Collection[str]) -> StudyError:
+    return StudyError(f"unknown buffer `{name}` in `{argument.text}`; {suggestion(name, buffers)}")
+
+
 def _refuse_buffers_in(
     argument: Argument, buffers: Collection[str], values: Collection[str]
 ) -> None:
     for name in argument.names:
         if name in buffers and name not in values:
-            advice = (
-                "a struct cannot hold a pointer, so give the buffer as an argument of its own"
-                if argument.form
-                else f"a pointer into it is written offset({name}, elements)"
-            )
+            advice = f"a pointer into it is written offset({name}, elements)"
             raise StudyError(f"`{argument.text}` uses the buffer `{name}` as a number; {advice}")
 
 
 def _text(raw: object) -> str:
     if isinstance(raw, list | tuple):
         return f"[{', '.join(map(_text, raw))}]"
+    if isinstance(raw, bool):
+        return spell(raw)
     return str(raw).replace("\N{NO-BREAK SPACE}", " ").strip()
 
 
 @lru_cache(maxsize=1024)
 def _parsed(text: str) -> Argument:
     """A plan function gives the same few texts for every trial."""
-    if text.isidentifier():
+    if text.isidentifier() and text not in BOOLEANS:
         return Argument(text, buffer=text)
     call = re.fullmatch(r"(\w+)\s*\((.*)\)", text, re.DOTALL)
     match node := _tree(text):
@@ -106,9 +130,9 @@ def _parsed(text: str) -> Argument:
                 raise StudyError(f"unknown type `{name}`; {hint}")
             form = parse_form(node)
             is_number = isinstance(form, Number) and not form.is_bits
-            is_complex = DTYPES.get(name, "").startswith("complex") and len(node.args) == 1
+            is_complex = SCALARS.get(name, "").startswith("complex") and len(node.args) == 1
             if call and (is_number or is_complex):
-                return Argument(text, DTYPES[name], Expression(call[2].rstrip().rstrip(",")))
+                return Argument(text, SCALARS[name], Expression(call[2].rstrip().rstrip(",")))
             return Argument(text, "compound", form=form)
         case ast.List() | ast.Tuple() | ast.Set() | ast.BinOp(ast.List()):
             return Argument(text, "compound", form=parse_form(node))
@@ -118,9 +142,12 @@ def _parsed(text: str) -> Argument:
 def _tree(text: str) -> ast.expr | None:
     """None if it is not Python's syntax, in which case `Expression` says what is amiss."""
     try:
-        return ast.parse(f"({text}\n)", mode="eval").body
+        tree = ast.parse(f"({text}\n)", mode="eval").body
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return None
+    if any(isinstance(getattr(node, "value", None), complex) for node in ast.walk(tree)):
+        raise StudyError("a complex number is written as its two parts, as in complex64(1.5, -2)")
+    return tree
 
 
 def _local(text: str, call: ast.Call) -> Argument:
@@ -130,10 +157,8 @@ def _local(text: str, call: ast.Call) -> Argument:
 
 
 def _offset(text: str, call: ast.Call) -> Argument:
-    match call:
-        case ast.Call(_, [ast.Name(buffer), elements], []):
-            return Argument(text, "offset", Expression(ast.unparse(elements)), buffer)
-    raise StudyError(f"`{text}` must give a buffer and a number of elements, as in offset(x, 64)")
+    address = parse_offset(call)
+    return Argument(text, "offset", address.elements, address.buffer)
 
 
 _CALLS: dict[str, Callable[[str, ast.Call], Argument]] = {"local": _local, "offset": _offset}

@@ -12,12 +12,14 @@ from autotune.targets.device.argument_forms import Argument
 from autotune.targets.device.compound_forms import (
     MAX_PARTS,
     SCALAR_OR_VECTOR,
+    Address,
     Form,
     Group,
     Number,
     Padding,
 )
 from autotune.targets.device.packing import Compound, Part
+from autotune.targets.device.scalars import is_whole, scalar, scalar_dtype
 from autotune.targets.device.sizes import sizes
 
 
@@ -32,7 +34,7 @@ class ScalarOrVector:
     """A value such as `int16(n)`, which is a vector only where the kernel declares that one."""
 
     name: str
-    number: int
+    number: Value
 
 
 ArgumentValue = np.generic | Compound | ScalarOrVector | Offset | int | None
@@ -53,7 +55,7 @@ def value_of(argument: Argument, scope: Scope) -> ArgumentValue:
     if argument.kind == "number":
         return _untyped(argument.text, argument.value(scope))
     if argument.kind in SCALAR_OR_VECTOR and argument.text.startswith(argument.kind):
-        return ScalarOrVector(argument.kind, argument.value.integer(scope))
+        return ScalarOrVector(argument.kind, _number(argument.kind, argument.value, scope))
     return _typed(argument.text, argument.kind, argument.value, scope)
 
 
@@ -73,25 +75,27 @@ def _evaluated(form: Form, scope: Scope, text: str) -> Part | Padding | Compound
             if count * Compound(kind, values).count > MAX_PARTS:
                 raise UndefinedError(f"`{text}` is too large to pass by value; use a buffer")
             return Compound(kind, values * count, pack, align)
+        case Address(buffer, elements):
+            return Part(np.uint64(0), pointer=(buffer, elements.integer(scope)) if buffer else None)
         case Number(value, None):
             return Part(_untyped(value.text, value(scope)), is_typed=False)
         case Number(value, str(dtype), False):
             return Part(_typed(text, dtype, value, scope))
         case Number(value, str(dtype), True):
-            return Part(_typed(text, f"u{np.dtype(dtype).itemsize}", value, scope).view(dtype))
+            return Part(_typed(text, f"u{scalar_dtype(dtype).itemsize}", value, scope).view(dtype))
     assert isinstance(form, Padding)
     return form
 
 
-def _typed(text: str, dtype_name: str, value: Expression, scope: Scope) -> np.generic:
-    dtype = np.dtype(dtype_name)
-    number = value.integer(scope) if dtype.kind in "iu" else value(scope)
-    try:
-        with np.errstate(over="raise"):
-            scalar: np.generic = dtype.type(number)
-    except (ArithmeticError, ValueError):
-        raise UndefinedError(f"{number!r} does not fit `{text}`") from None
-    return scalar
+def _number(dtype: str, value: Expression, scope: Scope) -> Value:
+    return value.integer(scope) if is_whole(scalar_dtype(dtype)) else value(scope)
+
+
+def _typed(text: str, dtype: str, value: Expression, scope: Scope) -> np.generic:
+    number = _number(dtype, value, scope)
+    if (held := scalar(number, scalar_dtype(dtype))) is None:
+        raise UndefinedError(f"{number!r} does not fit `{text}`")
+    return held
 
 
 def _untyped(text: str, value: Value) -> np.generic:

@@ -3,7 +3,6 @@
 A driver checks a scalar's size at most, so it takes an int for a float without a word.
 """
 
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from itertools import groupby
@@ -15,7 +14,8 @@ from autotune.errors import StudyError
 from autotune.formats.c_types import vector_name
 from autotune.targets.device.argument_forms import Argument
 from autotune.targets.device.buffers import GuardedBuffer
-from autotune.targets.device.signatures import Declaration, Element
+from autotune.targets.device.scalars import is_whole, scalar, scalar_dtype
+from autotune.targets.device.signatures import Declaration, Element, Member
 
 
 class MisfitError(StudyError):
@@ -59,18 +59,17 @@ def converted(declared: Declaration | None, number: np.generic) -> np.generic:
         raise MisfitError("the driver does not tell its type, so give that, as in int32(…)")
     if element.dtype is None or element.width > 1:
         raise MisfitError(value_fix(element))
-    return as_dtype(number, np.dtype(element.dtype))
+    return as_dtype(number, element.dtype)
 
 
-def as_dtype(number: np.generic, dtype: np.dtype[Any]) -> np.generic:
-    value = number.item()
-    if dtype.kind in "iu" and not float(value).is_integer():
+def as_dtype(number: np.generic, name: str) -> np.generic:
+    value, dtype = number.item(), scalar_dtype(name)
+    if is_whole(dtype) and not float(value).is_integer():
         raise MisfitError(f"{value} is not a whole number")
-    with suppress(ArithmeticError), np.errstate(over="raise"):
-        scalar: np.generic = dtype.type(int(value) if dtype.kind in "iu" else value)
-        if scalar or not value:
-            return scalar
-    raise MisfitError(f"{dtype} cannot hold {value}")
+    held = scalar(int(value) if is_whole(dtype) else value, dtype)
+    if held is None or (value and not held):
+        raise MisfitError(f"{dtype} cannot hold {value}")
+    return held
 
 
 def sign_doubt(value: np.generic, dtype: str) -> Doubt | None:
@@ -88,12 +87,14 @@ def scalar_doubt(declared: Declaration, value: np.generic) -> Doubt | None:
     part = value.real.dtype
     if element.dtype is None:
         fits = may_be_member(element, part) or _are_packed(element, part)
-        if element.layout and part.kind == "f":
-            fits = element.layout[0].dtype == part.name
+        if element.layout and (part.kind not in "iu" or element.layout[0].pointer):
+            fits = all(
+                member.dtype == part.name and not member.pointer for member in element.layout
+            )
     elif element.width > 1:
-        fits = np.dtype(element.dtype) == part or _are_packed(element, part)
+        fits = element.dtype == part.name or _are_packed(element, part)
     else:
-        fits = alike(np.dtype(element.dtype), given)
+        fits = alike(scalar_dtype(element.dtype), given)
     if not fits or element.size != given.itemsize:
         raise MisfitError(value_fix(element))
     return sign_doubt(value, element.dtype) if element.dtype and element.width == 1 else None
@@ -145,14 +146,15 @@ def may_be_member(element: Element, given: np.dtype[Any]) -> bool:
 
 @cache
 def alike(one: np.dtype[Any], other: np.dtype[Any]) -> bool:
-    """Whether they differ in sign at most."""
-    return one.name.lstrip("u") == other.name.lstrip("u")
+    """Whether they differ in sign at most. A bool counts as a byte."""
+    return len({each.name.lstrip("u").replace("bool", "int8") for each in (one, other)}) == 1
 
 
 def _are_packed(element: Element, given: np.dtype[Any]) -> bool:
     """Whether one integer may stand for several small ones, as for the colours of a pixel."""
     parts = [element.dtype] if element.dtype else element.members
-    return given.kind in "iu" and all(np.dtype(part).kind in "iu" for part in parts)
+    parts = [member.dtype for member in element.layout] or parts
+    return given.kind in "iu" and all("float" not in part for part in parts)
 
 
 def value_fix(element: Element | None) -> str:
@@ -162,17 +164,20 @@ def value_fix(element: Element | None) -> str:
     if element.dtype is None and not element.layout:
         return f"pass struct(…) with each of its members, which take {element.size} bytes in all"
     if element.dtype is None:
-        runs = groupby(_spelled(member.dtype, member.width) for member in element.layout)
+        runs = groupby(map(_spelled, element.layout))
         counts = [(text, len(list(run))) for text, run in runs]
         members = [f"[{text}] * {n}" if n > 4 else ", ".join([text] * n) for text, n in counts]
         return f"pass struct({', '.join(members)})"
-    vector = _spelled(element.dtype, element.width)
+    vector = _spelled(Member(0, element.dtype, element.width))
     if element.width == 2 and element.dtype in ("float32", "float64"):
         return f"pass complex{8 * element.size}(real, imaginary) or {vector}"
     return f"pass {vector}"
 
 
-def _spelled(dtype: str, width: int) -> str:
+def _spelled(member: Member) -> str:
+    dtype, width = member.dtype, member.width
+    if member.pointer or dtype == "bool":
+        return "a buffer" if member.pointer else "true or false"
     if width == 1:
         return f"{dtype}(…)"
     return f"{vector_name(dtype, width)}({', '.join('…' * (width if width <= 4 else 1))})"

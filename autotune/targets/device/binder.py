@@ -23,7 +23,7 @@ from autotune.targets.device.arguments import (
 )
 from autotune.targets.device.buffers import GuardedBuffer
 from autotune.targets.device.compounds import as_declared, fitted, real_pair_doubt
-from autotune.targets.device.kernels import Kernel, LocalMemory, NullPointer, Passed, Pointer
+from autotune.targets.device.kernels import Bytes, Kernel, LocalMemory, NullPointer, Passed, Pointer
 from autotune.targets.device.packing import Compound
 from autotune.targets.device.plans import Launch
 from autotune.targets.device.signatures import Declaration
@@ -81,8 +81,7 @@ class Binder:
             doubt = scalar_doubt(declared, value) if declared else None
             return value, doubt or real_pair_doubt(argument)
         if isinstance(value, Compound):
-            packed, doubt = fitted(value, declared, kernel.vector_layout)
-            return packed, doubt or real_pair_doubt(argument)
+            return self._compound(kernel, argument, value, declared)
         if isinstance(value, int):
             return LocalMemory(value), None
         if argument.buffer is None:
@@ -95,6 +94,25 @@ class Binder:
         with _depending_on(argument):
             _require_offset(buffer, value.elements, declared, kernel.offset_alignment)
         return Pointer(buffer, value.elements * buffer.dtype.itemsize), doubt
+
+    def _compound(
+        self, kernel: Kernel, argument: Argument, value: Compound, declared: Declaration | None
+    ) -> tuple[Bytes, Doubt | None]:
+        fit = fitted(value, declared, kernel.vector_layout)
+        doubt, pointers = fit.doubt or real_pair_doubt(argument), {}
+        for member, name, elements in fit.pointers:
+            buffer, target = self.buffers[name], member.pointer
+            where = f"{target} in it" if target else f"the pointer at byte {member.offset}"
+            try:
+                if target and (found := buffer_doubt(target, buffer, name in self.scratch)):
+                    doubt = doubt or replace(found, text=f"has {where}, which {found.text}")
+                with _depending_on(argument):
+                    _require_offset(buffer, elements, target, kernel.offset_alignment)
+            except MisfitError as error:
+                error.message = f"{where} does not take `{name}`; {error.message}"
+                raise
+            pointers[member.offset] = Pointer(buffer, elements * buffer.dtype.itemsize)
+        return Bytes(fit.content, pointers), doubt
 
 
 @contextmanager

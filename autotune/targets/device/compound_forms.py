@@ -1,8 +1,8 @@
 """Vectors, complex numbers, arrays and structs, as an entry of `args` writes them."""
 
 import ast
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from autotune.errors import StudyError, suggestion
@@ -18,9 +18,17 @@ VECTORS = {
 } | {"complex64": ("float32", 2), "complex128": ("float64", 2)}
 """The dtype of the parts and their number."""
 VECTORS |= {f"{dtype}x{n}": (dtype, n) for dtype in _PARTS.values() for n in (2, 3, 4, 8, 16)}
-SCALAR_OR_VECTOR = {f"{c}{width}": (_PARTS[c], width) for c in ("int", "uint") for width in (8, 16)}
+VECTORS |= {"bfloat16x2": ("bfloat16", 2)}
+SCALARS = DTYPES | {"bfloat16": "bfloat16"}
+SCALAR_OR_VECTOR = {
+    f"{c}{width}": (_PARTS[c], width)
+    for c in _PARTS
+    for width in (8, 16)
+    if f"{c}{width}" in DTYPES
+}
 """The names that are a scalar to numpy and a vector to OpenCL, with the vector's meaning."""
-TYPE_NAMES = (*DTYPES, *VECTORS, "struct", "union")
+NULL = "NULL"
+TYPE_NAMES = (*SCALARS, *VECTORS, "struct", "union")
 MAX_PARTS = 32 * 1024
 """No device takes more bytes than this by value."""
 
@@ -34,6 +42,14 @@ class Number:
     """Without one, it takes the type that the kernel declares in its place."""
     is_bits: bool = False
     """Whether the value is an integer that spells the bits, as the payload of a NaN needs."""
+
+
+@dataclass(frozen=True)
+class Address:
+    """A member that points into a buffer. Without a buffer, it is a null pointer."""
+
+    buffer: str | None
+    elements: Expression
 
 
 @dataclass(frozen=True)
@@ -52,17 +68,45 @@ class Group:
     """The whole is aligned to at least this many bytes."""
 
 
-Form = Number | Padding | Group
+Form = Number | Address | Padding | Group
 
 
 def expressions_in(form: Form) -> Iterator[Expression]:
     if isinstance(form, Number):
         yield form.value
+    elif isinstance(form, Address):
+        yield form.elements
     elif isinstance(form, Group):
         if form.repeats:
             yield form.repeats
         for member in form.members:
             yield from expressions_in(member)
+
+
+def buffers_in(form: Form) -> Iterator[str]:
+    if isinstance(form, Address) and form.buffer:
+        yield form.buffer
+    elif isinstance(form, Group):
+        for member in form.members:
+            yield from buffers_in(member)
+
+
+def with_addresses(form: Form, names: Collection[str]) -> Form:
+    """Makes a pointer of each member that is just one of the names, which are buffers or NULL."""
+    if isinstance(form, Group):
+        return replace(form, members=tuple(with_addresses(one, names) for one in form.members))
+    if isinstance(form, Number) and not form.dtype and (name := form.value.text) in names:
+        return Address(None if name == NULL else name, Expression("0"))
+    return form
+
+
+def parse_offset(call: ast.Call) -> Address:
+    match call:
+        case ast.Call(_, [ast.Name(buffer), elements], []):
+            return Address(buffer, _expression(elements))
+    raise StudyError(
+        f"`{ast.unparse(call)}` must give a buffer and a number of elements, as in offset(x, 64)"
+    )
 
 
 def parse_form(node: ast.expr, dtype: str | None = None) -> Form:
@@ -86,6 +130,8 @@ def _expression(node: ast.expr) -> Expression:
 def _call(name: str, call: ast.Call) -> Form:
     if name in ("struct", "union"):
         return _struct("struct" if name == "struct" else "union", call)
+    if name == "offset":
+        return parse_offset(call)
     if name == "padding" and len(call.args) == 1:
         return Padding(_bytes(name, call.args[0]))
     if name not in TYPE_NAMES:
@@ -95,7 +141,7 @@ def _call(name: str, call: ast.Call) -> Form:
     if name in VECTORS:
         return _vector(name, VECTORS[name], call.args)
     if len(call.args) == 1:
-        return parse_form(call.args[0], DTYPES[name])
+        return parse_form(call.args[0], SCALARS[name])
     if name in SCALAR_OR_VECTOR:
         return _vector(name, SCALAR_OR_VECTOR[name], call.args)
     raise StudyError(

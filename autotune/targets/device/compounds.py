@@ -1,6 +1,7 @@
 """Holds a vector or a struct to the type that its kernel declares, number by number."""
 
 import re
+from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
@@ -19,50 +20,68 @@ from autotune.targets.device.arguments import (
 )
 from autotune.targets.device.compound_forms import SCALAR_OR_VECTOR, Padding
 from autotune.targets.device.packing import Compound, Packing, Part, VectorLayout, packed
+from autotune.targets.device.scalars import scalar, scalar_dtype
 from autotune.targets.device.signatures import Declaration, Element, Member
 
 _SIZE_ONLY = Doubt("has members that the compiler would not describe, so only its size is checked")
 _REAL_PAIR = re.compile(r"\b(float|double)2\s*\(((?:[^(),]|\([^()]*\))*)\)")
 
+Places = dict[int, Member]
+"""Each number that the kernel declares, under its offset."""
+
+
+@dataclass(frozen=True)
+class Fitted:
+    content: bytes
+    doubt: Doubt | None
+    pointers: tuple[tuple[Member, str, int], ...]
+    """Each is still 0 in `content`, and comes with its buffer and its offset in elements."""
+
 
 @lru_cache(maxsize=256)
-def fitted(
-    value: Compound, declared: Declaration | None, vectors: VectorLayout
-) -> tuple[bytes, Doubt | None]:
-    """The bytes for the kernel. Raises `MisfitError` if it would read them as other numbers."""
+def fitted(value: Compound, declared: Declaration | None, vectors: VectorLayout) -> Fitted:
+    """Raises `MisfitError` if the kernel would read the bytes as other numbers."""
     element = declared.element if declared else None
     parts = [one for one in value.walk() if isinstance(one, Part)]
     own = packed(value, vectors) if all(part.is_typed for part in parts) else None
-    if element is None or not (places := _places(element)):
-        if own is None:
-            raise MisfitError(
-                "the compiler does not tell the types of its members, so give each one's, as in "
-                "struct(int32(n), float32(a))"
-            )
-        if element:
-            _require_plausible(own, element)
-            return own.to_bytes(), _SIZE_ONLY
-        return own.to_bytes(), UNKNOWN if declared and declared.is_alias else None
-    try:
-        if own and _states_its_layout(value):
-            _require_same_places(own, places, element.size)
-        elif len(parts) == len(places):
-            own = _at_declared_places(parts, places, element.size)
-        elif not (own and _only_adds_zeros(own, places, element.size)):
-            raise MisfitError(f"that is {_numbers(len(parts))} for {len(places)}")
-        return own.to_bytes(), _type_doubt(own, places)
-    except MisfitError as error:
-        raise MisfitError(f"{error.message}; {value_fix(element)}") from None
+    places = _places(element) if element else {}
+    if element and places:
+        try:
+            if own and _states_its_layout(value):
+                _require_same_places(own, places, element.size)
+            elif len(parts) == len(places):
+                own = _at_declared_places(parts, places, element.size)
+            elif not (own and _only_adds_zeros(own, places, element.size)):
+                count = f"{len(parts)} number{'s' * (len(parts) != 1)}"
+                raise MisfitError(f"that is {count} for {len(places)}")
+            doubt = _type_doubt(own, places)
+        except MisfitError as error:
+            raise MisfitError(f"{error.message}; {value_fix(element)}") from None
+    elif own is None:
+        raise MisfitError(
+            "the compiler does not tell the types of its members, so give each one's, as in "
+            "struct(int32(n), float32(a))"
+        )
+    elif element:
+        _require_plausible(own, element)
+        doubt = _SIZE_ONLY
+    else:
+        doubt = UNKNOWN if declared and declared.is_alias else None
+    pointers = (
+        (places.get(offset) or Member(offset, "uint64"), *part.pointer)
+        for offset, part in own.parts.items()
+        if part.pointer
+    )
+    return Fitted(own.to_bytes(), doubt, tuple(pointers))
 
 
 def as_declared(value: ScalarOrVector, declared: Declaration | None) -> np.generic | Compound:
     dtype, width = SCALAR_OR_VECTOR[value.name]
     element = declared.element if declared else None
     is_vector = element is not None and (element.width, element.size) == (width, 4 * width)
-    try:
-        number: np.generic = np.dtype(dtype if is_vector else value.name).type(value.number)
-    except OverflowError:
-        raise MisfitError(f"{value.number} does not fit that type") from None
+    number = scalar(value.number, np.dtype(dtype if is_vector else value.name))
+    if number is None:
+        raise MisfitError(f"{value.number!r} does not fit that type")
     return Compound("vector", (Part(number),) * width) if is_vector else number
 
 
@@ -79,18 +98,17 @@ def real_pair_doubt(argument: Argument) -> Doubt | None:
     )
 
 
-def _places(element: Element) -> dict[int, str]:
-    """The dtype of each number, under its offset."""
+def _places(element: Element) -> Places:
     members = [Member(0, element.dtype, element.width)] if element.dtype else element.layout
     return {
-        offset + index * np.dtype(dtype).itemsize: dtype
-        for offset, dtype, width in members
-        for index in range(width)
+        offset: member._replace(offset=offset, width=1)
+        for member in members
+        for offset in range(member.offset, member.offset + member.size, member.size // member.width)
     }
 
 
-def _numbers(count: int) -> str:
-    return f"{count} number{'s' * (count != 1)}"
+def _called(member: Member, position: int) -> str:
+    return f"number {position}" + f" (`{member.name}`)" * bool(member.name)
 
 
 def _states_its_layout(value: Compound) -> bool:
@@ -101,42 +119,50 @@ def _states_its_layout(value: Compound) -> bool:
     )
 
 
-def _at_declared_places(parts: list[Part], places: dict[int, str], size: int) -> Packing:
+def _at_declared_places(parts: list[Part], places: Places, size: int) -> Packing:
     """The compiler's own offsets serve a packed or an over-aligned struct too."""
-    numbers = {}
-    for position, (part, (offset, dtype)) in enumerate(zip(parts, places.items(), strict=True), 1):
+    packing = Packing(size)
+    for position, (part, member) in enumerate(zip(parts, places.values(), strict=True), 1):
         try:
-            numbers[offset] = part.value if part.is_typed else as_dtype(part.value, np.dtype(dtype))
+            typed = part if part.is_typed else Part(as_dtype(part.value, member.dtype))
         except MisfitError as error:
-            raise MisfitError(f"in number {position}, {error.message}") from None
-    return Packing(size, numbers=numbers)
+            raise MisfitError(f"in {_called(member, position)}, {error.message}") from None
+        packing.parts[member.offset] = typed
+    return packing
 
 
-def _only_adds_zeros(own: Packing, places: dict[int, str], size: int) -> bool:
+def _only_adds_zeros(own: Packing, places: Places, size: int) -> bool:
     """A host's struct may have members of its own for what is padding to the kernel."""
-    others = (number for offset, number in own.numbers.items() if offset not in places)
-    return own.size == size and places.keys() <= own.numbers.keys() and not any(others)
+    others = (part for offset, part in own.parts.items() if offset not in places)
+    is_covered = own.size == size and places.keys() <= own.parts.keys()
+    return is_covered and all(part.is_zero for part in others)
 
 
-def _require_same_places(own: Packing, places: dict[int, str], size: int) -> None:
+def _require_same_places(own: Packing, places: Places, size: int) -> None:
     if own.size != size:
         raise MisfitError(f"that is {own.size} bytes for {size}, so the padding differs")
-    for offset, dtype in places.items():
-        if offset not in own.numbers and offset not in own.unions:
-            raise MisfitError(f"no number is given for the {dtype} at byte {offset}")
-    for offset, number in own.numbers.items():
-        if number and offset not in places and offset not in own.unions:
-            raise MisfitError(f"no member starts at byte {offset}, where {number} is given")
+    for offset, member in places.items():
+        if offset not in own.parts and offset not in own.unions:
+            raise MisfitError(f"no number is given for the {member.dtype} at byte {offset}")
+    for offset, part in own.parts.items():
+        if not part.is_zero and offset not in places and offset not in own.unions:
+            raise MisfitError(f"no member starts at byte {offset}, where {part} is given")
 
 
-def _type_doubt(own: Packing, places: dict[int, str]) -> Doubt | None:
+def _type_doubt(own: Packing, places: Places) -> Doubt | None:
     doubt = None
-    for position, (offset, dtype) in enumerate(places.items(), 1):
-        if offset not in own.unions:
-            number = own.numbers[offset]
-            if not alike(number.dtype, np.dtype(dtype)):
-                raise MisfitError(f"number {position} is declared {dtype}, not {number.dtype}")
-            doubt = doubt or sign_doubt(number, dtype)
+    for position, (offset, member) in enumerate(places.items(), 1):
+        if offset in own.unions:
+            continue
+        part, called = own.parts[offset], _called(member, position)
+        if member.pointer and not (part.pointer or part.is_zero):
+            raise MisfitError(f"{called} is a pointer, so it takes a buffer or NULL, not {part}")
+        if part.pointer and not member.pointer:
+            raise MisfitError(f"{called} is declared {member.dtype}, so it cannot take {part}")
+        if not alike(part.value.dtype, scalar_dtype(member.dtype)):
+            wanted = "a pointer" if member.pointer else member.dtype
+            raise MisfitError(f"{called} is declared {wanted}, not {part.value.dtype}")
+        doubt = doubt or sign_doubt(part.value, member.dtype)
     return doubt
 
 
@@ -147,7 +173,7 @@ def _require_plausible(own: Packing, element: Element) -> None:
             f"that is {own.size} bytes for {element.size}; compare the members, and add `pack=1` "
             "if the struct is packed, or `align=` if it has an alignment of its own"
         )
-    for offset, number in own.numbers.items():
-        is_float = offset not in own.unions and number.dtype.kind == "f"
-        if is_float and not may_be_member(element, number.dtype):
-            raise MisfitError(f"it has no member of type {number.dtype}")
+    for offset, part in own.parts.items():
+        is_float = offset not in own.unions and part.value.dtype.kind == "f"
+        if is_float and not may_be_member(element, part.value.dtype):
+            raise MisfitError(f"it has no member of type {part.value.dtype}")

@@ -1,5 +1,6 @@
 """What a device API provides to launch one kernel, and what it is given as arguments."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -28,8 +29,16 @@ class NullPointer:
     pass
 
 
-Passed = np.generic | bytes | LocalMemory | Pointer | NullPointer
-"""A vector or a struct is passed as its bytes."""
+@dataclass(frozen=True)
+class Bytes:
+    """A vector or a struct."""
+
+    content: bytes
+    pointers: Mapping[int, Pointer]
+    """Each is found under the offset at which its address belongs."""
+
+
+Passed = np.generic | Bytes | LocalMemory | Pointer | NullPointer
 
 
 class Event(Protocol):

@@ -33,6 +33,15 @@ class Part:
     value: np.generic
     is_typed: bool = True
     """Otherwise the value is held exactly until the kernel's own type is known."""
+    pointer: tuple[str, int] | None = None
+    """A buffer and an offset in elements, whose address will take the place of the value."""
+
+    @property
+    def is_zero(self) -> bool:
+        return not (self.value or self.pointer)
+
+    def __str__(self) -> str:
+        return f"the buffer `{self.pointer[0]}`" if self.pointer else str(self.value)
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,15 +68,15 @@ class Compound:
 class Packing:
     size: int = 0
     alignment: int = 1
-    numbers: dict[int, np.generic] = field(default_factory=dict)
+    parts: dict[int, Part] = field(default_factory=dict)
     """Each is found under its offset."""
     unions: set[int] = field(default_factory=set)
     """The offsets of the bytes that lie in a union."""
 
     def to_bytes(self) -> bytes:
         memory = bytearray(self.size)
-        for offset, number in self.numbers.items():
-            memory[offset : offset + number.itemsize] = number.tobytes()
+        for offset, part in self.parts.items():
+            memory[offset : offset + part.value.itemsize] = part.value.tobytes()
         return bytes(memory)
 
 
@@ -76,17 +85,17 @@ def packed(value: Part | Padding | Compound, vectors: VectorLayout) -> Packing:
     if isinstance(value, Padding):
         return Packing(value.size)
     if isinstance(value, Part):
-        return Packing(value.value.itemsize, value.value.itemsize, {0: value.value})
+        return Packing(value.value.itemsize, value.value.itemsize, {0: value})
     whole = Packing(alignment=value.align or 1)
     for member in value.members:
         inner = packed(member, vectors)
         alignment = min(inner.alignment, value.pack or inner.alignment)
         start = whole.size + -whole.size % alignment
-        whole.numbers |= {start + offset: number for offset, number in inner.numbers.items()}
+        whole.parts |= {start + offset: part for offset, part in inner.parts.items()}
         whole.unions |= {start + offset for offset in inner.unions}
         whole.size, whole.alignment = start + inner.size, max(whole.alignment, alignment)
     if value.kind == "vector":
-        itemsize, width = whole.numbers[0].itemsize, len(value.members)
+        itemsize, width = whole.parts[0].value.itemsize, len(value.members)
         whole.size, whole.alignment = vectors.size_and_alignment(itemsize, width)
     whole.size += -whole.size % whole.alignment
     if value.kind == "union":

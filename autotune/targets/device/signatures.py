@@ -23,6 +23,14 @@ class Member(NamedTuple):
     offset: int
     dtype: str
     width: int = 1
+    name: str = ""
+    """Its path from the struct, such as `rows[1].scale`, if the compiler tells it."""
+    pointer: "Declaration | None" = None
+    """What it points to, if it is a pointer."""
+
+    @property
+    def size(self) -> int:
+        return self.width * (2 if self.dtype == "bfloat16" else np.dtype(self.dtype).itemsize)
 
 
 @dataclass(frozen=True)
@@ -96,13 +104,17 @@ class SignatureCache:
         kernel: str,
         ask: Callable[[], Signature],
         is_current: Callable[[Signature], bool],
+        instance: str = "",
     ) -> Signature:
-        """`is_current` compares a remembered answer with what the driver tells without a build."""
+        """`is_current` compares a remembered answer with what the driver tells without a build.
+
+        `instance` tells apart the instances of a template whose types differ.
+        """
         # These options define macros of the compiler's own, which an `#if` may test.
         modes = [word for word in compilation.options if re.search("-std=|fast", word)]
         deciding = self.deciding_macros(compilation, kernel)
-        shared = (kernel, compilation.source, *deciding.items(), *modes)
-        for key in (shared, (kernel, compilation.key)):
+        shared = (kernel, instance, compilation.source, *deciding.items(), *modes)
+        for key in (shared, (kernel, instance, compilation.key)):
             known = self._known[key] if key in self._known else self._read(key)
             if known is None:
                 break

@@ -14,7 +14,9 @@ from autotune.study.fields import Flags, Formula, Name, NonNegative, Text, parse
 from autotune.study.inactive import fill_active
 from autotune.study.schema import Spec
 from autotune.study.target_table import TIMES, NamedFile, TargetTable, Usage
+from autotune.targets.device.argument_forms import with_pointers
 from autotune.targets.device.buffer_table import BufferTable
+from autotune.targets.device.compound_forms import NULL
 from autotune.targets.device.launches import LaunchPlan, LaunchTable, resolve_names
 from autotune.targets.device.sources import read_sources
 from autotune.targets.functions import files_named, function_name
@@ -142,7 +144,9 @@ class KernelTable(TargetTable):
         for name, buffer in self.buffers.items():
             yield from _under(f"buffers.{name}", buffer.usages())
         for number, launch in enumerate(self.launches, 1):
-            yield from _under(f"launches[{number}]", launch.usages())
+            args = [with_pointers(argument, [*self.buffers, NULL]) for argument in launch.args]
+            usages = launch.model_copy(update={"args": args}).usages()
+            yield from _under(f"launches[{number}]", usages)
 
     def essentials(self, spec: Spec) -> Iterator[Usage]:
         is_macro = re.compile(r"(launches\[\d+\]\.)?defines\b").match

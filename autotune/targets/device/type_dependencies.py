@@ -14,7 +14,7 @@ from pathlib import Path
 from autotune.targets.device.text import code
 
 _DIRECTIVE = re.compile(r"^[ \t]*#[ \t]*(\w+)(.*)", re.MULTILINE)
-_TYPE = re.compile(r"\btypedef\b|\b(?:struct|union|enum)\b[^;{}(),]*(?=\{)")
+_TYPE = re.compile(r"\b(?:typedef|using)\b|\b(?:struct|class|union|enum)\b[^;{}(),]*(?=\{)")
 _FUNCTION = re.compile(r"\bvoid\b[^;{}]*(?=\{)")
 _PASTING = "##"
 
@@ -77,7 +77,7 @@ class TypeDependencies:
                 declaration = re.sub(r"\{.*\}", ";", declaration, flags=re.DOTALL)
             words = self._words_between(found.start(), end)
             for name in re.findall(r"(\w+)\s*(?=[;,=\[){}]|__attribute|$)", declaration):
-                if name not in ("struct", "union", "enum"):
+                if name not in ("struct", "class", "union", "enum"):
                     self._uses[name] |= words
                     # A name that is pasted together may be that of any type.
                     self._uses[_PASTING].add(name)

@@ -8,7 +8,7 @@ import pyopencl as cl
 from autotune.errors import StudyError
 from autotune.model import Device, Status
 from autotune.targets.backend import Rejection
-from autotune.targets.device.kernels import LocalMemory, NullPointer, Passed, Pointer
+from autotune.targets.device.kernels import Bytes, LocalMemory, NullPointer, Passed, Pointer
 from autotune.targets.device.packing import OPENCL_VECTORS
 from autotune.targets.device.plans import Launch
 from autotune.targets.device.signatures import Signature
@@ -61,6 +61,10 @@ class OpenCLKernel:
                 # A kernel does not keep its arguments alive.
                 self._regions.append(region := value.buffer.from_offset(value.offset))
                 self._kernel.set_arg(position, region)
+            elif isinstance(value, Bytes):
+                if value.pointers:
+                    raise StudyError("in OpenCL, a buffer must be an argument of its own")
+                self._kernel.set_arg(position, value.content)
             elif isinstance(value, NullPointer):
                 self._kernel.set_arg(position, None)
             elif isinstance(value, LocalMemory):

@@ -16,8 +16,9 @@ typedef struct { int kind; union { char letter; float scale; } as; } either;
 typedef struct { int size; float weights[150]; } filter;
 #define OUT(...) { const float all[] = {__VA_ARGS__}; \\
     for (int i = 0; i < 16; i++) y[i] = i < sizeof(all) / 4 ? all[i] : 0; }
-kernel void vectors(global float *y, int2 a, float3 b, uchar4 c, int16 d, float2 z, short3 e)
-    OUT(a.x, a.y, b.x, b.y, b.z, c.x, c.w, d.s0, d.sf, z.x, z.y, e.z)
+kernel void vectors(global float *y, int2 a, float3 b, uchar4 c, int16 d, float2 z, short3 e,
+    float16 f)
+    OUT(a.x, a.y, b.x, b.y, b.z, c.x, c.w, d.s0, d.sf, z.x, z.y, e.z, f.sf)
 kernel void nested(global float *y, outer s)
     OUT(s.on, s.in[0].tag, s.in[0].scale, s.in[1].tag, s.in[1].scale, s.at.x, s.at.y, s.at.z,
         s.steps[0], s.steps[1], s.steps[2], s.count)
@@ -27,8 +28,10 @@ kernel void rare(global float *y, either e, filter f)
     OUT(e.kind, e.as.scale, f.size, f.weights[0], f.weights[148], f.weights[149])
 kernel void pointers(global float *y, global const float *a, global const float *b)
     OUT(a[0], b ? b[0] : -1)
+kernel void poke(global float *y, global float *a, int i) { a[i] = 0; OUT(0) }
 """
 VECTORS = ["int2(1, 2)", "float3(3)", "uchar4(4)", "int16(5)", "complex64(6, 7)", "short3(8)"]
+VECTORS += ["float16(1e9)"]
 OUTER = "struct(200, [struct(-2, 0.5), struct(3, 4)], [5, 6, 7], [8] * 3, 2**40)"
 OUTER_SEEN = [200, -2, 0.5, 3, 4, 5, 6, 7, 8, 8, 8, 2**40]
 TIGHT, ROOMY = "struct(int8(1), int32(2), float32(3))", "struct(int32(4), float32(5))"
@@ -68,14 +71,15 @@ def launch(project, worker_for):
 @pytest.mark.parametrize(
     ("kernel", "args", "seen"),
     [
-        ("vectors", VECTORS, [1, 2, 3, 3, 3, 4, 4, 5, 5, 6, 7, 8]),
+        ("vectors", VECTORS, [1, 2, 3, 3, 3, 4, 4, 5, 5, 6, 7, 8, 1e9]),
         (
             "vectors",
             [
                 *("[n, max(n, 9) + SKIP]", "float3(1 / 2, n, -n)", "uchar4(1, 2, 3, 255)"),
                 *(f"int16{tuple(range(1000, 1016))}", "float2(n)", [1, 2, -3]),
+                f"float16{tuple(range(16))}",
             ],
-            [3, 9, 0.5, 3, -3, 1, 255, 1000, 1015, 3, 0, -3],
+            [3, 9, 0.5, 3, -3, 1, 255, 1000, 1015, 3, 0, -3, 15],
         ),
         ("nested", [OUTER], OUTER_SEEN),
         ("odd", [TIGHT, ROOMY], [1, 2, 3, 4, 5]),
@@ -126,6 +130,7 @@ def test_the_kernel_sees_what_the_study_wrote(launch, kernel, args, seen):
         ("pointers", ["offset(x, 1)", "x"], "can start a buffer only at a multiple of"),
         ("pointers", ["offset(x, 8192)", "x"], "`x` has 4,096 elements"),
         ("pointers", ["offset(x, -1024)", "x"], "the offset is -1,024"),
+        ("odd", ["struct(1, x, 3)", ROOMY], "declared int32, so it cannot take the buffer `x`"),
         ("pointers", [0, "x"], "or NULL"),
     ],
 )
@@ -147,12 +152,17 @@ def test_an_offset_that_a_parameter_chooses_rejects_only_its_own_configurations(
     assert worker.first({"SKIP": 0}).status == "ok"
 
 
+@pytest.mark.parametrize(("index", "harmed"), [(-1025, "x[-1]"), (3072, "x[4096]"), (0, "x[1024]")])
+def test_the_checks_cover_the_whole_buffer_behind_an_offset(launch, index, harmed):
+    outcome = launch("poke", ["offset(x, 1024)", index]).first({"SKIP": 0})
+    assert outcome.status == "wrong"
+    assert harmed in outcome.reason
+
+
 def test_a_single_value_for_float2_is_named_beside_a_wrong_result(launch):
-    args, seen = [*VECTORS[:4], "float2(6)", VECTORS[5]], [1, 2, 3, 3, 3, 4, 4, 5, 5, 6, 6, 8]
-    assert (
-        "write float2(6, 0) or float2(6, 6)"
-        in launch("vectors", args, seen).first({"SKIP": 0}).reason
-    )
+    args = [*VECTORS[:4], "float2(6)", *VECTORS[5:]]
+    outcome = launch("vectors", args, [1, 2, 3, 3, 3, 4, 4, 5, 5, 6, 6, 8, 1e9]).first({"SKIP": 0})
+    assert "write float2(6, 0) or float2(6, 6)" in outcome.reason
 
 
 def test_a_struct_that_pyopencl_matched_to_the_device_is_taken(launch):

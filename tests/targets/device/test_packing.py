@@ -17,7 +17,7 @@ NUMBERS = ["i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8", "f2", "f4", "f8", "c8
 
 def bytes_of(text, vectors=OPENCL_VECTORS, element=None):
     declared = element and Declaration("scalar", "T", "t", element, is_alias=True)
-    return fitted(value_of(parse_argument(text), {}), declared, vectors)[0]
+    return fitted(value_of(parse_argument(text), {}), declared, vectors).content
 
 
 def random_struct(random, depth=0):
@@ -106,7 +106,9 @@ def test_a_struct_that_is_known_only_by_its_size_is_held_to_that():
         ("offset(x)", "a buffer and a number of elements"),
         ("offset(z, 1)", "unknown buffer `z`"),
         ("x + 64", r"offset\(x, elements\)"),
-        ("struct(x, 1)", "cannot hold a pointer"),
+        ("struct(x + 1)", r"offset\(x, elements\)"),
+        ("struct(offset(z, 1))", "unknown buffer `z`"),
+        ("complex64(1 + 2j)", "its two parts"),
         ("nullptr", "is written NULL"),
     ],
 )
