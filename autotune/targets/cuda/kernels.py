@@ -20,6 +20,8 @@ from autotune.targets.cuda.cubin import CompiledKernel
 from autotune.targets.cuda.limits import grid_and_block, require_fit
 from autotune.targets.cuda.modules import Module
 from autotune.targets.cuda.stream import Parameters, Stream
+from autotune.targets.cuda.textures import Textures
+from autotune.targets.device.image_arguments import Handle
 from autotune.targets.device.kernels import Bytes, LocalMemory, NullPointer, Passed, Pointer
 from autotune.targets.device.packing import CUDA_VECTORS
 from autotune.targets.device.plans import Launch
@@ -53,6 +55,7 @@ class CudaKernel:
         self._launch = launch
         self._device = device
         self.signature = compiled.signature
+        self.images = Textures(stream, launch, device)
         self.argument_count = len(compiled.parameter_sizes)
         self._parameters = Parameters(self.argument_count)
         self._start, self._end = (
@@ -63,6 +66,8 @@ class CudaKernel:
     def set_argument(self, position: int, value: Passed) -> None:
         if isinstance(value, LocalMemory):
             raise StudyError("CUDA has no such argument; give the launch `shared = bytes`")
+        if isinstance(value, Handle):
+            value = np.uint64(value.value)
         if isinstance(value, Pointer):
             value = _address(value)
         elif isinstance(value, NullPointer):
@@ -81,6 +86,12 @@ class CudaKernel:
             reason = f"{self._launch.kernel} (grid {grid}, block {block}): {error}"
             taints = error.name not in _HARMLESS
             raise Rejection(Status.LAUNCH_FAILED, reason, taints=taints) from None
+
+    def before(self) -> None:
+        self.images.fill()
+
+    def after(self) -> None:
+        self.images.store()
 
     def enqueue(self) -> "CudaKernel":
         checked(driver.cuGraphLaunch(self._graph, self._stream.handle))

@@ -22,26 +22,30 @@ from autotune.targets.device.compound_forms import (
     parse_offset,
     with_addresses,
 )
+from autotune.targets.device.image_forms import ImageForm, parse_image_form
 
 
 @dataclass(frozen=True, eq=False)
 class Argument:
     text: str
     kind: str = "buffer"
-    """`buffer`, `offset`, `null`, `local`, `compound`, a scalar's dtype, or `number` for a scalar
-    that takes the type which the kernel declares."""
+    """`buffer`, `offset`, `null`, `local`, `compound`, `image`, `sampler`, a scalar's dtype, or
+    `number` for a scalar that takes the type which the kernel declares."""
     value: Expression | None = None
     """The scalar, the bytes of local memory, or the elements of an offset."""
     buffer: str | None = None
     """The name of the buffer that the kernel reaches through this argument."""
     form: Form | None = None
     """The parts of a compound."""
+    image: ImageForm | None = None
 
     def expressions(self) -> Iterator[Expression]:
         if self.value:
             yield self.value
         if self.form:
             yield from expressions_in(self.form)
+        if self.image:
+            yield from self.image.expressions()
 
     @cached_property
     def buffers(self) -> tuple[str, ...]:
@@ -67,6 +71,8 @@ def resolve_name(argument: Argument, buffers: Collection[str], values: Collectio
             raise _unknown_buffer(unknown, argument, buffers)
     if argument.kind in ("number", "compound"):
         _refuse_buffers_in(argument, buffers, values)
+    if argument.image:
+        argument.image.require_words(values)
     if name is None or name in buffers:
         return argument
     if argument.kind != "buffer":
@@ -161,5 +167,11 @@ def _offset(text: str, call: ast.Call) -> Argument:
     return Argument(text, "offset", address.elements, address.buffer)
 
 
+def _image(text: str, call: ast.Call) -> Argument:
+    form = parse_image_form(call)
+    return Argument(text, ast.unparse(call.func), buffer=form.buffer, image=form)
+
+
 _CALLS: dict[str, Callable[[str, ast.Call], Argument]] = {"local": _local, "offset": _offset}
+_CALLS |= {"image": _image, "sampler": _image}
 """The parser of each form that is not a type. It is given the entry's text and its tree."""

@@ -18,6 +18,7 @@ from autotune.targets.device.compound_forms import (
     Number,
     Padding,
 )
+from autotune.targets.device.image_words import ImageOptions, Sampler
 from autotune.targets.device.packing import Compound, Part
 from autotune.targets.device.scalars import is_whole, scalar, scalar_dtype
 from autotune.targets.device.sizes import sizes
@@ -37,7 +38,9 @@ class ScalarOrVector:
     number: Value
 
 
-ArgumentValue = np.generic | Compound | ScalarOrVector | Offset | int | None
+ArgumentValue = (
+    np.generic | Compound | ScalarOrVector | Offset | ImageOptions | Sampler | int | None
+)
 """An `int` is the bytes of local memory. A buffer and a null pointer have no value."""
 Scope = Mapping[str, Value]
 
@@ -46,6 +49,8 @@ def value_of(argument: Argument, scope: Scope) -> ArgumentValue:
     if argument.form:
         used = {name: scope[name] for name in argument.names if name in scope}
         return _compound(argument, tuple(used.items()), repr(used))
+    if argument.image:
+        return argument.image.value(scope)
     if argument.value is None:
         return None
     if argument.kind == "local":

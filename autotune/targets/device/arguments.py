@@ -37,7 +37,13 @@ class Doubt:
 UNKNOWN = Doubt("has a type that the compiler would not describe, so it is not checked")
 
 
-_DECLARED_AS = {"buffer": "buffer", "offset": "buffer", "null": "buffer", "local": "local"}
+_DECLARED_AS = {
+    "buffer": "buffer",
+    "offset": "buffer",
+    "null": "buffer",
+    "image": "buffer",
+    "local": "local",
+}
 """The kind of declaration that takes each kind of argument. Any other is passed by value."""
 
 
@@ -47,7 +53,6 @@ def require_kind(declared: Declaration, argument: Argument) -> None:
             "scalar": value_fix(declared.element),
             "buffer": "pass a buffer's name, offset(buffer, elements) or NULL",
             "local": "pass local(bytes)",
-            "image": "a study cannot pass images or samplers, so use a buffer",
         }
         raise MisfitError(fixes[declared.kind])
 

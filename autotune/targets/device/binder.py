@@ -12,7 +12,7 @@ from autotune.errors import StudyError
 from autotune.model import Device, Status
 from autotune.targets.backend import Rejection
 from autotune.targets.device.argument_forms import Argument
-from autotune.targets.device.argument_values import ArgumentValue, ScalarOrVector
+from autotune.targets.device.argument_values import ArgumentValue, Offset, ScalarOrVector
 from autotune.targets.device.arguments import (
     Doubt,
     MisfitError,
@@ -47,6 +47,7 @@ class Binder:
                 f"{f' ({listing})' if listing else ''}, but {len(launch.args)} are given",
                 key,
             )
+        pointers = set()
         for position, (argument, value) in enumerate(launch.args):
             place = f"argument {position + 1} of `{launch.kernel}`"
             declared = signature[position] if signature else None
@@ -61,15 +62,21 @@ class Binder:
                 raise misfit from None
             except StudyError as error:
                 raise StudyError(f"{place} does not take {argument.text}: {error}", key) from None
+            if isinstance(passed, Pointer):
+                pointers.add(passed.buffer.name)
             if doubt:
                 text = f"{place.replace('a', 'A', 1)}, {declared}, {doubt.text}."
                 self.doubts.append(replace(doubt, text=text))
+        self.doubts += kernel.images.doubts(launch.kernel, pointers)
         kernel.require_launchable()
 
     def _checked(
         self, kernel: Kernel, argument: Argument, value: ArgumentValue, declared: Declaration | None
     ) -> tuple[Passed, Doubt | None]:
         """What the driver is given for one argument."""
+        if kernel.images.takes(declared, value):
+            with _depending_on(argument):
+                return kernel.images.add(declared, argument, value, self.buffers)
         if declared:
             require_kind(declared, argument)
         if isinstance(value, ScalarOrVector):
@@ -89,7 +96,7 @@ class Binder:
         buffer = self.buffers[argument.buffer]
         is_scratch = buffer.name in self.scratch
         doubt = buffer_doubt(declared, buffer, is_scratch) if declared else None
-        if value is None:
+        if not isinstance(value, Offset):
             return Pointer(buffer), doubt
         with _depending_on(argument):
             _require_offset(buffer, value.elements, declared, kernel.offset_alignment)

@@ -2,11 +2,12 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
 from autotune.targets.device.buffers import GuardedBuffer
+from autotune.targets.device.image_arguments import Handle, ImageArguments
 from autotune.targets.device.packing import VectorLayout
 from autotune.targets.device.signatures import Signature
 
@@ -38,7 +39,7 @@ class Bytes:
     """Each is found under the offset at which its address belongs."""
 
 
-Passed = np.generic | Bytes | LocalMemory | Pointer | NullPointer
+Passed = np.generic | Bytes | LocalMemory | Pointer | NullPointer | Handle
 
 
 class Event(Protocol):
@@ -62,11 +63,20 @@ class Kernel(Protocol):
     def offset_alignment(self) -> int:
         """The offset of a `Pointer` must be a multiple of this many bytes."""
 
+    @property
+    def images(self) -> ImageArguments[Any]: ...
+
     def set_argument(self, position: int, value: Passed) -> None:
         """Raises `StudyError` if the driver refuses it."""
 
     def require_launchable(self) -> None:
         """Raises `Rejection` if it asks more than the device has. All arguments are set by now."""
 
+    def before(self) -> None:
+        """Enqueues what must precede each launch and is not timed: the copies into its images."""
+
     def enqueue(self) -> Event:
         """Returns without waiting for the device. Raises `Rejection`."""
+
+    def after(self) -> None:
+        """Enqueues what must follow each launch and is not timed: the copies out of its images."""

@@ -26,6 +26,11 @@ class BoundLaunch:
     resources: Mapping[str, float]
     """What the compiler says that the kernel uses, such as its registers."""
 
+    def enqueue_untimed(self) -> None:
+        self.kernel.before()
+        self.kernel.enqueue()
+        self.kernel.after()
+
 
 @dataclass(frozen=True)
 class _Pass:
@@ -55,7 +60,8 @@ class KernelRunner:
     def __post_init__(self) -> None:
         self._timed = [bound for bound in self.launches if bound.launch.timed]
         groups = [list(own) for _, own in groupby(self.launches, lambda one: one.launch.timed)]
-        self._groups = [[bound] for bound in self.launches] if self.flush_cache else groups
+        is_apart = self.flush_cache or any(one.kernel.images.has_copies for one in self._timed)
+        self._groups = [[bound] for bound in self.launches] if is_apart else groups
         """The launches that are enqueued together, without the host waiting between them."""
 
     def run(self) -> Sample:
@@ -85,8 +91,9 @@ class KernelRunner:
         for group in self._groups:
             if not group[0].launch.timed:
                 for bound in group:
-                    bound.kernel.enqueue()
+                    bound.enqueue_untimed()
                 continue
+            group[0].kernel.before()
             (self.flush_cache or self.finish)()
             started, cpu = time.perf_counter(), time.process_time()
             events = [bound.kernel.enqueue() for bound in group]
@@ -94,6 +101,7 @@ class KernelRunner:
             ended = time.perf_counter()
             host_s, cpu_s = host_s + ended - started, cpu_s + time.process_time() - cpu
             spans += [event.span() for event in events]
+            group[0].kernel.after()
         self.problem.verify()
         times = [(end - start) * 1e-9 for start, end in spans]
         return _Pass(Timing(sum(times), host_s, spans[-1][1] * 1e-9, ended), times, cpu_s)
@@ -106,6 +114,6 @@ class KernelRunner:
             for _ in range(min(int(0.01 / max(time_s, 1e-5)) + 1, 200)):
                 self.problem.reset()
                 for bound in self.launches:
-                    bound.kernel.enqueue()
+                    bound.enqueue_untimed()
             self.problem.verify()
         return {"energy_j": sensors.energy_since(before_j) / span_s * time_s}

@@ -8,11 +8,13 @@ import pyopencl as cl
 from autotune.errors import StudyError
 from autotune.model import Device, Status
 from autotune.targets.backend import Rejection
+from autotune.targets.device.image_arguments import Handle
 from autotune.targets.device.kernels import Bytes, LocalMemory, NullPointer, Passed, Pointer
 from autotune.targets.device.packing import OPENCL_VECTORS
 from autotune.targets.device.plans import Launch
 from autotune.targets.device.signatures import Signature
 from autotune.targets.opencl.buffers import OpenCLBuffer
+from autotune.targets.opencl.images import OpenCLImages
 
 _HARMLESS = (
     cl.status_code.INVALID_WORK_GROUP_SIZE,
@@ -48,6 +50,7 @@ class OpenCLKernel:
         self._local_bytes = 0
         self._regions: list[cl.Buffer] = []
         self.signature = signature
+        self.images = OpenCLImages(queue, launch)
         self.argument_count = int(kernel.num_args)
 
     @property
@@ -65,6 +68,8 @@ class OpenCLKernel:
                 if value.pointers:
                     raise StudyError("in OpenCL, a buffer must be an argument of its own")
                 self._kernel.set_arg(position, value.content)
+            elif isinstance(value, Handle):
+                self._kernel.set_arg(position, value.value)
             elif isinstance(value, NullPointer):
                 self._kernel.set_arg(position, None)
             elif isinstance(value, LocalMemory):
@@ -85,6 +90,12 @@ class OpenCLKernel:
                 f"{self._launch.kernel} needs {needed:,} bytes of local memory, "
                 f"but device.local_mem_size is {limit:,}",
             )
+
+    def before(self) -> None:
+        self.images.fill()
+
+    def after(self) -> None:
+        self.images.store()
 
     def enqueue(self) -> OpenCLEvent:
         sizes = self._launch.global_size, self._launch.local_size

@@ -28,6 +28,7 @@ from autotune.targets.device.signatures import (
 )
 from autotune.targets.device.struct_layouts import initialisers, layout_of
 from autotune.targets.device.tolerance import Array
+from autotune.targets.opencl.images import with_access
 from autotune.targets.opencl.type_probes import (
     BUILT_IN,
     MAX_MEMBERS,
@@ -129,7 +130,7 @@ def _declaration(kernel: cl.Kernel, position: int, suffix: str) -> Declaration:
     info = cl.kernel_arg_info
     asked = (info.ADDRESS_QUALIFIER, info.TYPE_NAME, info.NAME)
     space, type_name, name = (kernel.get_arg_info(position, what) for what in asked)
-    return _parsed(space, str(type_name), str(name), suffix)
+    return with_access(_parsed(space, str(type_name), str(name), suffix), kernel, position)
 
 
 @lru_cache(maxsize=1024)
