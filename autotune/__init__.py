@@ -1,4 +1,4 @@
-"""Tunes OpenCL kernels and command lines, and never lets a wrong answer win.
+"""Tunes GPU kernels and command lines, and never lets a wrong answer win.
 
 The names here are the whole public interface; docs/python.md describes them. Each is imported on
 first use, so that importing the package costs an application almost nothing.

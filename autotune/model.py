@@ -77,7 +77,7 @@ class Status(StrEnum):
 
 @dataclass(frozen=True)
 class Device:
-    """What a study is measured on: an OpenCL device, this host, or a recording."""
+    """What a study is measured on: an OpenCL or CUDA device, this host, or a recording."""
 
     name: str
     type: str

@@ -31,7 +31,7 @@ from autotune.errors import AutotuneError
 INTERRUPTED = 130
 
 app = typer.Typer(
-    help="Tunes OpenCL kernels and command lines, and never lets a wrong answer win.",
+    help="Tunes GPU kernels and command lines, and never lets a wrong answer win.",
     no_args_is_help=True,
     rich_markup_mode=None,
     pretty_exceptions_enable=False,

@@ -1,0 +1,70 @@
+"""Whole runs on the card: the bundled study, the manual's example, and what follows a run."""
+
+import json
+import re
+from pathlib import Path
+
+import pytest
+
+import autotune
+from benchmarks.local_cluster import local_cluster
+
+pytestmark = pytest.mark.gpu
+
+MANUAL = Path(__file__).parents[2] / "docs" / "cuda.md"
+
+
+@pytest.fixture
+def saxpy(project):
+    """The first study of the manual, as it stands there."""
+    for name, text in re.findall(r"```\w+\n(?://|#) (\S+)\n(.*?)```", MANUAL.read_text(), re.S):
+        project.write(name, text.replace("40_000_000", "400_000"))
+    return project
+
+
+def test_the_bundled_study_is_right_in_every_configuration(project):
+    result = autotune.run("cuda-convolution", problem={"width": 700, "height": 500}, trials=12)
+    assert result.to_dict()["counts"] == {"ok": 12}
+    assert result.trials().shared_bytes.min() >= 4 * 46 * 16
+
+
+def test_a_winner_is_exported_reported_and_verified(saxpy):
+    result = saxpy.json("run", "saxpy.toml", "--trials", 6)
+    assert result["counts"] == {"ok": 6}
+    header = saxpy.autotune("export", "saxpy.toml", "--format", "header").stdout
+    assert f"#define ITEMS {result['best']['config']['ITEMS']}\n" in header
+    saxpy.autotune("report", "saxpy.toml", "-o", "report.html")
+    assert "registers" in (saxpy.path / "report.html").read_text()
+    saxpy.autotune("verify", "saxpy.toml", "--max-slowdown", "1000%")
+    saxpy.edit("saxpy.cu", "+=", "=")
+    saxpy.autotune("verify", "saxpy.toml", status=1)
+
+
+@pytest.mark.parametrize(
+    ("file", "old", "new", "message"),
+    [
+        ("saxpy.toml", '"a", "n"]', '"a"]', "takes 4 arguments"),
+        ("saxpy.toml", '"a", "n"]', '"float64(a)", "n"]', "float64"),
+        ("saxpy.toml", "saxpy<ITEMS>", "saxpi<ITEMS>", "there is no kernel `saxpi"),
+    ],
+)
+def test_a_wrong_launch_stops_before_the_search(saxpy, file, old, new, message):
+    saxpy.edit(file, old, new)
+    assert message in saxpy.autotune("run", "saxpy.toml", status=2).stderr
+
+
+def test_a_card_is_listed_once_for_each_interface(project, card):
+    listed = [one for one in project.json("devices") if one["pci_address"] == card.pci_address]
+    assert [one["interface"] for one in listed] in (["OpenCL", "CUDA"], ["CUDA"])
+
+
+def test_two_runs_share_the_card(saxpy):
+    flags = ("--trials", 5, "--json", "--no-confirm")
+    runs = [saxpy.start("run", "saxpy.toml", "--db", f"{n}.sqlite", *flags) for n in range(2)]
+    assert [json.loads(run.communicate()[0])["counts"] for run in runs] == [{"ok": 5}] * 2
+
+
+def test_a_dask_worker_measures(saxpy):
+    with local_cluster(1) as cluster:
+        result = saxpy.json("run", "saxpy.toml", "--trials", 4, "--scheduler", cluster.address)
+    assert result["counts"] == {"ok": 4}
