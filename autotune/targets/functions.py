@@ -110,16 +110,22 @@ def arguments_for(name: str, folder: Path, key: str, offered: Mapping[str, Any])
 def _bound(
     name: str, folder: Path, key: str, offered: Mapping[str, Any]
 ) -> tuple[Callable[..., Any], dict[str, Any]]:
+    function = find(name, folder, key)
+    with located(key=key):
+        return function, named_arguments(function, offered)
+
+
+def find(name: str, folder: Path, key: str) -> Callable[..., Any]:
     file, attribute = function_name(name) or ("", "")
     with located(key=key), ACCESSES.watch():
         module = _load(folder / file)
-        function = getattr(module, attribute, None)
+        function: Callable[..., Any] | None = getattr(module, attribute, None)
         if not callable(function):
             known = [name for name, item in vars(module).items() if inspect.isfunction(item)]
             raise StudyError(
                 f"{file} has no function `{attribute}`; {suggestion(attribute, known)}"
             )
-        return function, named_arguments(function, offered)
+    return function
 
 
 def named_arguments(function: Callable[..., Any], offered: Mapping[str, Any]) -> dict[str, Any]:

@@ -19,6 +19,7 @@ from autotune.targets.cuda.struct_layouts import StructLayouts
 from autotune.targets.cuda.table import CudaTable
 from autotune.targets.cuda.toolkit import require_toolkit
 from autotune.targets.device.backend import KernelBackend
+from autotune.targets.device.buffer_table import compared_dtypes
 from autotune.targets.device.buffers import GuardedBuffer
 from autotune.targets.device.plans import Launch
 from autotune.targets.device.programs import Built, Programs
@@ -58,7 +59,8 @@ class CudaBackend(KernelBackend[Cubin]):
     @cached_property
     def _checker(self) -> CudaChecker:
         stream = self._stream
-        checks = checks_for(self._table.buffers[name].dtype for name in self._table.outputs)
+        outputs = [self._table.buffers[name] for name in self._table.outputs]
+        checks = checks_for(compared_dtypes(outputs, has_fp64=True))
         self._programs.build_ahead([checks], alone=True)  # The other workers then load this.
         cubin = self._programs.get(checks, alone=True, from_source=False).program
         return CudaChecker(stream, Module(cubin.image))

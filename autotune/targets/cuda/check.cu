@@ -45,10 +45,12 @@ template <class C, class T> static __device__ bool complex_agrees(C got, C want,
 
 #define EXACT(got, want, rtol, atol) ((got) == (want))
 
+// `compared` is null, or has a byte for each element, which is 0 for padding.
 #define DIFFERS(name, stored, real, agrees)                                                        \
-    extern "C" __global__ void name(const stored *values, const stored *expected, count_t count,   \
-                                    double rtol, double atol, int *flag) {                         \
-        if (item() < count &&                                                                      \
+    extern "C" __global__ void name(const stored *values, const stored *expected,                  \
+                                    const char *compared, count_t count, double rtol, double atol, \
+                                    int *flag) {                                                   \
+        if (item() < count && (!compared || compared[item()]) &&                                   \
             !agrees(loaded(values[item()]), loaded(expected[item()]), real(rtol), real(atol)))     \
             *flag = 1;                                                                             \
     }

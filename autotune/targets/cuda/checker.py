@@ -68,16 +68,23 @@ class CudaChecker:
         function = self._module.function("changed")
         return CudaProbe(function, arguments, items, partial(explain_change, buffer), buffer)
 
-    def equal(self, buffer: CudaBuffer, expected: Array, tolerance: Tolerance) -> CudaProbe:
-        reference = Memory(expected.nbytes)
-        self._stream.upload(reference.address, expected)
+    def equal(
+        self,
+        buffer: CudaBuffer,
+        expected: Array,
+        tolerance: Tolerance,
+        compared: Array | None = None,
+    ) -> CudaProbe:
+        reference = self._uploaded(expected)
+        mask = None if compared is None else self._uploaded(compared)
+        addresses = buffer.address, reference.address, mask.address if mask else 0
         arguments = [
-            *map(np.uint64, (buffer.address, reference.address, buffer.size)),
+            *map(np.uint64, (*addresses, buffer.size)),
             *map(np.float64, (tolerance.rtol, tolerance.atol)),
         ]
-        function = self._module.function(f"differs_{buffer.dtype}")
+        function = self._module.function(f"differs_{expected.dtype}")
         explain = partial(explain_difference, buffer, expected, tolerance)
-        return CudaProbe(function, arguments, buffer.size, explain, buffer, reference)
+        return CudaProbe(function, arguments, buffer.size, explain, buffer, reference, mask)
 
     def failures(self, probes: list[CudaProbe]) -> list[CudaProbe]:
         for slot, probe in enumerate(probes):
@@ -87,6 +94,11 @@ class CudaChecker:
         if failed:
             self._clear()
         return failed
+
+    def _uploaded(self, values: Array) -> Memory:
+        memory = Memory(values.nbytes)
+        self._stream.upload(memory.address, values)
+        return memory
 
     def _clear(self) -> None:
         self._stream.upload(self._on_device.address, np.zeros_like(self._flags))

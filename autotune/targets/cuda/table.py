@@ -15,6 +15,7 @@ from autotune.targets.device.table import KernelTable
 class CudaTable(KernelTable):
     key = "cuda"
     plan_type = CudaLaunchPlan
+    room_of_three = 3
 
     launches: Sequence[CudaLaunchTable] = Field(default_factory=list)
     constants: dict[str, Name] = Field(default_factory=dict)

@@ -14,6 +14,7 @@ from autotune.errors import StudyError
 from autotune.formats.c_types import vector_name
 from autotune.targets.device.argument_forms import Argument
 from autotune.targets.device.buffers import GuardedBuffer
+from autotune.targets.device.dtypes import BFLOAT16
 from autotune.targets.device.scalars import is_whole, scalar, scalar_dtype
 from autotune.targets.device.signatures import Declaration, Element, Member
 
@@ -114,12 +115,18 @@ def buffer_doubt(declared: Declaration, buffer: GuardedBuffer, is_scratch: bool)
         return UNKNOWN if declared.is_alias else None
     if element.dtype is None:
         return _struct_doubt(element, buffer, given)
+    other_type = Doubt(f"is given `{buffer.name}`, which holds {buffer.scalar}")
+    misfit = MisfitError(f'it holds {buffer.scalar}; give it dtype = "{element.dtype}"')
+    if element.dtype == BFLOAT16:
+        if given != np.uint16:
+            raise misfit
+        return None if buffer.scalar == BFLOAT16 else other_type
     wanted = np.dtype(element.dtype)
-    other_type = Doubt(f"is given `{buffer.name}`, which holds {buffer.dtype}")
-    if wanted.kind in "iu" and wanted.itemsize == 1:
+    if wanted.kind in "biu" and wanted.itemsize == 1:
         return None
     if alike(wanted, given):
-        if element.width == 3 and (buffer.shape[-1] == 3 or buffer.nbytes % element.size):
+        is_padded = element.width == 3 and element.size == 4 * wanted.itemsize
+        if is_padded and (buffer.shape[-1] == 3 or buffer.nbytes % element.size):
             return Doubt(f"takes 4 numbers for each 3, but `{buffer.name}` is not padded to that")
         return None
     # Kernels do read bit patterns and packed values through integer pointers.
@@ -129,7 +136,7 @@ def buffer_doubt(declared: Declaration, buffer: GuardedBuffer, is_scratch: bool)
     is_split = wanted.kind in "iu" and element.size % given.itemsize == 0
     if declared.is_alias and (is_raw or is_split):
         return other_type
-    raise MisfitError(f'it holds {buffer.dtype}; give it dtype = "{wanted}"')
+    raise misfit
 
 
 def _struct_doubt(element: Element, buffer: GuardedBuffer, given: np.dtype[Any]) -> Doubt | None:

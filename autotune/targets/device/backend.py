@@ -1,6 +1,5 @@
 """A study of kernels inside a worker, whatever the device API."""
 
-import math
 import sys
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -8,8 +7,6 @@ from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any, ClassVar, Generic
-
-import numpy as np
 
 from autotune.errors import DeviceError, RunError, StudyError, suggestion
 from autotune.model import Config, Outcome, Request, Status
@@ -19,11 +16,13 @@ from autotune.targets.device.binder import Binder, check_group
 from autotune.targets.device.buffers import GuardedBuffer
 from autotune.targets.device.cache import cache_flusher, warm_cache_remark
 from autotune.targets.device.checks import Checker
-from autotune.targets.device.data import Data, buffer_shapes, load_data
+from autotune.targets.device.data import Data, load_data
 from autotune.targets.device.effects import idle_warnings
+from autotune.targets.device.inputs import inputs_of
 from autotune.targets.device.kept import Arrays
 from autotune.targets.device.kernels import Kernel
-from autotune.targets.device.plans import Launch, plan
+from autotune.targets.device.memory import problem_bytes
+from autotune.targets.device.plans import Launch, plan, programs_of
 from autotune.targets.device.problem import Problem
 from autotune.targets.device.programs import Built, Programs, ProgramT
 from autotune.targets.device.runner import BoundLaunch, KernelRunner
@@ -89,13 +88,7 @@ class KernelBackend(Backend, ABC, Generic[ProgramT]):
 
     def build(self, configs: Sequence[Config], alone: bool) -> list[Outcome | None]:
         self._watchdog.expect("build", self._assignment.build_timeout_s)
-        compilations = []
-        for config in configs:
-            try:
-                launches = plan(self._assignment, self._table, config, 0).launches
-            except Rejection:  # The worker that measures will report it.
-                launches = ()
-            compilations.append([launch.compilation for launch in launches])
+        compilations = [programs_of(self._assignment, self._table, config) for config in configs]
         failures = self._programs.build_ahead(
             [compilation for own in compilations for compilation in own], alone
         )
@@ -125,10 +118,8 @@ class KernelBackend(Backend, ABC, Generic[ProgramT]):
             raise
 
     def prepare(self, request: Request) -> bool:
-        device, table = self._assignment.device, self._table
-        shapes = buffer_shapes(table, self._assignment.inputs[request.input], device)
-        size = sum(math.prod(shapes[n]) * np.dtype(table.buffers[n].dtype).itemsize for n in shapes)
-        if size > SMALL_PROBLEM * int(device.limits["global_mem_size"]):
+        size = problem_bytes(inputs_of(self._assignment, self._table, request.input))
+        if size > SMALL_PROBLEM * int(self._assignment.device.limits["global_mem_size"]):
             return False
         self._problem(request)
         return True

@@ -24,6 +24,8 @@ def marker(dtype: np.dtype[Any], name: str) -> Array:
     salt = zlib.crc32(name.encode())
     if dtype.kind in "fc":
         bits = _EXPONENTS[width] | (salt % (511 if width == 2 else 2**21) + 1)
+    elif dtype == np.uint16:  # A buffer of bfloat16 has this type, and these bits are its NaN.
+        bits = 0xFF80 | (salt % 63 + 1)
     else:
         bits = (0xA5A5_A5A5_A5A5_A5A5 ^ (salt & 0x1F1F_1F1F)) % 2 ** (8 * width)
     return np.full(dtype.itemsize // width, bits, dtype=f"u{width}").view(dtype)
@@ -56,6 +58,8 @@ class GuardedBuffer(ABC):
         self.name = name
         self.shape = shape
         self.dtype = start.dtype
+        self.scalar = start.dtype.name
+        """What its numbers are. It differs from `dtype` for bfloat16, which numpy lacks."""
         self.start = start
         self.size = math.prod(shape)
         self.nbytes = self.size * self.dtype.itemsize

@@ -3,8 +3,6 @@
 from collections.abc import Callable
 from typing import Protocol, TypeVar
 
-import numpy as np
-
 from autotune.model import Status
 from autotune.targets.backend import Rejection
 from autotune.targets.device.buffers import GuardedBuffer
@@ -31,7 +29,13 @@ class Checker(Protocol[BufferT, ProbeT]):
     def unchanged(self, buffer: BufferT, *, writable: bool) -> ProbeT:
         """Checks the guard zones and, unless it is writable, the buffer itself."""
 
-    def equal(self, buffer: BufferT, expected: Array, tolerance: Tolerance) -> ProbeT: ...
+    def equal(
+        self, buffer: BufferT, expected: Array, tolerance: Tolerance, compared: Array | None = None
+    ) -> ProbeT:
+        """Compares as `expected`'s type, which is bfloat16 for some buffers of uint16.
+
+        `compared` has a byte for each element, which is 0 for padding.
+        """
 
     def failures(self, probes: list[ProbeT]) -> list[ProbeT]:
         """Runs the probes, and returns those that found a difference."""
@@ -54,12 +58,17 @@ def explain_change(buffer: GuardedBuffer) -> Rejection:
 
 
 def explain_difference(buffer: GuardedBuffer, expected: Array, tolerance: Tolerance) -> Rejection:
+    """In the device's own order of elements. An output's check explains in the logical one."""
     got = buffer.read()
-    failed = tolerance.exceeded(got, expected)
-    if not failed.any():  # The error is at the limit, and the device rounded the other way.
-        failed = Tolerance(tolerance.rtol * 0.99, tolerance.atol * 0.99).exceeded(got, expected)
-    reason = describe(buffer.name, got, expected, failed)
-    first = int(np.argmax(failed))
-    if got.flat[first].tobytes() == buffer.start.flat[first % buffer.start.size].tobytes():
-        reason += "; it was never written"
-    return Rejection(Status.WRONG, reason)
+    failed = at_fault(got, expected, tolerance)
+    return Rejection(Status.WRONG, describe(buffer.name, got, expected, failed))
+
+
+def at_fault(got: Array, expected: Array, tolerance: Tolerance) -> Array:
+    """The elements for which a comparison on the device has failed."""
+    # An error may be near the limit, where the device rounds in another way.
+    for share in (1, 0.99, 0.7):
+        failed = Tolerance(tolerance.rtol * share, tolerance.atol * share).exceeded(got, expected)
+        if failed.any():
+            break
+    return failed

@@ -9,23 +9,24 @@ import numpy as np
 from autotune.errors import AutotuneError, StudyError
 from autotune.targets import functions
 from autotune.targets.audit import check_warning
-from autotune.targets.backend import Assignment
 from autotune.targets.device import spoiling
+from autotune.targets.device.blank import blank_cause
 from autotune.targets.device.buffers import same_bits
-from autotune.targets.device.data import Data
-from autotune.targets.device.outputs import blank_cause
-from autotune.targets.device.table import KernelTable
+from autotune.targets.device.data import Data, offered_to_judge
 from autotune.targets.device.tolerance import Array
 
 
 class Comparison:
-    def __init__(self, assignment: Assignment, table: KernelTable, input: int, data: Data) -> None:
+    def __init__(self, data: Data) -> None:
+        table = data.source.table
         assert table.compare
         self._function = table.compare
-        self._folder = assignment.folder
+        self._folder = data.source.assignment.folder
         self._table = table
         self._data = data
-        self._offered = {**assignment.inputs[input], **data.inputs, "expected": data.expected}
+        self._offered = offered_to_judge(
+            data.source, data.inputs, table.compare, f"{table.key}.compare", ("actual", "expected")
+        ) | {"expected": data.expected}
         self.read: set[str] = set()
         """The outputs that the function has looked at before passing a result."""
 
@@ -49,7 +50,7 @@ class Comparison:
         return None
 
     def audit(
-        self, subject: str, name: str, right: Mapping[str, Array], before_launch: Array
+        self, subject: str, name: str, right: Mapping[str, Array], before_launch: Array | None
     ) -> str | None:
         """Spoils one output of a result that has passed. Returns a warning if it still passes."""
 
@@ -63,7 +64,10 @@ class Comparison:
 
         # A list with a count beside it leaves the rest of its buffer unwritten, or as padding.
         own = right[name]
-        matters = ~same_bits(own, before_launch)
+        if before_launch is None or before_launch.shape != own.shape:
+            matters = np.ones(own.size, bool)
+        else:
+            matters = ~same_bits(own, before_launch)
         expected = (self._data.expected or {}).get(name)
         if expected is not None and expected.dtype.kind in "biufc":
             matters[expected.size :] = False
@@ -74,7 +78,7 @@ class Comparison:
             spoiling.blanks(own),
             spoiling.small_error(own, matters),
         )
-        cause = blank_cause(self._table, self._data, name) or (
+        cause = blank_cause(self._data, name) or (
             f"Make {self._function} return False for that. It must look at every element, and "
             "must not let NaN pass, since an element that was never written is NaN."
         )

@@ -1,74 +1,103 @@
 """The default check of one output: every element within a tolerance of the reference."""
 
-from collections.abc import Iterator
 from itertools import chain
 from typing import Generic
 
 import numpy as np
 
+from autotune.model import Status
 from autotune.targets.audit import check_warning
-from autotune.targets.device import spoiling
-from autotune.targets.device.buffers import output_marker, same_bits
-from autotune.targets.device.checks import BufferT, Checker, ProbeT
+from autotune.targets.backend import Rejection
+from autotune.targets.device import mixed_precision, spoiling
+from autotune.targets.device.blank import blank_cause
+from autotune.targets.device.checks import BufferT, Checker, ProbeT, at_fault
 from autotune.targets.device.data import Data
+from autotune.targets.device.dtypes import BFLOAT16
 from autotune.targets.device.kept import kept
 from autotune.targets.device.magnitudes import magnitudes, ordinary_sizes, quantile
-from autotune.targets.device.table import KernelTable
-from autotune.targets.device.tolerance import Array, Bounds, Tolerance
+from autotune.targets.device.placed import Placed
+from autotune.targets.device.precision import bfloat16, rounded
+from autotune.targets.device.tolerance import Array, Bounds, Tolerance, describe
+from autotune.targets.device.unwritten import Causes
 
 
 class OutputCheck(Generic[BufferT, ProbeT]):
+    """The tolerance belongs to the logical array, so it is the same for all layouts and types."""
+
     def __init__(
         self,
         checker: Checker[BufferT, ProbeT],
-        table: KernelTable,
         data: Data,
-        buffer: BufferT,
+        name: str,
         expected: Array,
-        *,
-        has_baseline: bool,
+        causes: Causes,
     ) -> None:
         self._checker = checker
-        self._table = table
+        self._table = table = data.source.table
         self._data = data
-        self._buffer = buffer
+        self._name = name
         self._expected = expected
-        self._has_baseline = has_baseline
-        declared = table.buffers[buffer.name]
-        self._given_rtol = table.rtol if declared.rtol is None else declared.rtol
+        self._causes = causes
+        self._placed: Placed[BufferT, ProbeT] | None = None
+        self.probe: ProbeT | None = None
+        """None where the device cannot compare, which leaves that to `objection`."""
+        declared = table.buffers[name]
+        rtol = table.rtol if declared.rtol is None else declared.rtol
         self._given_atol = table.atol if declared.atol is None else declared.atol
-        self._bounds = Bounds.fit(expected, self._given_rtol, self._given_atol)
-        self._stored = data.folder / f"tolerance-{table.outputs.index(buffer.name)}"
+        self._is_default = rtol is None and self._given_atol is None and expected.dtype.kind in "fc"
+        self._usual = expected
+        """The expected values in the precision that the default tolerance is made for."""
+        if expected.dtype.kind in "fc" and (standard := data.source.standard_type(name)):
+            self._usual = rounded(expected, standard.scalar)
+            rtol = mixed_precision.default_rtol(standard.scalar) if rtol is None else rtol
+        self._bounds = Bounds.fit(self._usual, rtol, self._given_atol)
+        self._stored = data.folder / f"tolerance-{table.outputs.index(name)}"
         self.is_settled = table.trusts_baseline or self._bounds.strict == self._bounds.lenient
         """Until it is, the tolerance is the lenient one, and waits to see a right result."""
         if self.is_settled:
-            self._use(self._bounds.for_own_result(expected))
+            self._use(self._bounds.for_own_result(self._usual))
         elif self._stored.exists():
             self.settle()
         else:
             self._use(self._bounds.lenient)
 
+    def watch(self, placed: Placed[BufferT, ProbeT] | None) -> None:
+        """Moves the check to the output's buffer in another layout, or lets go of the last one."""
+        self._placed = placed
+        self._use(self._tolerance)
+
     def settle(self) -> None:
         """Fixes the tolerance for the whole run, by a result in the buffer that has just passed."""
 
         def from_result() -> dict[str, Array]:
-            fitted = self._bounds.for_result(self._buffer.read(), self._expected)
+            assert self._placed
+            fitted = self._bounds.for_result(self._placed.read(), self._expected)
             return {"atol": np.array([fitted.atol])}
 
         atol = float(kept(self._stored, from_result)["atol"][0])
         self._use(Tolerance(self._bounds.strict.rtol, atol))
         self.is_settled = True
 
+    def objection(self) -> Rejection | None:
+        """Compares on the device if there is a probe, and otherwise reads the buffer back."""
+        assert self._placed
+        if self.probe:
+            is_wrong = bool(self._checker.failures([self.probe]))
+        else:
+            is_wrong = bool(self._tolerance.exceeded(self._placed.read(), self._expected).any())
+        return self._explain() if is_wrong else None
+
     def audit(self, subject: str, *, may_be_blank: bool) -> str | None:
-        """Shows the device's own check spoiled results. Returns a warning if it passes one."""
+        """Shows the real check spoiled results. Returns a warning if it passes one."""
+        assert self._placed
         expected, matters = self._expected, self._above_noise()
         if may_be_blank and not np.isnan(expected).all():
             blanks: spoiling.Spoiled = iter(())
         else:
             blanks = chain(
-                spoiling.unwritten(self._buffer.before_launch()), spoiling.blanks(expected)
+                spoiling.unwritten(self._placed.before_launch()), spoiling.blanks(expected)
             )
-        cause = blank_cause(self._table, self._data, self._buffer.name) or self._loose_cause()
+        cause = blank_cause(self._data, self._name) or self._loose_cause()
         errors = spoiling.small_error(expected, matters)
         if self._bounds.strict != self._tolerance and not self._is_baselines_rounding():
             errors = chain(errors, spoiling.small_values_lost(expected, matters))
@@ -76,20 +105,52 @@ class OutputCheck(Generic[BufferT, ProbeT]):
             subject, errors, self._accepts, self._loose_cause()
         )
 
+    def precision_advice(self) -> str | None:
+        """Tells a user who has not said what error is acceptable that the study needs that."""
+        if self._is_default and (lower := mixed_precision.lower_precisions(self._data.source)):
+            return (
+                f"`{self._name}` is held to rtol = {self._tolerance.rtol:.3g} in every precision, "
+                f"which {' and '.join(lower)} will hardly meet. To let a lower precision win, set "
+                "`rtol` to the error that you accept"
+            )
+        return None
+
     def _use(self, tolerance: Tolerance) -> None:
-        self._tolerance = tolerance
-        self.probe = self._checker.equal(self._buffer, self._expected, tolerance)
+        self._tolerance, self.probe = tolerance, None
+        if not (self._placed and (conversion := self._placed.conversion).is_rearrangement):
+            return
+        if narrowed := mixed_precision.on_device(self._expected, conversion.scalar, tolerance):
+            expected = conversion.rearranged(self._expected)
+            expected = expected.view(bfloat16()) if conversion.scalar == BFLOAT16 else expected
+            self.probe = self._checker.equal(
+                self._placed.buffer, expected, narrowed, conversion.compared()
+            )
+            self.probe.explain = self._explain
+
+    def _explain(self) -> Rejection:
+        assert self._placed
+        got, expected = self._placed.read(), self._expected
+        failed = at_fault(got, expected, self._tolerance)
+        reason = describe(self._name, got, expected, failed)
+        reason += self._causes.of_difference(self._placed, got, expected, int(np.argmax(failed)))
+        if self._causes.is_low_precision and (advice := self.precision_advice()):
+            reason += f". {advice}"
+        return Rejection(Status.WRONG, reason)
 
     def _accepts(self, result: Array) -> bool:
-        self._buffer.write(result)
+        assert self._placed
+        if not self.probe:
+            return not self._tolerance.exceeded(result, self._expected).any()
+        self._placed.buffer.write(self._placed.conversion.rearranged(result))
         return not self._checker.failures([self.probe])
 
     def _is_baselines_rounding(self) -> bool:
         """Whether the baseline errs by the rounding of a typical value, as `1 + erf(x)` does."""
         typical = quantile(ordinary_sizes(self._expected), 0.5)
-        rounding, atol = typical * float(np.finfo(self._expected.dtype).eps), self._tolerance.atol
+        rounding, atol = typical * float(np.finfo(self._usual.dtype).eps), self._tolerance.atol
         limit = min(1000 * rounding, self._bounds.lenient.atol)
-        return self._has_baseline and rounding / 2 <= atol < limit
+        has_baseline = self._data.source.assignment.baseline is not None
+        return has_baseline and rounding / 2 <= atol < limit
 
     def _above_noise(self) -> Array | None:
         """An `atol` may be set so that rounding noise is ignored, as beside a spectrum's peaks."""
@@ -109,36 +170,3 @@ class OutputCheck(Generic[BufferT, ProbeT]):
             f"The tolerance, rtol = {rtol:.3g} and atol = {atol:.3g}, is too large for these "
             "values. Lower it, or remove it to get the default."
         )
-
-
-def blank_cause(table: KernelTable, data: Data, name: str) -> str | None:
-    """Says why an output's reference asks nothing of the kernel, if that is so."""
-    expected = (data.expected or {}).get(name)
-    if expected is None or expected.dtype.kind not in "biufc":
-        return None
-    source = "The baseline, which is the reference," if table.trusts_baseline else "The reference"
-    before = data.inputs.get(name)
-    if not expected.size:
-        what = "gives an empty result"
-    elif before is not None and np.array_equal(before.ravel(), expected.ravel(), equal_nan=True):
-        what = "leaves this `inout` buffer as it was"
-    elif table.trusts_baseline and same_bits(expected, output_marker(expected.dtype, name)).all():
-        what = "never writes it"
-    elif not expected.any():
-        what = "gives only zeros"
-    elif np.isnan(expected).all():
-        what = "gives only NaN"
-    elif not np.isfinite(expected).any():
-        what = "gives no finite number"
-    else:
-        return None
-    if zeros := list(zero_inputs(table, data)):
-        listed = " and ".join(f"`{input}`" for input in zeros)
-        return f"{source} {what}, and there are only zeros in {listed}. Use another `fill`."
-    return f"{source} {what}. Check it, the arguments and each input's `fill`."
-
-
-def zero_inputs(table: KernelTable, data: Data) -> Iterator[str]:
-    """A buffer that a kernel adds to rightly starts as zeros, so it counts only if it is alone."""
-    inputs = [name for name in data.inputs if table.buffers[name].role == "input"]
-    return (name for name in inputs or data.inputs if not data.inputs[name].any())

@@ -10,9 +10,13 @@ from autotune.targets import functions
 from autotune.targets.backend import Assignment, Rejection
 from autotune.targets.device.argument_forms import Argument
 from autotune.targets.device.argument_values import ArgumentValue, value_of
+from autotune.targets.device.buffer_table import BufferTable
 from autotune.targets.device.compilations import Compilation, compilation_for
+from autotune.targets.device.dtypes import element_type
 from autotune.targets.device.generated import offered_values
+from autotune.targets.device.inputs import Inputs, inputs_of
 from autotune.targets.device.launches import Geometry, LaunchTable, resolve_names
+from autotune.targets.device.layouts import Layout, Layouts, failing_the_configuration
 from autotune.targets.device.sizes import sizes
 from autotune.targets.device.table import KernelTable
 
@@ -39,6 +43,7 @@ class Launch:
 class Scratch:
     name: str
     dtype: str
+    """The type of one number. A vector's numbers are the last size of the shape."""
     shape: tuple[int, ...]
     zeroed: bool
 
@@ -47,12 +52,66 @@ class Scratch:
 class LaunchList:
     launches: Sequence[Launch]
     scratch: Sequence[Scratch]
+    config: Config
 
 
 def plan(assignment: Assignment, table: KernelTable, config: Config, input: int) -> LaunchList:
     """Raises `Rejection` if this configuration has no launch on this input."""
+    inputs = inputs_of(assignment, table, input)
+    return _planned(inputs, config, input, *_tables(assignment, table, config, input))
+
+
+def programs_of(assignment: Assignment, table: KernelTable, config: Config) -> list[Compilation]:
+    """What a builder compiles. It never makes the inputs, so it ignores sizes that need them."""
+    launches, buffers = _tables(assignment, table, config, 0)
+    inputs = inputs_of(assignment, table, 0)
+    parts: list[LaunchTable | BufferTable] = [*launches.values(), *buffers.values()]
+    try:
+        if any(inputs.size_names.keys() & u.content.names for p in parts for u in p.usages()):
+            return [compilation_for(assignment, table, one, config, 0) for one in launches.values()]
+        return [one.compilation for one in _planned(inputs, config, 0, launches, buffers).launches]
+    except (Rejection, UndefinedError):  # The worker that measures will report it.
+        return []
+
+
+def layouts_of(
+    assignment: Assignment, table: KernelTable, config: Config, input: int
+) -> list[Layout]:
+    """Those that depend on parameters. Raises `Rejection`."""
+    layouts = Layouts(inputs_of(assignment, table, input))
+    with failing_the_configuration():
+        return [layouts.of(name, config) for name in layouts.varying]
+
+
+def _planned(
+    inputs: Inputs,
+    config: Config,
+    input: int,
+    launches: Mapping[str, LaunchTable],
+    buffers: Mapping[str, BufferTable],
+) -> LaunchList:
+    assignment, table = inputs.assignment, inputs.table
+    declared = {name: buffer for name, buffer in buffers.items() if buffer.role == "scratch"}
+    parts: list[LaunchTable | BufferTable] = [*launches.values(), *declared.values()]
+    used = {name for part in parts for usage in part.usages() for name in usage.content.names}
+    scope = {**inputs.constants, **config, **_input_sizes(inputs, used, config)}
+    try:
+        planned = []
+        for key, launch in launches.items():
+            with located(key=key):
+                compilation = compilation_for(assignment, table, launch, config, input)
+                planned.append(_launch(key, launch, compilation, scope))
+        scratch = [_scratch(inputs, name, buffer, scope) for name, buffer in declared.items()]
+    except UndefinedError as error:
+        raise Rejection(Status.LAUNCH_FAILED, str(error)) from None
+    return LaunchList(planned, scratch, config)
+
+
+def _tables(
+    assignment: Assignment, table: KernelTable, config: Config, input: int
+) -> tuple[dict[str, LaunchTable], Mapping[str, BufferTable]]:
+    """The launches by their keys, and the buffers, as the study or its plan function gives them."""
     constants = assignment.inputs[input]
-    scope = {**constants, **config}
     launches, buffers, key = table.launches, table.buffers, f"{table.key}.launches"
     if table.plan:
         key = f"{table.key}.plan"
@@ -67,21 +126,28 @@ def plan(assignment: Assignment, table: KernelTable, config: Config, input: int)
         launches = made.launches
         extra = {name: b.model_copy(update={"role": "scratch"}) for name, b in made.scratch.items()}
         buffers = extra | buffers
-    try:
-        planned = []
-        for number, launch in enumerate(launches, 1):
-            with located(key=f"{key}[{number}]"):
-                launch = resolve_names(launch, buffers, [*constants, *assignment.parameters])
-                compilation = compilation_for(assignment, table, launch, config, input)
-                planned.append(_launch(f"{key}[{number}]", launch, compilation, scope))
-        scratch = [
-            Scratch(name, buffer.dtype, sizes(buffer.shape, scope), buffer.fill is not None)
-            for name, buffer in buffers.items()
-            if buffer.role == "scratch"
-        ]
-    except UndefinedError as error:
-        raise Rejection(Status.LAUNCH_FAILED, str(error)) from None
-    return LaunchList(planned, scratch)
+    values = [*constants, *assignment.parameters, *inputs_of(assignment, table, input).size_names]
+    resolved = {}
+    for number, launch in enumerate(launches, 1):
+        with located(key=f"{key}[{number}]"):
+            resolved[f"{key}[{number}]"] = resolve_names(launch, buffers, values)
+    return resolved, buffers
+
+
+def _input_sizes(inputs: Inputs, used: set[str], config: Config) -> dict[str, int]:
+    wanted = used & inputs.size_names.keys()
+    own = {name for name in wanted if inputs.parameters_behind([name])}
+    common = inputs.sizes(wanted - own, config)
+    with failing_the_configuration():
+        return common | inputs.sizes(own, config)
+
+
+def _scratch(inputs: Inputs, name: str, buffer: BufferTable, scope: Mapping[str, Value]) -> Scratch:
+    if not (buffer.dtype and buffer.shape):
+        raise StudyError(f"the scratch buffer `{name}` needs a `dtype` and a `shape`")
+    type = element_type(buffer.dtype(scope))
+    shape = inputs.on_device(type, sizes(buffer.shape, scope))
+    return Scratch(name, type.scalar, shape, buffer.fill is not None)
 
 
 def _launch(

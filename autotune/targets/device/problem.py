@@ -1,21 +1,29 @@
 """One input on the device: its buffers, and the checks that follow every launch."""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Iterator, Sequence
 from typing import Generic
 
 import numpy as np
 
 from autotune.errors import DeviceError, RunError, StudyError
-from autotune.model import Status, spell
+from autotune.model import Config, Status, spell
 from autotune.targets.backend import Assignment, Rejection
-from autotune.targets.device.buffers import marker, output_marker, poison, same_bits
+from autotune.targets.device.blank import blank_cause, zero_inputs
+from autotune.targets.device.buffers import marker
 from autotune.targets.device.checks import BufferT, Checker, ProbeT
 from autotune.targets.device.comparison import Comparison
-from autotune.targets.device.data import Data, check_fits, comparable
-from autotune.targets.device.outputs import OutputCheck, blank_cause, zero_inputs
+from autotune.targets.device.data import Data, comparable
+from autotune.targets.device.layouts import Layout, Layouts, failing_the_configuration
+from autotune.targets.device.memory import check_fits, check_type
+from autotune.targets.device.mixed_precision import lower_precisions
+from autotune.targets.device.outputs import OutputCheck
+from autotune.targets.device.placed import Placed
 from autotune.targets.device.plans import LaunchList, Scratch
+from autotune.targets.device.precision import stored_dtype
 from autotune.targets.device.table import KernelTable
 from autotune.targets.device.tolerance import Array
+from autotune.targets.device.unwritten import Causes
 
 
 class Problem(Generic[BufferT, ProbeT]):
@@ -32,30 +40,27 @@ class Problem(Generic[BufferT, ProbeT]):
         self._table = table
         self._input = input
         self._data = data
-        self._fixed: dict[str, BufferT] = {}
+        self._layouts = Layouts(data.source)
+        self._lower_precisions = lower_precisions(data.source)
+        self._causes = Causes(table)
+        self._placed: dict[str, Placed[BufferT, ProbeT]] = {}
         self._scratch: dict[Scratch, tuple[BufferT, ProbeT]] = {}
-        self._integrity: list[ProbeT] = []
-        self._checks: dict[str, OutputCheck[BufferT, ProbeT]] = {}
-        self._comparison: Comparison | None = None
-        if table.compare and data.expected is not None:
-            self._comparison = Comparison(assignment, table, input, data)
+        self._expected = {} if table.compare else data.expected or {}
+        self._checks = {
+            name: OutputCheck(checker, data, name, self._expected[name], self._causes)
+            for name in table.outputs
+            if name in self._expected
+        }
+        self._comparison = Comparison(data) if table.compare and data.expected is not None else None
         self._unread_checks: dict[str, OutputCheck[BufferT, ProbeT] | None] = {}
         self.unread_differences: dict[str, str] = {}
         """How each output that `compare` never reads has differed. The backend clears this."""
-        for name, declared in table.buffers.items():
-            if declared.role != "scratch":
-                self._add(name)
-        # This also makes the driver allocate and compile now, outside any trial's deadline.
-        noticed = checker.failures([*self._integrity, *(c.probe for c in self._checks.values())])
-        poisoned = [check.probe for n, check in self._checks.items() if n not in data.inputs]
-        if set(noticed) & set(self._integrity) or set(poisoned) - set(noticed):
-            raise DeviceError(
-                f"the checks do not work on {assignment.device.name}; try another driver"
-            )
+        self._place([self._layouts.of(name, {}) for name in self._layouts.fixed])
 
     @property
     def buffers(self) -> dict[str, BufferT]:
-        return self._fixed | {buffer.name: buffer for buffer, _ in self._scratch.values()}
+        placed = {name: one.buffer for name, one in self._placed.items()}
+        return placed | {buffer.name: buffer for buffer, _ in self._scratch.values()}
 
     @property
     def is_settled(self) -> bool:
@@ -63,35 +68,40 @@ class Problem(Generic[BufferT, ProbeT]):
         return all(check.is_settled for check in self._checks.values())
 
     def provide(self, planned: LaunchList) -> None:
-        """Replaces the scratch buffers that differ from the last configuration's."""
+        """Replaces the buffers that differ from the last configuration's."""
         wanted = planned.scratch
         self._scratch = {old: held for old, held in self._scratch.items() if old in wanted}
+        if self._layouts.varying:
+            self._lay_out(planned.config)
         for scratch in wanted:
             if scratch not in self._scratch:
-                try:
-                    check_fits(scratch.dtype, scratch.shape, self._assignment.device)
-                except StudyError as error:
-                    raise Rejection(Status.LAUNCH_FAILED, f"{scratch.name} {error}") from None
-                dtype = np.dtype(scratch.dtype)
-                start = np.zeros(1, dtype) if scratch.zeroed else marker(dtype, f"~{scratch.name}")
-                buffer = self._checker.allocate(scratch.name, scratch.shape, start)
-                self._scratch[scratch] = buffer, self._checker.unchanged(buffer, writable=True)
+                self._scratch[scratch] = self._allocate(scratch)
+        causes, placed = self._causes, self._placed
+        causes.planned = planned
+        causes.suspects_study = self._assignment.baseline in (None, planned.config)
+        causes.padded = [name for name, one in placed.items() if one.conversion.has_marked_padding]
+        types = [*(one.conversion.scalar for one in placed.values()), *(s.dtype for s in wanted)]
+        causes.is_low_precision = any(scalar in self._lower_precisions for scalar in types)
 
     def reset(self) -> None:
         """Restores `inout` buffers and poisons outputs and scratch."""
         for name in self._table.outputs:
-            self._fixed[name].reset()
+            self._placed[name].buffer.reset()
         for buffer, _ in self._scratch.values():
             buffer.reset()
 
     def verify(self) -> None:
-        guards = [probe for _, probe in self._scratch.values()]
-        values = [check.probe for check in self._checks.values()]
-        failed = self._checker.failures([*self._integrity, *guards, *values])
+        guards = [one.integrity for one in self._placed.values()]
+        guards += [probe for _, probe in self._scratch.values()]
+        values = [check.probe for check in self._checks.values() if check.probe]
+        failed = self._checker.failures([*guards, *values])
         # Every changed input is explained, because explaining it also restores it.
         rejections = [p.explain() for p in failed if p is failed[0] or p not in values]
         if rejections:
             raise max(rejections, key=lambda rejection: rejection.taints)
+        for check in self._checks.values():
+            if not check.probe and (rejection := check.objection()):
+                raise rejection
         if not self.is_settled:
             for check in self._checks.values():
                 if not check.is_settled:
@@ -99,50 +109,52 @@ class Problem(Generic[BufferT, ProbeT]):
             self.verify()  # Another worker may have settled on a stricter tolerance meanwhile.
         if self._comparison:
             if reason := self._comparison.objection(self.outputs()):
-                raise Rejection(Status.WRONG, reason)
+                placed = [self._placed[name] for name in self._table.outputs]
+                raise Rejection(Status.WRONG, reason + self._causes.of_objection(placed))
             self._check_unread(self._comparison)
 
     def outputs(self) -> dict[str, Array]:
-        return {name: self._fixed[name].read() for name in self._table.outputs}
+        """The logical arrays."""
+        return {name: self._placed[name].read() for name in self._table.outputs}
 
     def as_reference(self) -> dict[str, Array]:
         """The outputs of the baseline, which must have written them unless `compare` judges."""
-        outputs = self.outputs()
-        for name in () if self._table.compare else outputs.keys() - self._data.inputs.keys():
-            untouched = same_bits(outputs[name], self._fixed[name].before_launch())
-            # A small integer can equal its poison by chance, but a float cannot.
-            is_float = outputs[name].dtype.kind in "fc"
-            if untouched.any() if is_float else untouched.all() and outputs[name].nbytes >= 4:
-                raise RunError(
-                    f"the baseline, which is the reference, never wrote {untouched.sum():,} of "
-                    f"the {untouched.size:,} elements of `{name}`. Check `args` and `global`; if "
-                    'it is meant to write only a part, use role = "inout"'
-                )
-        return outputs
+        for name in () if self._table.compare else self._table.outputs:
+            placed = self._placed[name]
+            if self._causes.is_unwritten(placed, untouched := placed.untouched()):
+                how = self._causes.never_wrote(placed, untouched)
+                raise RunError(f"the baseline, which is the reference, {how}")
+        try:
+            return self.outputs()
+        except Rejection as failure:
+            raise RunError(f"the baseline, which is the reference, failed: {failure}") from None
 
     def audit(self) -> list[str]:
         """Warns of each check that passes a spoiled result. Call it after a launch has passed."""
         warnings = list(filter(None, self._audit_outputs()))
         inputs = [name for name, b in self._table.buffers.items() if b.role == "input"]
-        zeros = list(zero_inputs(self._table, self._data))
+        zeros = list(zero_inputs(self._data))
         if not warnings and not self._input and inputs and zeros == inputs:
             warnings.append(
                 f"The check cannot be trusted: every input ({', '.join(inputs)}) is all zeros, so "
                 "a kernel that reads the wrong element passes. Use another `fill`."
             )
-        return warnings
+        advice = next(filter(None, (c.precision_advice() for c in self._checks.values())), None)
+        return [*warnings, f"{advice}."] if advice and not self._input else warnings
 
     def _audit_outputs(self) -> Iterator[str | None]:
         comparison, outputs = self._comparison, self._table.outputs
         right = self.outputs() if comparison else {}
         for name in outputs:
-            subject, buffer = f"`{name}`{self._label()}", self._fixed[name]
+            subject, placed = f"`{name}`{self._label()}", self._placed[name]
             # A check input may be an edge case, and a lone integer may be a flag that stays 0.
-            is_flag = len(outputs) > 1 and buffer.size == 1 and buffer.dtype.kind in "iu"
+            is_flag = (
+                len(outputs) > 1 and placed.buffer.size == 1 and "int" in placed.conversion.scalar
+            )
             may_be_blank = bool(self._input) or is_flag
             if comparison and name in comparison.read:
-                if not (may_be_blank and blank_cause(self._table, self._data, name)):
-                    yield comparison.audit(subject, name, right, buffer.before_launch())
+                if not (may_be_blank and blank_cause(self._data, name)):
+                    yield comparison.audit(subject, name, right, placed.before_launch())
             elif check := self._checks.get(name) or self._unread_checks.get(name):
                 yield check.audit(subject, may_be_blank=may_be_blank)
             elif not self._input:
@@ -163,36 +175,59 @@ class Problem(Generic[BufferT, ProbeT]):
             if name in comparison.read or name in self.unread_differences:
                 continue
             if name not in self._unread_checks:
-                expected = comparable(self._data, self._table, name)
-                self._unread_checks[name] = None if expected is None else self._new(name, expected)
+                self._unread_checks[name] = None
+                if (expected := comparable(self._data, name)) is not None:
+                    own = OutputCheck(self._checker, self._data, name, expected, self._causes)
+                    own.watch(self._placed[name])
+                    self._unread_checks[name] = own
             if not (check := self._unread_checks[name]):
                 continue
-            if self._checker.failures([check.probe]):
-                self.unread_differences[name] = str(check.probe.explain())
+            if rejection := check.objection():
+                self.unread_differences[name] = str(rejection)
             elif not check.is_settled:
                 check.settle()
 
-    def _add(self, name: str) -> None:
-        table, declared, data = self._table, self._table.buffers[name], self._data
-        expected = None if table.compare or data.expected is None else data.expected.get(name)
-        if name in data.inputs:
-            start = data.inputs[name]
-        elif expected is not None:
-            start = poison(expected, name)
-        else:
-            start = output_marker(np.dtype(declared.dtype), name)
-        buffer = self._fixed[name] = self._checker.allocate(name, data.shapes[name], start)
-        self._integrity.append(self._checker.unchanged(buffer, writable=declared.role != "input"))
-        if expected is not None:
-            self._checks[name] = self._new(name, expected)
+    def _lay_out(self, config: Config) -> None:
+        """Frees the old layouts first, so that the device never holds two of one buffer."""
+        with failing_the_configuration():
+            wanted = [self._layouts.of(name, config) for name in self._layouts.varying]
+            held = [placed.layout for placed in self._placed.values()]
+            if changed := [layout for layout in wanted if layout not in held]:
+                for layout in changed:
+                    self._placed.pop(layout.name, None)
+                    self._unread_checks.pop(layout.name, None)
+                    if layout.name in self._checks:
+                        self._checks[layout.name].watch(None)
+                self._place(changed)
 
-    def _new(self, name: str, expected: Array) -> OutputCheck[BufferT, ProbeT]:
-        has_baseline = self._assignment.baseline is not None
-        return OutputCheck(
-            self._checker,
-            self._table,
-            self._data,
-            self._fixed[name],
-            expected,
-            has_baseline=has_baseline,
-        )
+    def _place(self, layouts: Sequence[Layout]) -> None:
+        guards: list[ProbeT] = []
+        poisoned: list[ProbeT] = []
+        others: list[ProbeT] = []
+        for layout in layouts:
+            name = layout.name
+            placed = Placed(self._checker, self._data, layout, self._expected.get(name))
+            self._placed[name] = placed
+            guards.append(placed.integrity)
+            if check := self._checks.get(name):
+                check.watch(placed)
+                if check.probe:
+                    (others if name in self._data.inputs else poisoned).append(check.probe)
+        # This also makes the driver allocate and compile now, outside any launch's deadline.
+        noticed = set(self._checker.failures([*guards, *poisoned, *others]))
+        if noticed & set(guards) or set(poisoned) - noticed:
+            raise DeviceError(
+                f"the checks do not work on {self._assignment.device.name}; try another driver"
+            )
+
+    def _allocate(self, scratch: Scratch) -> tuple[BufferT, ProbeT]:
+        dtype, device = stored_dtype(scratch.dtype), self._assignment.device
+        try:
+            check_type(scratch.dtype, device)
+            check_fits(math.prod(scratch.shape) * dtype.itemsize, device)
+        except StudyError as error:
+            raise Rejection(Status.LAUNCH_FAILED, f"{scratch.name} {error}") from None
+        start = np.zeros(1, dtype) if scratch.zeroed else marker(dtype, f"~{scratch.name}")
+        buffer = self._checker.allocate(scratch.name, scratch.shape, start)
+        buffer.scalar = scratch.dtype
+        return buffer, self._checker.unchanged(buffer, writable=True)

@@ -14,8 +14,9 @@ Spoiled = Iterator[tuple[str, Array]]
 SMALLEST_SHARE = 0.1
 
 
-def unwritten(before_launch: Array) -> Spoiled:
-    yield "a launch that writes nothing", before_launch
+def unwritten(before_launch: Array | None) -> Spoiled:
+    if before_launch is not None:
+        yield "a launch that writes nothing", before_launch
 
 
 def blanks(right: Array) -> Spoiled:

@@ -15,7 +15,7 @@ from autotune.study.inactive import fill_active
 from autotune.study.schema import Spec
 from autotune.study.target_table import TIMES, NamedFile, TargetTable, Usage
 from autotune.targets.device.argument_forms import with_pointers
-from autotune.targets.device.buffer_table import BufferTable
+from autotune.targets.device.buffer_table import BufferTable, Function, size_names
 from autotune.targets.device.compound_forms import NULL
 from autotune.targets.device.launches import LaunchPlan, LaunchTable, resolve_names
 from autotune.targets.device.sources import read_sources
@@ -29,13 +29,6 @@ def _sources(raw: object) -> tuple[str, ...]:
     return tuple(map(str, names))
 
 
-def _function(raw: object) -> str:
-    if not function_name(str(raw)):
-        raise StudyError(f"`{raw}` is not of the form file.py:function")
-    return str(raw)
-
-
-Function = Annotated[str, parsed_by(_function, str)]
 Sources = Annotated[tuple[str, ...], parsed_by(_sources, str | list[str])]
 
 
@@ -48,6 +41,8 @@ class KernelTable(TargetTable):
     model_config = ConfigDict(json_schema_extra=_allow_a_plan_as_launches)
     export_keys = ("flags",)
     plan_type: ClassVar[type[LaunchPlan]] = LaunchPlan
+    room_of_three: ClassVar[int] = 4
+    """A vector of three numbers takes the room of so many."""
 
     source: Sources = ()
     join: Sources = ()
@@ -153,10 +148,14 @@ class KernelTable(TargetTable):
         yield from (usage for usage in super().essentials(spec) if not is_macro(usage.key))
         for number, launch in enumerate(self.launches, 1):
             for argument in resolve_names(
-                launch, self.buffers, [*spec.parameters, *spec.problem]
+                launch, self.buffers, [*spec.parameters, *spec.problem, *size_names(self.buffers)]
             ).args:
                 for expression in argument.expressions():
                     yield Usage(f"launches[{number}].args", expression, True)
+
+    def placeholders(self, key: str) -> set[str]:
+        takes_sizes = re.fullmatch(r"launches\[\d+\]\.(?!defines)\w+|buffers\..*shape", key)
+        return set(size_names(self.buffers)) if takes_sizes else set()
 
     def check_against(self, spec: Spec) -> None:
         for name, values in spec.parameters.items():
@@ -169,7 +168,14 @@ class KernelTable(TargetTable):
                     )
         for number, launch in enumerate(self.launches, 1):
             with located(key=f"{self.key}.launches[{number}].args"):
-                resolve_names(launch, self.buffers, [*spec.parameters, *spec.problem])
+                resolve_names(
+                    launch,
+                    self.buffers,
+                    [*spec.parameters, *spec.problem, *size_names(self.buffers)],
+                )
+        for name, buffer in self.buffers.items():
+            with located(key=f"{self.key}.buffers.{name}.shape"):
+                buffer.check_against(spec.parameters)
         if self.trusts_baseline and spec.baseline is None:
             raise StudyError(
                 '"baseline" needs a [baseline] table; add one', f"{self.key}.reference"

@@ -17,7 +17,7 @@ Array = NDArray[Any]
 
 # Well above what summing a few thousand terms in another order costs, and below a lost term or
 # arithmetic in the next narrower type.
-DEFAULT_RTOL = {"float16": 4e-3, "float32": 1e-4, "float64": 1e-11}
+DEFAULT_RTOL = {"bfloat16": 3.2e-2, "float16": 4e-3, "float32": 1e-4, "float64": 1e-11}
 HEADROOM = 64
 """Another order of summing may cost this many times the rounding that a right result shows."""
 

@@ -12,7 +12,7 @@ from autotune.targets.backend import Assignment, Rejection
 from autotune.targets.device.compilations import Compilation
 from autotune.targets.device.headers import HeaderSearch
 from autotune.targets.device.options import for_the_compiler
-from autotune.targets.device.plans import Launch, plan
+from autotune.targets.device.plans import Launch, layouts_of, plan
 from autotune.targets.device.preprocessor.declarations import Declaration, declarations, needed
 from autotune.targets.device.preprocessor.folding import folded
 from autotune.targets.device.preprocessor.lines import Tokens, UnclearSourceError
@@ -121,6 +121,7 @@ class Viewer:
         for input in range(len(self._assignment.inputs)):
             try:
                 planned = plan(self._assignment, self._table, config, input)
+                parts.append(layouts_of(self._assignment, self._table, config, input))
             except (Rejection, AutotuneError) as failure:
                 # The constraints may exclude this configuration, so a plan need not handle it.
                 parts.append(str(failure))

@@ -8,6 +8,7 @@ import pyopencl as cl
 
 from autotune.targets.backend import Assignment, Watchdog
 from autotune.targets.device.backend import KernelBackend
+from autotune.targets.device.buffer_table import compared_dtypes
 from autotune.targets.device.buffers import GuardedBuffer
 from autotune.targets.device.plans import Launch
 from autotune.targets.device.programs import Built, Programs
@@ -43,8 +44,9 @@ class OpenCLBackend(KernelBackend[cl.Program]):
 
     @cached_property
     def _checker(self) -> OpenCLChecker:
-        buffers = self._table.buffers
-        return OpenCLChecker(self._queue, [buffers[name].dtype for name in self._table.outputs])
+        outputs = [self._table.buffers[name] for name in self._table.outputs]
+        has_fp64 = bool(self._assignment.device.limits["has_fp64"])
+        return OpenCLChecker(self._queue, compared_dtypes(outputs, has_fp64=has_fp64))
 
     def _kernel_names(self, built: Built[cl.Program]) -> list[str]:
         names = str(built.program.get_info(cl.program_info.KERNEL_NAMES)).split(";")

@@ -26,6 +26,7 @@ __kernel void changed(__global const uint4 *now, __global const uint4 *image, co
                hypot(got.x - want.x, got.y - want.y) <= atol + hypot(rtol * want.x, rtol * want.y) \
          : SAME(got.x, want.x) && SAME(got.y, want.y))
 #define LOAD(i, values) (values)[i]
+#define LOAD_BFLOAT16(i, values) as_float((uint)(values)[i] << 16)
 
 #ifdef DOUBLE
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable
@@ -34,12 +35,14 @@ typedef double real;
 typedef float real;
 #endif
 
+// `compared` is null, or has a byte for each element, which is 0 for padding.
 #define DIFFERS(name, stored, loaded, load, agree)                                                 \
     __kernel void name(__global const stored *whole, const ulong offset,                           \
-                       __global const stored *expected, const ulong count, const real rtol,        \
-                       const real atol, __global int *flags, const int slot) {                     \
+                       __global const stored *expected, __global const uchar *compared,            \
+                       const ulong count, const real rtol, const real atol, __global int *flags,   \
+                       const int slot) {                                                           \
         const ulong i = get_global_id(0);                                                          \
-        if (i >= count) return;                                                                    \
+        if (i >= count || (compared && !compared[i])) return;                                      \
         const loaded got = load(offset + i, whole), want = load(i, expected);                      \
         if (!agree(got, want)) flags[slot] = 1;                                                    \
     }

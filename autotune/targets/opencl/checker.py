@@ -55,17 +55,24 @@ class OpenCLChecker:
         items = words - (hole[1] - hole[0]) // WORD_BYTES
         return KernelProbe(kernel, items, partial(explain_change, buffer), buffer)
 
-    def equal(self, buffer: OpenCLBuffer, expected: Array, tolerance: Tolerance) -> KernelProbe:
+    def equal(
+        self,
+        buffer: OpenCLBuffer,
+        expected: Array,
+        tolerance: Tolerance,
+        compared: Array | None = None,
+    ) -> KernelProbe:
         flags = cl.mem_flags.READ_ONLY | cl.mem_flags.COPY_HOST_PTR
-        reference = cl.Buffer(self._queue.context, flags, hostbuf=expected)
+        reference = cl.Buffer(self._queue.context, flags, hostbuf=expected.view(buffer.dtype))
+        mask = None if compared is None else cl.Buffer(self._queue.context, flags, hostbuf=compared)
         kernel = self._kernel(
-            f"differs_{buffer.dtype}",
+            f"differs_{expected.dtype}",
             *(buffer.whole, np.uint64(buffer.guard // buffer.dtype.itemsize)),
-            *(reference, np.uint64(buffer.size)),
+            *(reference, mask, np.uint64(buffer.size)),
             *(self._real(tolerance.rtol), self._real(tolerance.atol)),
         )
         explain = partial(explain_difference, buffer, expected, tolerance)
-        return KernelProbe(kernel, buffer.size, explain, buffer, reference)
+        return KernelProbe(kernel, buffer.size, explain, buffer, reference, mask)
 
     def failures(self, probes: list[KernelProbe]) -> list[KernelProbe]:
         for slot, probe in enumerate(probes):
@@ -78,7 +85,7 @@ class OpenCLChecker:
             self._clear()
         return failed
 
-    def _kernel(self, name: str, *arguments: cl.Buffer | np.generic) -> cl.Kernel:
+    def _kernel(self, name: str, *arguments: cl.Buffer | np.generic | None) -> cl.Kernel:
         kernel = cl.Kernel(self._program, name)
         for position, argument in enumerate((*arguments, self._on_device)):
             kernel.set_arg(position, argument)
@@ -89,6 +96,8 @@ class OpenCLChecker:
 
 
 def _instance(dtype: str) -> str:
+    if dtype == "bfloat16":
+        return "DIFFERS(differs_bfloat16, ushort, float, LOAD_BFLOAT16, CLOSE)"
     stored = C_TYPES[dtype]
     loaded, load = ("float", "vload_half") if stored == "half" else (stored, "LOAD")
     agree = {"f": "CLOSE", "c": "CLOSE_COMPLEX"}.get(np.dtype(dtype).kind, "EXACT")

@@ -1,0 +1,50 @@
+"""A buffer on the device in one layout, which is read and written as its logical array."""
+
+from typing import Generic
+
+from autotune.errors import AutotuneError, located
+from autotune.model import Status
+from autotune.targets.device.buffers import same_bits
+from autotune.targets.device.checks import BufferT, Checker, ProbeT
+from autotune.targets.device.conversion import Conversion
+from autotune.targets.device.data import Data
+from autotune.targets.device.layouts import Layout, failing_the_configuration
+from autotune.targets.device.memory import check_fits, check_type
+from autotune.targets.device.tolerance import Array
+
+
+class Placed(Generic[BufferT, ProbeT]):
+    def __init__(
+        self, checker: Checker[BufferT, ProbeT], data: Data, layout: Layout, expected: Array | None
+    ) -> None:
+        """Raises `StudyError` if the data or the device does not suit the layout."""
+        source, name = data.source, layout.name
+        self.layout = layout
+        self.conversion = conversion = Conversion(data, layout)
+        with located(key=f"{source.table.key}.buffers.{name}"):
+            check_type(conversion.scalar, source.assignment.device)
+            check_fits(conversion.nbytes, source.assignment.device)
+        self.buffer = checker.allocate(name, conversion.shape, conversion.start(expected))
+        self.buffer.scalar = conversion.scalar
+        self.integrity = checker.unchanged(self.buffer, writable=name in source.table.outputs)
+
+    def read(self) -> Array:
+        """A wrong result may be one that `from_device` cannot convert."""
+        with failing_the_configuration(Status.WRONG):
+            return self.conversion.from_device(self.buffer.read())
+
+    def before_launch(self) -> Array | None:
+        """None if `from_device` cannot convert that."""
+        try:
+            return self.conversion.from_device(self.buffer.before_launch())
+        except AutotuneError:
+            return None
+
+    def untouched(self) -> Array:
+        """Marks the logical elements that a launch has left as they were.
+
+        Where `from_device` computes its result, it marks the device's elements instead.
+        """
+        marks = same_bits(self.buffer.read(), self.buffer.before_launch())
+        marks = marks.reshape(self.buffer.shape)
+        return self.conversion.gathered(marks) if self.conversion.is_rearrangement else marks
