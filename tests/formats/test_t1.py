@@ -108,6 +108,8 @@ def test_code_and_endless_values_are_refused(text, capsys):
         ({}, 256),
         ({"GlobalSizeType": "CUDA", "GlobalSize": {"X": "3 + 1"}}, 64),
         ({"GridDivX": ["WG", "2 + 1"], "ProblemSize": [100]}, 48),
+        ({"GridDivX": ["WG"], "ProblemSize": 100}, 112),
+        ({"Language": "Vulkan"}, 256 * 16),
     ],
 )
 def test_each_way_of_giving_the_grid_becomes_work_items(kernel, items, tmp_path):
@@ -129,14 +131,14 @@ def test_what_cannot_be_carried_over_is_named_and_the_rest_loads(tmp_path):
     study, notes = converted(
         tmp_path,
         t1,
-        Language="CUDA",
+        Language="Vulkan",
         CompilerOptions=["-DN=1", "-std=c++11"],
         LocalSize={"X": "block"},
         SharedMemory=64,
         Arguments=arguments,
         ReferenceArguments=[],
     )
-    named = "CUDA -std=c++11 `block` SharedMemory Script `table` bit_count pso Extra WG=16"
+    named = "Vulkan -std=c++11 `block` SharedMemory Script `table` bit_count pso Extra WG=16"
     assert [word for word in named.split() if word not in notes] == []
     assert study["opencl"]["options"] == ["-DN=1"]
     assert study["opencl"]["buffers"]["y"] == {

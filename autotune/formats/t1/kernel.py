@@ -1,6 +1,5 @@
-"""A T1 file's `KernelSpecification`, as an `[opencl]` table."""
+"""A T1 file's `KernelSpecification`, as an `[opencl]` or a `[cuda]` table."""
 
-import ast
 import os
 import re
 from collections.abc import Mapping, Sequence
@@ -11,6 +10,7 @@ import numpy as np
 
 from autotune.errors import StudyError, located
 from autotune.formats.c_types import DTYPES
+from autotune.formats.t1.sizes import cuda_sizes, opencl_sizes, problem_sizes, read_axes, term
 from autotune.model import Value
 from autotune.study.expression import Expression
 from autotune.study.text_numbers import unquoted
@@ -43,17 +43,21 @@ class KernelReader:
         self._origin = origin
         self._module = module
         self._notes = notes
+        self._is_cuda = kernel.get("Language") == "CUDA"
+        self.key = "cuda" if self._is_cuda else "opencl"
         self.problem: dict[str, Value] = {}
         self.functions: dict[str, str] = {}
         """What each function of the module returns, for data that a study cannot spell."""
         self._buffers: dict[str, dict[str, Any]] = {}
+        self._constants: dict[str, str] = {}
+        self._local_sizes: list[str] = []
         self._references = {r["TargetName"]: r for r in kernel.get("ReferenceArguments") or ()}
         self._expected: dict[str, str] = {}
 
     def table(self) -> dict[str, Any]:
         kernel = self._kernel
         for key in sorted(kernel.keys() - _READ):
-            if kernel[key]:
+            if kernel[key] and not (self._is_cuda and key == "SharedMemory"):
                 self._notes.append(f"KernelSpecification.{key} is left out.")
         source, options = self._source(), self._options()
         arguments = list(enumerate(kernel.get("Arguments") or (), 1))
@@ -63,6 +67,7 @@ class KernelReader:
             "source": source,
             **({"options": options} if options else {}),
             "reference": self._reference(),
+            **({"constants": self._constants} if self._constants else {}),
             "buffers": self._buffers,
             "launches": [launch],
         }
@@ -70,7 +75,7 @@ class KernelReader:
     def _source(self) -> str:
         written, language = self._kernel["KernelFile"], self._kernel.get("Language", "OpenCL")
         path = self._find(written)
-        if language != "OpenCL":
+        if language not in ("OpenCL", "CUDA"):
             ported = f"{path.stem}.cl"
             self._notes.append(f"{written} is {language}; port it to OpenCL C, as {ported}.")
             return ported
@@ -88,34 +93,26 @@ class KernelReader:
 
     def _options(self) -> list[str]:
         options = self._kernel.get("CompilerOptions") or []
+        options = options.split() if isinstance(options, str) else options
+        if self._is_cuda:
+            return list(options)
         if foreign := [option for option in options if not option.startswith(_OPENCL_OPTIONS)]:
             self._notes.append(f"OpenCL has no option {', '.join(foreign)}; it is left out.")
         return [option for option in options if option not in foreign]
 
-    def _sizes(self) -> dict[str, list[str | int]]:
-        kernel, items, local = self._kernel, [], []
-        problem = kernel.get("ProblemSize") or []
-        in_groups = kernel.get("GlobalSizeType", "OpenCL") != "OpenCL"
-        for number, axis in enumerate("XYZ"):
-            group = self._formula(kernel["LocalSize"].get(axis, 1), "LocalSize")
-            size = self._formula(kernel["GlobalSize"].get(axis, 1), "GlobalSize")
-            divisors = [self._formula(d, "GridDiv") for d in kernel.get(f"GridDiv{axis}") or ()]
-            if divisors:  # Kernel Tuner's way: so many elements for each group
-                if number < len(problem):
-                    size = self._formula(f"ProblemSize[{number}]", "ProblemSize")
-                size = f"ceil({_term(size)} / {_term(' * '.join(map(_term, divisors)))})"
-            if (divisors or in_groups) and group != 1:
-                size = f"{_term(size)} * {_term(group)}"
-            items.append(size)
-            local.append(group)
-        while len(items) > 1 and items[-1] == local[-1] == 1:
-            del items[-1], local[-1]
-        return {"global": items, "local": local}
+    def _sizes(self) -> dict[str, Any]:
+        axes = read_axes(self._kernel, self._formula)
+        if not self._is_cuda:
+            return opencl_sizes(axes)
+        shared = [self._formula(self._kernel.get("SharedMemory") or 0, "SharedMemory")]
+        shared = [size for size in (*shared, *self._local_sizes) if size]
+        total = shared[0] if len(shared) == 1 else " + ".join(map(term, shared))
+        return {**cuda_sizes(axes), **({"shared": total} if total else {})}
 
     def _formula(self, written: object, key: str) -> str | int:
         def problem_size(found: re.Match[str]) -> str:
             name = f"problem_size_{found[1]}"
-            self.problem[name] = unquoted(self._kernel["ProblemSize"][int(found[1])])
+            self.problem[name] = unquoted(problem_sizes(self._kernel)[int(found[1])])
             return name
 
         def extreme(found: re.Match[str]) -> str:
@@ -143,7 +140,8 @@ class KernelReader:
         if dtype is None and memory != "Scalar" and "TypeSize" in entry:
             dtype, lanes = "uint8", int(entry["TypeSize"])
             self._notes.append(f"`{written}` has a type of its own; it is treated as bytes.")
-        known = memory in ("Vector", "Local") or (memory == "Scalar" and lanes == 1)
+        is_symbol = self._is_cuda and memory == "Symbol" and "Name" in entry
+        known = is_symbol or memory in ("Vector", "Local") or (memory == "Scalar" and lanes == 1)
         if dtype is None or not known or (memory == "Scalar" and "FillValue" not in entry):
             self._notes.append(
                 f"The argument `{written}` ({memory}, {entry['Type']}) is left out; add it to "
@@ -152,15 +150,22 @@ class KernelReader:
             return None
         if memory == "Scalar":
             return f"{dtype}({self._formula(entry['FillValue'], written)})"
-        size = self._formula(entry["Size"], written)
+        size = self._formula(entry.get("Size", 1) if is_symbol else entry["Size"], written)
         if memory == "Local":
-            return f"local({_term(size)} * {lanes * np.dtype(dtype).itemsize})"
+            # CUDA has no such argument. KTT adds the size to the launch's shared memory.
+            self._local_sizes.append(f"{term(size)} * {lanes * np.dtype(dtype).itemsize}")
+            return None if self._is_cuda else f"local({self._local_sizes[-1]})"
         if name in self._buffers:
             raise StudyError(f"two arguments are called `{name}`", "Arguments")
-        shape = size if lanes == 1 else f"{_term(size)} * {lanes}"
+        shape = size if lanes == 1 else f"{term(size)} * {lanes}"
         self._buffers[name] = {"dtype": dtype, "shape": shape}
+        # Kernel Tuner fills the variable of that name, and passes the buffer as well.
+        if is_symbol or (self._is_cuda and entry.get("MemType") == "Constant"):
+            self._constants[written] = name
+            entry = {"FillType": "Constant" if "FillValue" in entry else "Random", **entry}
+            entry["AccessType"] = "ReadOnly"
         self._describe(name, entry, self._references.get(written))
-        return name
+        return None if is_symbol else name
 
     def _describe(self, name: str, entry: Entry, reference: Entry | None) -> None:
         buffer = self._buffers[name]
@@ -216,11 +221,3 @@ class KernelReader:
             ", so every output is compared with the baseline's. A reference function is safer."
         )
         return "baseline"
-
-
-def _term(formula: str | int) -> str:
-    """In brackets, unless it is one name, number or call."""
-    whole = isinstance(
-        ast.parse(f"({formula})", mode="eval").body, ast.Name | ast.Constant | ast.Call
-    )
-    return str(formula) if whole else f"({formula})"

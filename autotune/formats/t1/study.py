@@ -62,15 +62,15 @@ def _tables(
 ) -> tuple[dict[str, Any], Mapping[str, str]]:
     space = read_space(t1["ConfigurationSpace"], notes)
     kernel = KernelReader(t1["KernelSpecification"], space.parameters, origin, module, notes)
-    opencl = kernel.table()
-    needs_baseline = space.defaults or opencl["reference"] == "baseline"
+    table = kernel.table()
+    needs_baseline = space.defaults or table["reference"] == "baseline"
     tables = {
         "parameters": {name: list(values) for name, values in space.parameters.items()},
         "constraints": space.conditions,
         "baseline": space.baseline(notes) if needs_baseline else None,
         "problem": kernel.problem,
         "search": _search(t1, space.space.count.valid, notes),
-        "opencl": opencl,
+        kernel.key: table,
     }
     notes += [f"{name} is left out." for name in t1 if name not in _SECTIONS]
     return {name: table for name, table in tables.items() if table}, kernel.functions
@@ -85,7 +85,8 @@ def _search(t1: Mapping[str, Any], valid: int, notes: list[str]) -> dict[str, An
             notes.append(f"There is no strategy {search['Name']}; the default is used.")
         if search.get("Attributes"):
             notes.append("Search.Attributes is left out.")
-    for budget in t1.get("Budget") or ():
+    budgets = t1.get("Budget") or []
+    for budget in budgets if isinstance(budgets, list) else [budgets]:
         kind, amount = budget["Type"], budget["BudgetValue"]
         if kind == "TuningDuration":
             table["time"] = amount
@@ -98,11 +99,11 @@ def _search(t1: Mapping[str, Any], valid: int, notes: list[str]) -> dict[str, An
 
 
 def _toml(tables: Mapping[str, Any]) -> str:
-    buffers = {}
-    for name, buffer in tables["opencl"]["buffers"].items():
+    key, buffers = "cuda" if "cuda" in tables else "opencl", {}
+    for name, buffer in tables[key]["buffers"].items():
         buffers[name] = tomlkit.inline_table()
         buffers[name].update(buffer)
-    return tomlkit.dumps({**tables, "opencl": {**tables["opencl"], "buffers": buffers}})
+    return tomlkit.dumps({**tables, key: {**tables[key], "buffers": buffers}})
 
 
 def _python(functions: Mapping[str, str]) -> str:
