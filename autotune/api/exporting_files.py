@@ -1,4 +1,4 @@
-"""Exports the winner's filled-in templates into a folder."""
+"""Exports the winner's filled-in templates, or the source of its kernels, into a folder."""
 
 import os
 from pathlib import Path
@@ -23,7 +23,8 @@ def check_folder(folder: Path | None) -> None:
 
 def write_templates(findings: Findings, folder: Path) -> dict[Path, Path | None]:
     """Returns each file that was written, with the backup of what it held before."""
-    files = findings.exports.files(best_config(findings))
+    exports, config = findings.exports, best_config(findings)
+    files = _programs(findings) if exports.has_programs else exports.files(config)
     if not files:
         raise AutotuneError(
             "the format `files` writes a study's command.templates, and this study has none; "
@@ -40,6 +41,26 @@ def write_templates(findings: Findings, folder: Path) -> dict[Path, Path | None]
     return backups
 
 
+def _programs(findings: Findings) -> dict[str, ExportedFile]:
+    from autotune.api.loading import load_study
+    from autotune.api.reading import against_todays_files
+    from autotune.api.setup import program_files
+
+    if findings.study_file is None:
+        raise AutotuneError(
+            "a database does not hold a kernel's source, so the format `files` needs the study "
+            "file; name that, or choose the format `header`"
+        )
+    study = load_study(findings.study_file, findings.db)
+    config = best_config(against_todays_files(study, findings))
+    files = program_files(study, findings.search.device, findings.search.problem, config)
+    sources = [study.folder / name for name in study.spec.target_table.read_sources(study.folder)]
+    return {
+        name: ExportedFile(content, 0o644, lambda path: any(map(path.samefile, sources)))
+        for name, content in files.items()
+    }
+
+
 def _refuse_harm(path: Path, files: dict[str, ExportedFile]) -> None:
     check_folder(path.parent)
     if not path.exists():
@@ -49,5 +70,5 @@ def _refuse_harm(path: Path, files: dict[str, ExportedFile]) -> None:
         raise AutotuneError(f"{path} is {kind}; choose another folder")
     if any(file.is_source(path) for file in files.values()):
         raise AutotuneError(
-            f"{path} is the template itself, which would be lost; choose another folder"
+            f"{path} is the template itself or a source, which would be lost; choose another folder"
         )

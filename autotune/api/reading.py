@@ -79,7 +79,16 @@ def unless_edited(case: Case, findings: Findings) -> Findings:
     if edited := case.edited_since_read():
         why = f"Changed during the run: {fingerprint.listing(edited)}. Run again to measure afresh."
         return replace(findings, verdict=Verdict(), outdated=why)
-    return findings
+    return replace(findings, study_file=_file(case.study))
+
+
+def against_todays_files(study: Study, findings: Findings) -> Findings:
+    """Checks a result again, since its files may have been edited after it was read."""
+    return _against(study, findings, findings.search.problem)
+
+
+def _file(study: Study) -> Path | None:
+    return study.file and study.folder / study.file.name
 
 
 def fitting(
@@ -147,7 +156,7 @@ def _against(study: Study, findings: Findings, chosen: Mapping[str, Value]) -> F
         data[table.key] = kept | {
             k: v for k, v in study.written_table.items() if k in table.export_keys
         }
-    findings = replace(findings, search=replace(search, study=data))
+    findings = replace(findings, search=replace(search, study=data), study_file=_file(study))
     settings = {name: value for name, value in search.problem.items() if name in study.spec.problem}
     try:
         case = Case(

@@ -6,7 +6,7 @@ Workers take a second to start, so they are started first and the heavy imports 
 import math
 import signal
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, Any
 
 from autotune.api.options import Options
 from autotune.errors import AutotuneError, located
-from autotune.model import Device
+from autotune.model import Config, Device, Value
 from autotune.study.load import Study
 from autotune.targets import registry
 from autotune.targets.backend import Assignment
@@ -79,6 +79,17 @@ def list_devices() -> dict[str, list[Device]]:
     if not found:
         raise failures[0]
     return found
+
+
+def program_files(
+    study: Study, device: Device, problem: Mapping[str, Value], config: Config
+) -> dict[str, bytes]:
+    """The source that a configuration builds. The device itself is not needed."""
+    from autotune.study.case import Case
+
+    case, target = Case(study, device, problem), registry.target_of(study.spec)
+    with _stopping_cleanly(), Supervisor() as supervisor:
+        return supervisor.program_files(_assignment(case, target, device, supervisor.work), config)
 
 
 def _devices_of(driver: Driver) -> list[Device]:

@@ -56,10 +56,12 @@ def _why_not_settable(value: str, quoting: str) -> str | None:
     return None
 
 
-def header(macros: Mapping[str, str], device: str) -> str:
+def header(macros: Mapping[str, str], device: str, options: Mapping[str, str] | None = None) -> str:
+    """`options` are the macros that stand for build options. A parameter overrides one."""
     # The device's name comes from a driver or a recording, and must not end the comment.
     model = re.sub(r"[^\w ().,@+-]", "_", device)
     lines = [f"#define {c_name(name)} {value}" for name, value in macros.items()]
+    lines += [f"#define {n} {value}" for n, value in (options or {}).items() if n not in macros]
     return "\n".join([f"/* Tuned by autotune on {model}. */", *lines, ""])
 
 

@@ -36,6 +36,8 @@ class Findings:
     """Why the verdict cannot be exported for the study as it now stands."""
     refuted: str | None = None
     """How the stored winner has failed since its run, if it has."""
+    study_file: Path | None = None
+    """The file that the result was checked against, if any."""
 
     @cached_property
     def spec(self) -> Spec:

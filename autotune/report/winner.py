@@ -81,8 +81,9 @@ def quoting_warnings(findings: Findings, quoting: str | None, to_file: bool) -> 
 
 
 def _header(findings: Findings) -> str:
-    macros = findings.exports.macros(best_config(findings))
-    return winner.header(macros, findings.search.device.name)
+    exports, config = findings.exports, best_config(findings)
+    device = findings.search.device.name
+    return winner.header(exports.macros(config), device, exports.option_macros(config))
 
 
 def _json(findings: Findings) -> str:

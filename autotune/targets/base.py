@@ -100,6 +100,10 @@ class Target(Generic[TableT]):
         """Called inside a worker."""
         raise NotImplementedError
 
+    def program_files(self, assignment: "Assignment", config: Config) -> dict[str, bytes]:
+        """The source that a configuration builds, by a file's name. Called inside a worker."""
+        return {}
+
     def play_back(self, spec: Spec, folder: Path, seed: int) -> Playback | None:
         """A target that answers from stored results returns them here, and opens no backend."""
         return None

@@ -30,6 +30,8 @@ class Exports:
 
     flags: Sequence[Flag] = ()
     """The study's own wording of a command line, by which `autotune import` reads a log."""
+    has_programs = False
+    """Whether the `files` format gives `Target.program_files`, and not `files`."""
 
     def words(self, config: Config) -> list[str]:
         """The words of the `cmdline` and `boinc` formats."""
@@ -50,6 +52,10 @@ class Exports:
     def macros(self, config: Config) -> dict[str, str]:
         """The content of the `header` format. Text becomes a string literal."""
         return {name: c_literal(value) for name, value in config.items()}
+
+    def option_macros(self, config: Config) -> dict[str, str]:
+        """What the `header` format adds for the build options. A name may have parameters."""
+        return {}
 
     def files(self, config: Config) -> dict[str, ExportedFile]:
         """The content of the `files` format, by each file's name."""

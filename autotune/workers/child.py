@@ -70,6 +70,10 @@ class Service:
         self._warm_up_cost = None if capabilities.noisy else WarmUpCost()
         self._backend = target.open(assignment, self)
 
+    def program_files(self, assignment: "Assignment", config: Config) -> dict[str, bytes]:
+        self.expect("build", assignment.build_timeout_s)
+        return assignment.target.program_files(assignment, config)
+
     def build(self, configs: Sequence[Config], alone: bool) -> list[Outcome | None]:
         return self._backend.build(configs, alone)
 

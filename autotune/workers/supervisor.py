@@ -13,7 +13,7 @@ from filelock import FileLock
 
 import autotune
 from autotune.errors import AutotuneError, RunError
-from autotune.model import Device, Request
+from autotune.model import Config, Device, Request
 from autotune.targets.backend import Assignment
 from autotune.targets.base import Driver
 from autotune.targets.cleanup import clean_up_after
@@ -76,6 +76,14 @@ class Supervisor:
             return retry_if_killed(ask)
         except WorkerLostError as loss:
             raise loss.error() from None
+
+    def program_files(self, assignment: Assignment, config: Config) -> dict[str, bytes]:
+        """Asks a worker, which keeps a study's functions out of this process."""
+        try:
+            files: dict[str, bytes] = self._start().call("program_files", assignment, config)
+        except WorkerLostError as loss:
+            raise loss.error() from None
+        return files
 
     def acquire(self, assignment: Assignment) -> Worker:
         """A worker that is ready to build or measure. Raises `WorkerLostError`."""

@@ -5,7 +5,7 @@ a function that does not exist, so a kernel that does need it cannot be built by
 """
 
 import re
-from functools import cache
+from functools import lru_cache
 
 MISSING_FUNCTION = "autotune_host_code"
 
@@ -17,7 +17,7 @@ _TOKEN = re.compile(
 _DEFINITION = re.compile(r"#[ \t]*define[ \t]+(\w+)((?:\\\r?\n|[^\n])*)")
 
 
-@cache
+@lru_cache(maxsize=256)
 def without_host_code(source: str) -> str:
     marks = _device_marks(source)
     pieces, head, depth, is_host, end = [], [""], 0, False, 0

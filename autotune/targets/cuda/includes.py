@@ -6,7 +6,7 @@ does not replace the same name inside CUB.
 
 import re
 from dataclasses import dataclass
-from functools import cache
+from functools import lru_cache
 
 from autotune.targets.cuda.standard_headers import STANDARD_HEADERS
 from autotune.targets.cuda.toolkit import header_folders
@@ -29,7 +29,7 @@ def sets_up_headers(macro: str) -> bool:
     return bool(_SETS_UP_HEADERS.fullmatch(macro))
 
 
-@cache
+@lru_cache(maxsize=256)
 def includes_of(source: str) -> Includes:
     lines = [line for line in split_lines(source) if line.directive]
     leading: list[str] = []

@@ -1,7 +1,7 @@
 """What can be told from CUDA C++ source and from a kernel's name without compiling them."""
 
 import re
-from functools import cache
+from functools import lru_cache
 
 from autotune.targets.device.text import code
 
@@ -38,7 +38,7 @@ def parameter_lists(source: str, function: str) -> list[list[str]]:
     return [parameters for name, parameters in _declarations(source) if name == function]
 
 
-@cache
+@lru_cache(maxsize=256)
 def _declarations(source: str) -> list[tuple[str, list[str]]]:
     text = _DIRECTIVE.sub(" ", code(source))
     found = []

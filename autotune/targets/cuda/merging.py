@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from functools import cache
+from functools import lru_cache
 
 from autotune.targets.cuda.host_code import MISSING_FUNCTION
 from autotune.targets.cuda.includes import includes_of, sets_up_headers
@@ -85,7 +85,7 @@ def _copy(compilation: Compilation, suffix: str) -> str:
     )
 
 
-@cache
+@lru_cache(maxsize=256)
 def _can_merge(source: str) -> bool:
     return not (
         _STATEFUL & words(source)
@@ -95,7 +95,7 @@ def _can_merge(source: str) -> bool:
     )
 
 
-@cache
+@lru_cache(maxsize=256)
 def _functions(source: str) -> frozenset[str]:
     return frozenset(_FUNCTION.findall(code(source))) - _NOT_FUNCTIONS - macro_names(source)
 

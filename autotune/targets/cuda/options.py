@@ -3,12 +3,12 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from autotune.targets.device.options import without_folders
+from autotune.targets.device.options import without_files
 
 _TAKES_A_VALUE = re.compile(
-    r"-[DUOx]|--?(arch|gpu-architecture|code|gpu-code|gencode|generate-code|std|maxrregcount|ftz"
+    r"-[Ox]|--?(arch|gpu-architecture|code|gpu-code|gencode|generate-code|std|maxrregcount|ftz"
     r"|fmad|prec-div|prec-sqrt|Xptxas|ptxas-options|Xcompiler|compiler-options|Xcudafe|ccbin"
-    r"|include|pre-include|define-macro|undefine-macro|diag-suppress|dopt|optimize|rdc|Werror)"
+    r"|diag-suppress|dopt|optimize|rdc|Werror)"
 )
 _WITHOUT_EFFECT = re.compile(
     r"-O=?\d|-[gc]|-m64|-x=cu|-W.*|--?(optimize|Xcompiler|compiler-options|Xcudafe|ccbin)=.*"
@@ -16,14 +16,14 @@ _WITHOUT_EFFECT = re.compile(
     r"|--?(expt-relaxed-constexpr|(expt-)?extended-lambda)"
 )
 """These concern host code or the files that nvcc writes, or NVRTC always behaves as they ask."""
-_DEFINE = re.compile(r"(?:-D|--define-macro=)([^=]+)(=?)(.*)")
+_DEFINE = re.compile(r"-D([^=]+)(=?)(.*)")
 _ARCHITECTURE = re.compile(r"--?(?:arch|gpu-architecture|gencode|generate-code)=(.*)")
 
 
 def nvrtc_options(options: Sequence[str], architecture: str) -> list[str]:
     """`architecture`, such as `sm_90`, holds unless the options name one."""
     kept, named = [], []
-    for option in _joined(without_folders(options)):
+    for option in _joined(without_files(options)):
         if _DEFINE.fullmatch(option):
             continue
         if found := _ARCHITECTURE.fullmatch(option):
@@ -42,7 +42,7 @@ def nvrtc_options(options: Sequence[str], architecture: str) -> list[str]:
 
 def macros_in(options: Sequence[str]) -> dict[str, str]:
     """Those of `-D` are defined in the text, like the parameters, after the toolkit's headers."""
-    found = filter(None, map(_DEFINE.fullmatch, _joined(without_folders(options))))
+    found = filter(None, map(_DEFINE.fullmatch, _joined(without_files(options))))
     return {one[1]: one[3] if one[2] else "1" for one in found}
 
 
@@ -52,8 +52,8 @@ def _number(architecture: str) -> str:
 
 def _joined(options: Sequence[str]) -> Iterator[str]:
     """Gives each option as one word with its value, since NVRTC reads nothing else."""
-    words = iter(re.findall(r'(?:"[^"]*"|\S)+', " ".join(options)))
+    words = iter(options)
     for word in words:
         if _TAKES_A_VALUE.fullmatch(word):
-            word += ("" if word in ("-D", "-U") else "=") + next(words, "")
+            word += "=" + next(words, "")
         yield word if word.startswith("-D") else word.replace('"', "")

@@ -1,7 +1,7 @@
 """Stands in for the headers of C and C++ that nvcc takes from the host, and that NVRTC lacks."""
 
 import re
-from functools import cache
+from functools import lru_cache
 
 from autotune.targets.device.text import code, macro_names, words
 
@@ -91,7 +91,7 @@ _IMPLIED = {
 }
 
 
-@cache
+@lru_cache(maxsize=256)
 def implied_headers(source: str, given: frozenset[str]) -> list[str]:
     """Those whose names a source uses and does not define, since nvcc includes them unasked.
 

@@ -14,6 +14,7 @@ from autotune.targets.device.table import KernelTable
 
 class CudaTable(KernelTable):
     key = "cuda"
+    suffix = ".cu"
     plan_type = CudaLaunchPlan
     room_of_three = 3
 

@@ -92,6 +92,9 @@ class KernelBackend(Backend, ABC, Generic[ProgramT]):
         failures = self._programs.build_ahead(
             [compilation for own in compilations for compilation in own], alone
         )
+        for failure in failures.values():  # A function's files may have made the source.
+            read, _ = ACCESSES.to_track(failure.outcome.read, self._assignment.work)
+            failure.outcome = replace(failure.outcome, read=read)
         return [
             next((failures[u].outcome for u in own if u in failures), None) for own in compilations
         ]

@@ -56,6 +56,10 @@ class Evidence:
         return [launch for config in self.configs for launch in self.viewer.effect(config).launches]
 
     @cached_property
+    def _sources(self) -> set[str]:
+        return {launch.compilation.source for launch in self._launches}
+
+    @cached_property
     def _carriers(self) -> dict[str, set[str]]:
         """The macros that bring the parameter to a kernel, such as its own, with their values."""
         values: dict[tuple[int, str], set[str]] = {}
@@ -85,7 +89,7 @@ class Evidence:
 
     def _occurs_in(self, *directives: str) -> bool:
         """Saves preprocessing a source for each value where nothing could be found."""
-        lines = (line for text in self.assignment.sources.values() for line in split_lines(text))
+        lines = (line for text in self._sources for line in split_lines(text))
         return any(
             line.directive in INCLUDES
             or (line.directive in directives and not line.words.isdisjoint(self._carriers))
@@ -185,9 +189,8 @@ class Evidence:
     def _use_in_the_study(self) -> str | None:
         if len({tuple(include_folders(own.compilation.options)) for own in self._launches}) > 1:
             return (
-                "It chooses an -I folder, but every value gets headers with the same code. If "
-                "options with `when` name the folders, write one option instead, as in "
-                f"`-I folder_{{{self.name}}}`."
+                "It chooses an -I folder, but every value gets headers with the same code. A "
+                "header beside the source or the study comes before those in -I folders."
             )
         keys = (use.key for use in self.table.usages() if self.name in use.content.names)
         key = next((key for key in keys if key != "flags"), None)

@@ -10,11 +10,11 @@ from autotune.errors import StudyError, suggestion
 from autotune.formats.c_types import macro
 from autotune.model import Config
 from autotune.study.inactive import fill_active
-from autotune.study.template import fill_flags
 from autotune.targets.backend import Assignment
 from autotune.targets.device.generated import generated, offered_values
 from autotune.targets.device.launches import LaunchTable
 from autotune.targets.device.line_numbers import with_true_numbers
+from autotune.targets.device.options import forced_headers
 from autotune.targets.device.table import KernelTable
 from autotune.targets.device.text import may_use, words
 
@@ -47,9 +47,11 @@ def compilation_for(
     scope = {**constants, **config}
     own = {name: macro(value) for name, value in fill_active(launch.defines, scope).items()}
     macros = table.macros(config, constants) | own
-    options = tuple(fill_flags(table.options, scope))
+    options = tuple(table.build_options(scope))
     texts = [_text_of(names, assignment, table, config, input) for names in table.programs]
     source = _source_of(table, texts, table.function_of(launch.kernel))
+    if forced := forced_headers(options):
+        source = "".join(f'#include "{name}"\n' for name in forced) + source
     instantiated = table.instantiated(launch.kernel)
     outside = " ".join([*options, *macros.values(), *instantiated])
     given = frozenset(re.findall(r"\b[^\W\d]\w*", outside))

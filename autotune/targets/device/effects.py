@@ -4,7 +4,8 @@ Comparing binaries would cost a build for each value, and would not tell the cau
 is preprocessed here instead, and whatever is in doubt counts as an effect.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from autotune.formats.c_types import macro
 from autotune.model import Config, Value
@@ -12,6 +13,7 @@ from autotune.study.conditions import Conditions
 from autotune.targets.audit import MAX_VALUES, idle_where_active, spread, switched, where_active
 from autotune.targets.backend import Assignment
 from autotune.targets.device.causes import Evidence
+from autotune.targets.device.doubles import computed_with, double_macros, marked, remedy
 from autotune.targets.device.preprocessor.lines import split_lines
 from autotune.targets.device.table import KernelTable
 from autotune.targets.device.views import View, Viewer
@@ -42,7 +44,37 @@ def idle_warnings(assignment: Assignment, table: KernelTable, working: Config) -
 
     found = (warning(name, values) for name, values in parameters.items() if len(values) > 1)
     undefined = (_used_undefined(name, conditions, working, viewer) for name in conditions.when)
-    return list(filter(None, [*found, *undefined]))
+    doubles = _double_warnings(viewer, conditions, working, parameters)
+    return list(filter(None, [*doubles, *found, *undefined]))
+
+
+def _double_warnings(
+    viewer: Viewer,
+    conditions: Conditions,
+    working: Config,
+    parameters: Mapping[str, Sequence[Value]],
+) -> list[str]:
+    """Doubles can be many times slower than floats, and every trial would pay that unnoticed."""
+    configs = [working]
+    for name, values in parameters.items():
+        fraction = next((value for value in values if isinstance(value, float)), None)
+        if fraction is not None and (start := where_active(conditions, working, name)):
+            configs.append(conditions.changed(start, name, fraction))
+    found: dict[str, str] = {}
+    for launch in (launch for config in configs for launch in viewer.effect(config).launches):
+        compilation, marks = marked(launch.compilation)
+        if marks and (view := viewer.view(replace(launch, compilation=compilation))):
+            code = [token for declaration in view.needed for token in declaration.tokens]
+            declared = frozenset(name for own in view.needed for name in own.names)
+            used = set(computed_with(code, declared))
+            for name, value in double_macros(launch.compilation).items():
+                if marks[name] in used:
+                    found.setdefault(name, value)
+    return [
+        f"{remedy(*macro)}. As it is, the kernel computes in double precision where it uses it, "
+        "which is many times slower on most GPUs."
+        for macro in found.items()
+    ]
 
 
 def _used_undefined(name: str, among: Conditions, working: Config, viewer: Viewer) -> str | None:

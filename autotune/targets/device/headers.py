@@ -19,7 +19,7 @@ from autotune.formats.c_types import macro
 from autotune.model import Value
 from autotune.targets.backend import Assignment
 from autotune.targets.device.compilations import Compilation
-from autotune.targets.device.options import defined_macros, include_folders
+from autotune.targets.device.options import defined_macros, include_folders, is_plain
 from autotune.targets.device.preprocessor.includes import Header, candidates, included_name
 from autotune.targets.device.preprocessor.lines import (
     INCLUDES,
@@ -55,9 +55,12 @@ class Headers:
     @contextmanager
     def findable(self, work: Path) -> Iterator[list[str]]:
         """Gives the options with which a compiler finds these very files."""
-        options = [f"-I {_plain_name(folder, work)}" for folder in self.folders]
-        with chdir(self.folders[0]) if self.shadowed else nullcontext():
-            yield options
+        folders = [_plain_name(folder, work) for folder in self.folders]
+        start = self.folders[0] if self.shadowed else None
+        if not is_plain(str(work)) and any(folder.parent == work for folder in folders):
+            start, folders = work, [Path(f.name) if f.parent == work else f for f in folders]
+        with chdir(start) if start else nullcontext():
+            yield [f"-I {one}" if is_plain(str(one)) else f'-I "{one}"' for one in folders]
 
 
 class HeaderSearch:
@@ -179,9 +182,9 @@ def _is_shadowed(header: Header) -> bool:
 
 def _plain_name(folder: Path, work: Path) -> Path:
     """Drivers split their options at spaces, and not all of them understand quotes."""
-    if not any(character.isspace() or character in "\"'" for character in str(folder)):
+    if is_plain(str(folder)):
         return folder
     link = work / f"headers-{hashlib.sha256(bytes(folder)).hexdigest()[:16]}"
-    with suppress(FileExistsError):
+    with suppress(OSError):  # It exists, or this is Windows, where not every user may make one.
         link.symlink_to(folder, target_is_directory=True)
-    return link
+    return link if link.exists() else folder

@@ -1,26 +1,96 @@
-"""Makes one program of several configurations, by renaming what each copy declares."""
+"""Makes one program of several configurations of C source, by renaming what each copy declares.
+
+Each copy must mean what it would mean alone. So the macros are put back after it, and a source is
+refused if it can leave anything else behind, or could notice the renaming.
+"""
+
+import re
+from collections.abc import Iterator, Mapping
+from functools import lru_cache
 
 from autotune.targets.device.compilations import Compilation
 from autotune.targets.device.options import defined_macros
-from autotune.targets.device.preprocessor.lines import has_includes
-from autotune.targets.device.text import file_scope_names, macro_names, words
+from autotune.targets.device.preprocessor.lines import INCLUDES, split_lines
+from autotune.targets.device.text import code, declares_through_macros, file_scope_names, words
+
+_UNSAFE_WORD = re.compile(
+    r"__(COUNTER|func|FUNCTION|PRETTY_FUNCTION)__|__pragma|_*(asm|overloadable)_*|\w+_at\d+"
+)
+"""These count across copies, tell a new name, name a symbol themselves, or end as a copy's do."""
+_HARMLESS_PRAGMA = re.compile(
+    r"(unroll|nounroll|ivdep|clang\s+loop|promote_to_registers|message)\b"
+    r"|OPENCL\s+EXTENSION\s+\w+\s*:\s*enable"
+)
+"""These end with their statement. An extension that stays enabled only lets more code compile."""
+_PRAGMA_OPERATOR = re.compile(r'\b_Pragma\b(?:\s*\(\s*"\s*([^"]*))?')
+_ATTRIBUTES = re.compile(r"__attribute_*\s*\(\s*\(((?:[^()]|\((?:[^()]|\([^()]*\))*\))*)")
 
 
 def can_merge(compilation: Compilation) -> bool:
-    """Whether renaming reaches every kernel, and no state can leak into the next copy."""
-    source = compilation.source
-    stateful = {"undef", "FP_CONTRACT", "clang", "__COUNTER__"} & words(source)
-    return not stateful and not has_includes(source) and bool(file_scope_names(source))
+    given = defined_macros(compilation.options) | dict(compilation.macros)
+    # Numbers cannot hold anything, and without them most configurations share one answer.
+    texts = {name: "0" if re.fullmatch(r"-?[\d.]+", text) else text for name, text in given.items()}
+    standard = "".join(word for word in compilation.options if word.startswith("-cl-std="))
+    defines = "".join(f"#define {name} {text}\n" for name, text in texts.items())
+    return _is_mergeable(defines + compilation.source, standard)
 
 
-def renamed(compilation: Compilation, suffix: str) -> str:
-    declared = file_scope_names(compilation.source) - dict(compilation.macros).keys()
-    defined = {*declared, *macro_names(compilation.source), *dict(compilation.macros)}
-    given = {name.partition("(")[0] for name in defined_macros(compilation.options)}
-    return "".join(
-        [
-            *(f"#define {name} {name}{suffix}\n" for name in sorted(declared)),
-            f"{compilation.text}\n",
-            *(f"#undef {name}\n" for name in sorted(defined - given)),
-        ]
+def merged(suffixes: Mapping[Compilation, str]) -> str:
+    """A compiler without `pop_macro` fails on this text if it loses one of its own macros."""
+    changed = sorted({name for one in suffixes for name in _changed_macros(one)})
+    note = "".join(f"#ifdef {name}\n#define autotune_had_{name}\n#endif\n" for name in changed)
+    save = "".join(f'#pragma push_macro("{name}")\n' for name in changed)
+    restore = "".join(
+        f'#undef {name}\n#pragma pop_macro("{name}")\n'
+        f"#if defined(autotune_had_{name}) && !defined({name})\n#error {name} was lost\n#endif\n"
+        for name in changed
     )
+    copies = (
+        f"{save}{_renaming(compilation, suffix)}{compilation.text}\n\n{restore}"
+        for compilation, suffix in suffixes.items()
+    )
+    return note + "".join(copies)
+
+
+def _declared(compilation: Compilation) -> frozenset[str]:
+    given = {*dict(compilation.macros), *defined_macros(compilation.options)}
+    return file_scope_names(compilation.source) - given
+
+
+def _renaming(compilation: Compilation, suffix: str) -> str:
+    names = sorted(_declared(compilation))
+    return "".join(f"#undef {name}\n#define {name} {name}{suffix}\n" for name in names)
+
+
+def _changed_macros(compilation: Compilation) -> set[str]:
+    lines = split_lines(compilation.source)
+    own = {line.subject for line in lines if line.directive in ("define", "undef")}
+    return {*own, *_declared(compilation), *dict(compilation.macros)} - {""}
+
+
+@lru_cache(maxsize=256)
+def _is_mergeable(text: str, standard: str) -> bool:
+    return not any(_obstacles(text, standard))
+
+
+def _obstacles(text: str, standard: str) -> Iterator[bool]:
+    lines, declared = split_lines(text), file_scope_names(text)
+    yield not declared or any(line.directive in INCLUDES for line in lines)
+    yield any(map(_UNSAFE_WORD.fullmatch, words(text)))
+    # The operator `#` would make a string of a new name.
+    yield any(line.directive == "define" and "#" in line.words for line in lines)
+    pragmas = [line.text for line in lines if line.directive == "pragma"]
+    pragmas += [pragma for line in lines for pragma in _PRAGMA_OPERATOR.findall(line.text)]
+    yield not all(map(_HARMLESS_PRAGMA.match, pragmas))
+    # Before OpenCL C 1.2, this extension also decides whether `0.5` is a double.
+    yield standard.endswith(("1.0", "1.1")) and "cl_khr_fp64" in words(text)
+    # A renamed name is a macro, which a condition or an `#undef` would see.
+    asking = ("if", "ifdef", "ifndef", "elif", "elifdef", "elifndef", "undef")
+    yield any(line.directive in asking and line.words & declared for line in lines)
+    # A compiler ignores an attribute that it does not know, such as a renamed `aligned`.
+    attributes = (re.sub(r"\(.*?\)", " ", found) for found in _ATTRIBUTES.findall(code(text)))
+    yield any(declared.intersection(re.findall(r"\w+", names)) for names in attributes)
+    # Two definitions of a variable without a value are one variable, and not an error. Renaming
+    # misses one that a macro names or declares. OpenCL C has such variables from 2.0 on.
+    if re.search(r"CL[23]|\+\+", standard, re.IGNORECASE):
+        yield declares_through_macros(text)

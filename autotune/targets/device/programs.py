@@ -15,11 +15,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Generic, Protocol, TypeVar
 
-from autotune.model import Status
 from autotune.targets.backend import Assignment, Rejection, Watchdog
+from autotune.targets.device.build_failures import explained
 from autotune.targets.device.compilations import Compilation
 from autotune.targets.device.headers import Headers, HeaderSearch
-from autotune.targets.device.text import declares_variable
 
 KEPT_LOADED = 128
 KEPT_ON_DISK = 256
@@ -142,14 +141,7 @@ class Programs(Generic[ProgramT]):
             with self._building():
                 return self._compiler.compile(compilation, headers)
         except Rejection as failure:
-            if clashes := [
-                name
-                for name, _ in compilation.macros
-                if declares_variable(compilation.source, name)
-            ]:
-                why = f"{failure} ({clashes[0]} is a #define, so no variable may share its name)"
-                raise Rejection(Status.BUILD_FAILED, why, failure.outcome.log) from None
-            raise
+            raise explained(failure, compilation) from None
 
     @contextmanager
     def _building(self) -> Iterator[None]:

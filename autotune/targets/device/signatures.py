@@ -7,6 +7,7 @@ import re
 from collections.abc import Callable, Set
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -14,6 +15,7 @@ import numpy as np
 
 from autotune.targets.device.compilations import Compilation
 from autotune.targets.device.options import defined_macros
+from autotune.targets.device.sources import encoded
 from autotune.targets.device.type_dependencies import dependencies_of
 
 
@@ -89,6 +91,12 @@ def all_macros(compilation: Compilation) -> dict[str, str]:
     return {**defined_macros(compilation.options), **dict(compilation.macros)}
 
 
+@lru_cache(maxsize=256)
+def _digest(source: str) -> str:
+    """A function may give every configuration a source of its own, too many to keep."""
+    return hashlib.sha256(encoded(source)).hexdigest()
+
+
 class SignatureCache:
     """It is kept in the work folder too, so that a new worker need not ask again."""
 
@@ -113,7 +121,7 @@ class SignatureCache:
         # These options define macros of the compiler's own, which an `#if` may test.
         modes = [word for word in compilation.options if re.search("-std=|fast", word)]
         deciding = self.deciding_macros(compilation, kernel)
-        shared = (kernel, instance, compilation.source, *deciding.items(), *modes)
+        shared = (kernel, instance, _digest(compilation.source), *deciding.items(), *modes)
         for key in (shared, (kernel, instance, compilation.key)):
             known = self._known[key] if key in self._known else self._read(key)
             if known is None:

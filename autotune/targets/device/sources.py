@@ -5,10 +5,12 @@ text also means that a file that is edited during a run cannot change what is me
 """
 
 import codecs
+import glob
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from autotune.errors import StudyError
 from autotune.study.template import Flag
@@ -16,6 +18,7 @@ from autotune.targets.device.line_numbers import starting_at
 
 _COMMENT = r"//[^\n]*|/\*.*?\*/"
 _INCLUDE = re.compile(rf'{_COMMENT}|^[ \t]*#[ \t]*include[ \t]*["<]([^">\n]+)[">]', re.M | re.S)
+_PLACEHOLDER = re.compile(r"\{[^{}]+\}")
 _ONCE = re.compile(r"^[ \t]*#[ \t]*pragma[ \t]+once\b.*", re.M)
 
 
@@ -42,10 +45,41 @@ def source_folders(names: Sequence[str], options: Sequence[Flag], folder: Path) 
     return [path.parent for path in visited]
 
 
-def _search(options: Sequence[Flag], folder: Path) -> list[Path]:
-    words = " ".join(word.text.replace(" ", "\0") for flag in options for word in flag.words)
-    named = [found.replace("\0", " ") for found in re.findall(r"(?:^| )-I ?(\S+)", words)]
-    return [folder, *(folder / name for name in named)]
+class _Folder(NamedTuple):
+    path: Path
+    """It still holds the placeholders of its option."""
+    is_certain: bool = True
+    """Whether every configuration looks there."""
+
+    def headers(self, name: str) -> Iterator[Path]:
+        """The files that it may give under some configuration."""
+        if not _PLACEHOLDER.search(str(self.path)) or self.path.is_dir():
+            yield from filter(Path.is_file, [self.path / name])
+            return
+        for anything in ("*", "*/*"):
+            pattern = _PLACEHOLDER.sub(anything, glob.escape(str(self.path / name)))
+            yield from filter(Path.is_file, map(Path, glob.glob(pattern)))  # noqa: PTH207
+
+
+def _search(options: Sequence[Flag], folder: Path) -> list[_Folder]:
+    words = [(word.text, flag) for flag in options for word in flag.words]
+    found = [_Folder(folder)]
+    for (before, _), (word, flag) in zip([("", None), *words], words, strict=False):
+        if name := word if before == "-I" else word[2:] * word.startswith("-I"):
+            found.append(_Folder(folder / name, not (flag.when or _PLACEHOLDER.search(name))))
+    return found
+
+
+def _only_header(name: str, search: Sequence[_Folder]) -> Path | None:
+    """None if the configuration decides which file is meant, which leaves it to the compiler."""
+    possible: set[Path] = set()
+    for folder in search:
+        found = {file.resolve() for file in folder.headers(name)}
+        possible |= found
+        if found and folder.is_certain:
+            break
+    is_named = any((folder.path / name).is_file() for folder in search)
+    return possible.pop() if len(possible) == 1 and is_named else None
 
 
 def _read(path: Path) -> str:
@@ -59,7 +93,7 @@ def _read(path: Path) -> str:
 
 
 def _inline(
-    path: Path, search: Sequence[Path], parents: tuple[Path, ...], visited: list[Path]
+    path: Path, search: Sequence[_Folder], parents: tuple[Path, ...], visited: list[Path]
 ) -> str:
     text = _read(path)
     visited.append(path)
@@ -67,9 +101,8 @@ def _inline(
         raise StudyError(f"includes are nested more than 50 deep at {path.name}")
 
     def expand(found: re.Match[str]) -> str:
-        candidates = [place / found[1] for place in (path.parent, *search)] if found[1] else []
-        header = next((file.resolve() for file in candidates if file.is_file()), None)
-        if header is None:  # It is a comment, or a header that only another `#if` branch needs.
+        header = _only_header(found[1], [_Folder(path.parent), *search]) if found[1] else None
+        if header is None:  # It may be a comment, or a header that only another branch needs.
             return found[0]
         line = text.count("\n", 0, found.start()) + 1
         chain = (*parents, path.resolve())

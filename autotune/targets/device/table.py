@@ -14,10 +14,12 @@ from autotune.study.fields import Flags, Formula, Name, NonNegative, Text, parse
 from autotune.study.inactive import fill_active
 from autotune.study.schema import Spec
 from autotune.study.target_table import TIMES, NamedFile, TargetTable, Usage
+from autotune.study.template import fill_flags
 from autotune.targets.device.argument_forms import with_pointers
 from autotune.targets.device.buffer_table import BufferTable, Function, size_names
 from autotune.targets.device.compound_forms import NULL
 from autotune.targets.device.launches import LaunchPlan, LaunchTable, resolve_names
+from autotune.targets.device.options import separate
 from autotune.targets.device.sources import read_sources
 from autotune.targets.functions import files_named, function_name
 
@@ -40,6 +42,8 @@ def _allow_a_plan_as_launches(schema: dict[str, Any]) -> None:
 class KernelTable(TargetTable):
     model_config = ConfigDict(json_schema_extra=_allow_a_plan_as_launches)
     export_keys = ("flags",)
+    suffix: ClassVar[str]
+    """That of a source file in this language."""
     plan_type: ClassVar[type[LaunchPlan]] = LaunchPlan
     room_of_three: ClassVar[int] = 4
     """A vector of three numbers takes the room of so many."""
@@ -130,6 +134,15 @@ class KernelTable(TargetTable):
         """The parameters and `defines`, spelled as C. An inactive parameter stays undefined."""
         defined = {**config, **fill_active(self.defines, {**constants, **config})}
         return {name: macro(value) for name, value in defined.items()}
+
+    def build_options(self, scope: Mapping[str, Value]) -> list[str]:
+        """One word for each option, in which a macro's value stands as it does in a `#define`."""
+        return [self.unquoted(word) for word in separate(fill_flags(self.options, scope))]
+
+    @staticmethod
+    def unquoted(option: str) -> str:
+        """An option without the quoting that this language's compilers would remove."""
+        return option.replace('\\"', '"') if '=\\"' in option else option
 
     def usages(self) -> Iterator[Usage]:
         yield Usage("reference", self.reference, False)

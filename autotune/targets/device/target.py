@@ -3,7 +3,8 @@
 from collections.abc import Mapping
 from typing import TypeVar
 
-from autotune.model import Device, Value
+from autotune.model import Config, Device, Value
+from autotune.targets.backend import Assignment
 from autotune.targets.base import Target
 from autotune.targets.capabilities import Capabilities, Messages
 from autotune.targets.device.exports import KernelExports
@@ -41,3 +42,8 @@ class KernelTarget(Target[KernelTableT]):
 
     def exports(self, constants: Mapping[str, Value]) -> KernelExports:
         return KernelExports(self.table, constants)
+
+    def program_files(self, assignment: Assignment, config: Config) -> dict[str, bytes]:
+        from autotune.targets.device.program_files import program_files
+
+        return program_files(assignment, self.table, config)

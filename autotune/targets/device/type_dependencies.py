@@ -8,7 +8,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from functools import cache
+from functools import lru_cache
 from pathlib import Path
 
 from autotune.targets.device.text import code
@@ -19,7 +19,7 @@ _FUNCTION = re.compile(r"\bvoid\b[^;{}]*(?=\{)")
 _PASTING = "##"
 
 
-@cache
+@lru_cache(maxsize=256)
 def dependencies_of(source: str, headers: frozenset[str] = frozenset()) -> "TypeDependencies":
     """`headers` are the paths of those that the compiler reads itself."""
     texts = [source]

@@ -11,8 +11,9 @@ from autotune.model import Status
 from autotune.targets.backend import Rejection
 from autotune.targets.device.compilations import Compilation
 from autotune.targets.device.headers import Headers
-from autotune.targets.device.merging import can_merge, renamed
-from autotune.targets.device.options import without_folders
+from autotune.targets.device.line_numbers import places
+from autotune.targets.device.merging import can_merge, merged
+from autotune.targets.device.options import defined_macros, is_plain, without_files
 from autotune.targets.device.sources import encoded
 from autotune.targets.opencl.table import take_pyopencl_options
 
@@ -24,21 +25,27 @@ class OpenCLCompiler:
         self._extra_options = take_pyopencl_options()
 
     def compile(self, compilation: Compilation, headers: Headers) -> cl.Program:
-        program = cl.Program(self._context, encoded(compilation.text + headers.stamp))
+        macros = defined_macros(compilation.options).items()
+        options = without_files(compilation.options)
+        # Drivers split their options at spaces and drop quotes, so such macros go into the text.
+        defines = (f"#define {name} {text}\n" for name, text in macros if not is_plain(name + text))
+        options = [word for word in options if is_plain(word) or not word.startswith("-D")]
+        text = "".join(defines) + compilation.text + headers.stamp
+        program = cl.Program(self._context, encoded(text))
         try:
             with headers.findable(self._work) as folders:
-                own = " ".join([*without_folders(compilation.options), *folders])
+                own = " ".join([*options, *folders])
                 program.build(options=["-cl-kernel-arg-info", own, self._extra_options])
         except cl.Error as error:
-            raise _build_failure(str(error)) from None
+            raise _build_failure(_with_users_lines(str(error), text)) from None
         return program
 
     def can_merge(self, compilation: Compilation) -> bool:
         return can_merge(compilation)
 
     def compile_merged(self, suffixes: Mapping[Compilation, str]) -> cl.Program:
-        text = "".join(renamed(compilation, suffix) for compilation, suffix in suffixes.items())
-        return self.compile(Compilation(text, (), next(iter(suffixes)).options), Headers())
+        whole = Compilation(merged(suffixes), (), next(iter(suffixes)).options)
+        return self.compile(whole, Headers())
 
     def binary(self, program: cl.Program) -> bytes:
         return bytes(program.binaries[0])
@@ -49,6 +56,14 @@ class OpenCLCompiler:
             program.build()
             return program
         return None
+
+
+def _with_users_lines(message: str, text: str) -> str:
+    """Oclgrind ignores `#line`, and counts the lines of the whole text."""
+    if "input.cl:" not in message or '"input.cl"' in text:
+        return message
+    known = {str(at): f"{file}:{n}" for at, (file, n, _) in enumerate(places(text), 1) if file}
+    return re.sub(r"\binput\.cl:(\d+)", lambda found: known.get(found[1], found[0]), message)
 
 
 def _build_failure(message: str) -> Rejection:

@@ -2,10 +2,11 @@
 
 import os
 import re
-from functools import cache
+from functools import cache, lru_cache
 from importlib.util import find_spec
 from pathlib import Path
 
+from autotune.targets.device.options import separate
 from autotune.targets.device.table import KernelTable
 from autotune.targets.device.text import code
 
@@ -15,6 +16,7 @@ _DRIVER_MACRO = re.compile(
     r"|[SU]?(CHAR|SHRT|INT|LONG)_(MIN|MAX|BIT)|MAXFLOAT|HUGE_VALF?|INFINITY|NAN|NULL"
     r"|IMAGE_SUPPORT|kernel_exec|linux|unix"
 )
+_KEEPS_QUOTES = re.compile(r'\\"|="[^"]+\.(h|hpp|inc|c|cl|clh|opencl)"$')
 
 
 @cache
@@ -29,13 +31,14 @@ def _pyopencl_headers() -> list[str]:
     return ["-I", str(Path(package.origin).parent / "cl")] if package and package.origin else []
 
 
-@cache
+@lru_cache(maxsize=256)
 def kernel_names(source: str) -> list[str]:
     return re.findall(r"kernel\b[^;{]*?\bvoid\s+(?!__attribute__)(\w+)\s*\(", code(source))
 
 
 class OpenCLTable(KernelTable):
     key = "opencl"
+    suffix = ".cl"
     build_variables = (
         "PYOPENCL_BUILD_OPTIONS",
         "POCL_EXTRA_BUILD_FLAGS",
@@ -52,7 +55,13 @@ class OpenCLTable(KernelTable):
         return bool(_DRIVER_MACRO.fullmatch(name))
 
     @staticmethod
+    def unquoted(option: str) -> str:
+        """Drivers drop double quotes, but without them a header's name would be of no use."""
+        if option.startswith("-D") and not _KEEPS_QUOTES.search(option):
+            return option.replace('"', "")
+        return KernelTable.unquoted(option)
+
+    @staticmethod
     def outside_options() -> tuple[str, ...]:
         given = f"{take_pyopencl_options()} {os.environ.get('POCL_EXTRA_BUILD_FLAGS', '')}"
-        words = (word.replace('"', "") for word in re.findall(r'(?:"[^"]*"|\S)+', given))
-        return (*words, *_pyopencl_headers())
+        return (*map(OpenCLTable.unquoted, separate([given])), *_pyopencl_headers())

@@ -164,3 +164,11 @@ def test_a_byte_order_mark_and_line_ends_leave_the_fingerprint_as_it_is(project,
         (project.path / "k.cl").write_bytes(start + "// µ".encode() + end + KERNEL.encode())
         found.add(fingerprint(project, study('source = "k.cl"'), cpu))
     assert len(found) == 1
+
+
+def test_an_error_in_generated_source_shows_its_line(generating, worker_for):
+    outcome = worker_for(generating("", "return b'\\n' + KERNEL.encode() + b' // \\xb5'")).measure(
+        RIGHT
+    )
+    assert "<gen.py:make>:2:" in outcome.reason
+    assert f"that line is `{KERNEL} // \ufffd`" in outcome.reason

@@ -54,7 +54,7 @@ class Line:
         return f"{self.file}, line {self.number + _breaks(before)}"
 
     def __str__(self) -> str:
-        shown = " ".join(f"#{self.directive} {self.text}".split())
+        shown = " ".join(f"#{self.directive} {self.text}".split()).encode(errors="replace").decode()
         return f"`{shown[:80]}` ({self.file}, line {self.number})"
 
 

@@ -1,0 +1,39 @@
+"""Adds the likely cause to a compiler's message, where that lies outside the user's files."""
+
+import re
+from collections.abc import Iterator
+
+from autotune.model import Status
+from autotune.targets.backend import Rejection
+from autotune.targets.device.compilations import Compilation
+from autotune.targets.device.doubles import double_macros, remedy
+from autotune.targets.device.line_numbers import places
+from autotune.targets.device.sources import encoded
+from autotune.targets.device.text import declares_variable
+
+
+def explained(failure: Rejection, compilation: Compilation) -> Rejection:
+    remarks = "".join(f" ({remark})" for remark in _remarks(failure, compilation))
+    if not remarks:
+        return failure
+    reason = encoded(f"{failure}{remarks}").decode(errors="replace")
+    return Rejection(Status.BUILD_FAILED, reason, failure.outcome.log)
+
+
+def _remarks(failure: Rejection, compilation: Compilation) -> Iterator[str]:
+    message, source = str(failure), compilation.source
+    if place := re.search(r"(<[^<>]+:\w+>)[:(](\d+)", message):  # No file holds generated text.
+        wanted = (place[1], int(place[2]))
+        lines = [text for file, number, text in places(source) if (file, number) == wanted]
+        yield from (f"that line is `{line.strip()[:160]}`" for line in lines[:1])
+    for name, _ in compilation.macros:
+        if declares_variable(source, name):
+            yield f"{name} is a #define, so no variable may share its name"
+            break
+    if re.search("ambiguous|double|overloaded|no matching|greater rank", message):
+        yield from [remedy(*macro) for macro in double_macros(compilation).items()][:1]
+    for option, word in zip(compilation.options, compilation.options[1:], strict=False):
+        if option.startswith(("-D", "-I")) and not word.startswith("-"):
+            whole = f"{option[:2]} '{option[2:]} {word}'"
+            yield f"a space ends an option; if `{word}` is part of one, write {whole}"
+            break
