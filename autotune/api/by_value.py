@@ -9,11 +9,15 @@ from numpy.typing import NDArray
 from autotune.errors import StudyError
 from autotune.formats.c_types import C_TYPES, vector_name
 
+_BFLOAT16 = "bfloat16"
+"""It comes from ml_dtypes, and numpy takes it for raw bytes."""
+
 
 def is_by_value(value: object) -> bool:
-    """Whether it is one struct, vector or complex number, and not an array or a real number."""
+    """Whether it is one struct, vector, complex number or bfloat16, and no other number."""
     if isinstance(value, np.generic | np.ndarray):
-        return value.ndim == 0 and (value.dtype.names is not None or value.dtype.kind == "c")
+        dtype = value.dtype
+        return value.ndim == 0 and bool(dtype.names or dtype.kind == "c" or dtype.name == _BFLOAT16)
     return isinstance(value, complex)
 
 
@@ -39,22 +43,22 @@ def _text(value: NDArray[Any]) -> str:
         return _struct(value)
     if dtype.kind == "c":
         return f"{_name(dtype)}({_number(value.real)}, {_number(value.imag)})"
-    if dtype.kind in "bSV":
+    if dtype.kind in "bSV" and dtype.name != _BFLOAT16:
         return _text(np.frombuffer(value.tobytes(), np.uint8))
     return f"{_name(dtype)}({_number(value)})"
 
 
 def _name(dtype: np.dtype[Any]) -> str:
-    if dtype.name not in C_TYPES:
+    if dtype.name not in (*C_TYPES, _BFLOAT16):
         raise StudyError(f"a kernel has no type like {dtype}; use an integer or a float")
     return dtype.name
 
 
 def _number(value: NDArray[Any]) -> str:
     native = value.astype(_name(value.dtype))
-    if native.dtype.kind != "f":
+    if native.dtype.kind in "iu":
         return str(native.item())
-    text = str(native[()])
+    text = repr(float(str(native[()])))
     if native.dtype.type(float(text)).tobytes() != native.tobytes():
         return f"bits({native.view(f'u{native.itemsize}').item():#x})"
     return text if np.isfinite(native) else repr(text)
@@ -106,7 +110,8 @@ def _natural_alignment(dtype: np.dtype[Any]) -> int | None:
     """None unless C lays out such members in just this way. Numpy does not align vectors."""
     dtype = dtype.base
     if dtype.names is None or _width(dtype):
-        return 1 if dtype.kind in "SV" and dtype.names is None else dtype.itemsize
+        is_bytes = dtype.type in (np.bytes_, np.void) and dtype.names is None
+        return 1 if is_bytes else dtype.itemsize
     end, largest = 0, 1
     for name in _names(dtype):
         offset, field = _field(dtype, name)

@@ -47,7 +47,7 @@ class Binder:
                 f"{f' ({listing})' if listing else ''}, but {len(launch.args)} are given",
                 key,
             )
-        pointers = set()
+        pointers: set[str] = set()
         for position, (argument, value) in enumerate(launch.args):
             place = f"argument {position + 1} of `{launch.kernel}`"
             declared = signature[position] if signature else None
@@ -62,8 +62,8 @@ class Binder:
                 raise misfit from None
             except StudyError as error:
                 raise StudyError(f"{place} does not take {argument.text}: {error}", key) from None
-            if isinstance(passed, Pointer):
-                pointers.add(passed.buffer.name)
+            if isinstance(passed, Pointer | Bytes):
+                pointers.update(argument.buffers)
             if doubt:
                 text = f"{place.replace('a', 'A', 1)}, {declared}, {doubt.text}."
                 self.doubts.append(replace(doubt, text=text))

@@ -140,7 +140,8 @@ def _only_adds_zeros(own: Packing, places: Places, size: int) -> bool:
 
 def _require_same_places(own: Packing, places: Places, size: int) -> None:
     if own.size != size:
-        raise MisfitError(f"that is {own.size} bytes for {size}, so the padding differs")
+        hint = " (numpy pads a struct only with align=True)" * (own.size < size)
+        raise MisfitError(f"that is {own.size} bytes for {size}, so the padding differs{hint}")
     for offset, member in places.items():
         if offset not in own.parts and offset not in own.unions:
             raise MisfitError(f"no number is given for the {member.dtype} at byte {offset}")

@@ -5,18 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from autotune.errors import StudyError
 from autotune.model import Value
+from autotune.targets.device.dtypes import BFLOAT16
+from autotune.targets.device.precision import bfloat16
 
 
 @cache
 def scalar_dtype(name: str) -> np.dtype[Any]:
-    if name == "bfloat16":
-        try:
-            import ml_dtypes  # noqa: F401 (it teaches numpy the name)
-        except ImportError:
-            raise StudyError("bfloat16 needs the ml_dtypes package") from None
-    return np.dtype(name)
+    return bfloat16() if name == BFLOAT16 else np.dtype(name)
 
 
 def is_whole(dtype: np.dtype[Any]) -> bool:
@@ -33,5 +29,5 @@ def scalar(number: Value, dtype: np.dtype[Any]) -> np.generic | None:
     # Unlike numpy's other types, bool and bfloat16 take any number without complaint.
     if is_whole(dtype):
         return held if held.item() == number else None
-    overflows = dtype.name == "bfloat16" and np.isinf(held) and np.isfinite(float(number))
+    overflows = dtype.name == BFLOAT16 and np.isinf(held) and np.isfinite(float(number))
     return None if overflows else held

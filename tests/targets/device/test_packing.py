@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from ml_dtypes import bfloat16
 from pyopencl import cltypes
 
 from autotune.api.by_value import argument_text, is_by_value
@@ -21,7 +22,7 @@ def bytes_of(text, vectors=OPENCL_VECTORS, element=None):
 
 
 def random_struct(random, depth=0):
-    kinds = [*NUMBERS, cltypes.float3, cltypes.int16, cltypes.uchar2]
+    kinds = [*NUMBERS, cltypes.float3, cltypes.int16, cltypes.uchar2, bfloat16]
     fields = []
     for number in range(random.integers(1, 5)):
         is_nested = depth < 2 and random.random() < 0.2
@@ -54,6 +55,7 @@ def test_any_numpy_struct_keeps_its_layout_and_every_bit():
         (cltypes.make_float3(0.1, -0.0, np.inf), "float3(0.1, -0.0, 'inf')"),
         (cltypes.make_int2(1, -2)[()], "int2(1, -2)"),
         (np.complex64(complex(np.nan, 2)), "complex64('nan', 2.0)"),
+        (bfloat16(1.5), "bfloat16(1.5)"),
         (1.5 - 2j, "[1.5, -2.0]"),
         (np.array((1, 2), np.dtype("i1, >f4", align=True)), "struct(int8(1), float32(2.0))"),
         (np.array((1, 2), "i1, f4")[()], "struct(int8(1), float32(2.0), pack=1)"),
