@@ -22,6 +22,7 @@ def trials(
     """List each configuration tried, in order, with the reason for each rejection."""
     from autotune.api.reading import find
     from autotune.report.objective import objective
+    from autotune.report.summary import resources
 
     findings = find(study, db, device, options.settings(set_))
     with findings.queries() as stored:
@@ -39,7 +40,8 @@ def trials(
     width = max((len(text) + 2 for text in judged if text), default=0)
     for number, (trial, entry, text) in enumerate(zip(finished, entries, judged, strict=True), 1):
         time = measured(entry["time_s"]) if entry["time_s"] else ""
-        reason = f"  {entry['reason']}" if entry["reason"] else ""
+        remarks = resources(findings, entry["measurements"]), entry["reason"]
+        reason = "".join(f"  {remark}" for remark in remarks if remark)
         if findings.spec.checks and entry["checked"]:
             reason += "  (passed [[checks]])"
         show(f"{number:>5}  {entry['status']:<13}{text:<{width}}{time:>10}  {trial.config}{reason}")

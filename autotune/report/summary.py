@@ -2,6 +2,7 @@
 
 import re
 import textwrap
+from collections.abc import Mapping
 
 from autotune.formats import winner
 from autotune.formats.quoting import for_prompt
@@ -97,6 +98,11 @@ def checked(runs: int) -> str:
     )
 
 
+def resources(findings: Findings, measurements: Mapping[str, float]) -> str:
+    words = findings.target.resources
+    return ", ".join(f"{measurements[n]:,.0f} {words[n]}" for n in words if n in measurements)
+
+
 def tried(findings: Findings) -> str:
     space, counts = findings.search.space, findings.counts
     of = f"{'' if space['exact'] else 'about '}{max(space['valid'], sum(counts.values())):,}"
@@ -109,7 +115,7 @@ def _about_best(findings: Findings, best: Finalist) -> list[Row]:
     """A row without text is left out."""
     changes, goal, runs = findings.changes, findings.goal, findings.verdict.checked_runs
     judged = objective(goal, best.config, best.measurements)
-    names = [*findings.spec.metrics, *sorted(goal.uses - {"time_s"})]
+    names = [*findings.spec.metrics, *sorted(goal.uses - {"time_s", *findings.target.resources})]
     values = [f"{n} = {quantity(n, best.measurements[n])}" for n in names if n in best.measurements]
     kernels = {n[7:]: v for n, v in best.measurements.items() if n.startswith("kernel:")}
     least = 1 if changes.baseline else MAX_NAMED + 1
@@ -123,6 +129,7 @@ def _about_best(findings: Findings, best: Finalist) -> list[Row]:
         ("Time", _timing(best)),
         ("Measured", ", ".join(value for value in values if value != judged)),
         ("Kernels", ", ".join(f"{name} {measured(time)}" for name, time in kernels.items())),
+        ("Resources", resources(findings, best.measurements)),
         ("Checked", checked(runs) if runs else ""),
     ]
 

@@ -64,6 +64,8 @@ class Target(Generic[TableT]):
     """Whether the report charts each parameter's values in turn, where cliffs would show."""
     report_columns: ClassVar[tuple[str, ...]] = ()
     """Measurements that the report's table of trials always shows."""
+    resources: ClassVar[Mapping[str, str]] = {}
+    """Measurements of what the compiled code uses, each with the words that follow its number."""
 
     def __init__(self, table: TableT) -> None:
         self.table = table

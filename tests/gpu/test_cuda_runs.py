@@ -33,6 +33,10 @@ def test_a_winner_is_exported_reported_and_verified(saxpy):
     assert result["counts"] == {"ok": 6}
     header = saxpy.autotune("export", "saxpy.toml", "--format", "header").stdout
     assert f"#define ITEMS {result['best']['config']['ITEMS']}\n" in header
+    used = f"{result['best']['measurements']['registers']:.0f} registers, 0 bytes spilled"
+    assert [used in saxpy.autotune(c, "saxpy.toml").stdout for c in ("status", "trials")] == [
+        True
+    ] * 2
     saxpy.autotune("report", "saxpy.toml", "-o", "report.html")
     assert "registers" in (saxpy.path / "report.html").read_text()
     saxpy.autotune("verify", "saxpy.toml", "--max-slowdown", "1000%")

@@ -78,7 +78,9 @@ class Contents:
         )
         self.rejected = Counter(map(label_of, lost))
         self.any_timed = bool(self.grid.timed.any())
-        self.metrics = [*self.spec.metrics, *sorted(findings.goal.uses - {"time_s"})]
+        self.resources = findings.target.resources
+        used = findings.goal.uses - {"time_s", *self.resources}
+        self.metrics = [*self.spec.metrics, *sorted(used)]
 
     def value(self, objective: float) -> str:
         return units.measured(objective) if self._in_seconds else units.figure(objective)
@@ -86,7 +88,7 @@ class Contents:
     def formula(self, finalist: Finalist) -> str:
         """The objective's value if it is a formula, and so is not among the `metrics`."""
         number = self.findings.goal.value(finalist.config, finalist.measurements)
-        is_shown = self.objective in ("time", *self.metrics)
+        is_shown = self.objective in ("time", *self.metrics, *self.resources)
         return "" if is_shown or number is None else units.figure(number)
 
     def finalists_chart(self) -> Markup:
@@ -125,5 +127,5 @@ class Contents:
         return [(name, charts.sensor(name, series)) for name, series in named.items()]
 
     def table(self) -> list[dict[str, Any]]:
-        extra = self.findings.target.report_columns
+        extra = [*self.resources, *self.findings.target.report_columns]
         return table_of(self.dataset, list(dict.fromkeys([*self.metrics, *extra])))

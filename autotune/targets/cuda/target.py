@@ -1,5 +1,8 @@
 """The target of a `[cuda]` study."""
 
+from collections.abc import Mapping
+from typing import ClassVar
+
 import psutil
 
 from autotune.model import Device
@@ -18,7 +21,11 @@ class CudaTarget(KernelTarget[CudaTable]):
     table_type = CudaTable
     description = "The target is one or more CUDA kernels."
     driver = CUDA
-    report_columns = ("registers", "spill_bytes", "shared_bytes")
+    resources: ClassVar[Mapping[str, str]] = {
+        "registers": "registers",
+        "spill_bytes": "bytes spilled",
+        "shared_bytes": "bytes of shared memory",
+    }
 
     def building(self, device: Device | None) -> Building:
         room = psutil.virtual_memory().available // 2 // COMPILER_BYTES
