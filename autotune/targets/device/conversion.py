@@ -171,4 +171,5 @@ class Conversion:
         asked = set(source.asked_by(function, key, with_defaults=True)) - {name, OWN_ARRAY}
         own = array.copy()
         offered = source.offered(asked, dict(self.layout.values)) | {name: own, OWN_ARRAY: own}
-        return pick(name, functions.call(function, source.assignment.folder, key, offered))
+        with np.errstate(invalid="ignore"):  # Poison is a signalling NaN.
+            return pick(name, functions.call(function, source.assignment.folder, key, offered))

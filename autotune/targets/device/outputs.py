@@ -12,11 +12,11 @@ from autotune.targets.device import mixed_precision, spoiling
 from autotune.targets.device.blank import blank_cause
 from autotune.targets.device.checks import BufferT, Checker, ProbeT, at_fault
 from autotune.targets.device.data import Data
-from autotune.targets.device.dtypes import BFLOAT16
 from autotune.targets.device.kept import kept
 from autotune.targets.device.magnitudes import magnitudes, ordinary_sizes, quantile
 from autotune.targets.device.placed import Placed
-from autotune.targets.device.precision import bfloat16, rounded
+from autotune.targets.device.precision import rounded
+from autotune.targets.device.scalars import scalar_dtype
 from autotune.targets.device.tolerance import Array, Bounds, Tolerance, describe
 from autotune.targets.device.unwritten import Causes
 
@@ -85,7 +85,18 @@ class OutputCheck(Generic[BufferT, ProbeT]):
             is_wrong = bool(self._checker.failures([self.probe]))
         else:
             is_wrong = bool(self._tolerance.exceeded(self._placed.read(), self._expected).any())
-        return self._explain() if is_wrong else None
+        return self.explain() if is_wrong else None
+
+    def explain(self) -> Rejection:
+        """Reads a wrong result back, and says what is wrong in the logical order of elements."""
+        assert self._placed
+        got, expected = self._placed.read(), self._expected
+        failed = at_fault(got, expected, self._tolerance)
+        reason = describe(self._name, got, expected, failed)
+        reason += self._causes.of_difference(self._placed, got, expected, int(np.argmax(failed)))
+        if self._causes.is_low_precision and (advice := self.precision_advice()):
+            reason += f". {advice}"
+        return Rejection(Status.WRONG, reason)
 
     def audit(self, subject: str, *, may_be_blank: bool) -> str | None:
         """Shows the real check spoiled results. Returns a warning if it passes one."""
@@ -117,25 +128,21 @@ class OutputCheck(Generic[BufferT, ProbeT]):
 
     def _use(self, tolerance: Tolerance) -> None:
         self._tolerance, self.probe = tolerance, None
-        if not (self._placed and (conversion := self._placed.conversion).is_rearrangement):
-            return
-        if narrowed := mixed_precision.on_device(self._expected, conversion.scalar, tolerance):
-            expected = conversion.rearranged(self._expected)
-            expected = expected.view(bfloat16()) if conversion.scalar == BFLOAT16 else expected
-            self.probe = self._checker.equal(
-                self._placed.buffer, expected, narrowed, conversion.compared()
-            )
-            self.probe.explain = self._explain
+        if placed := self._placed:
+            if not placed.comparison or placed.comparison[0] != tolerance:
+                placed.comparison = None  # This frees the old probe's memory first.
+                placed.comparison = tolerance, self._probe_for(placed)
+            self.probe = placed.comparison[1]
 
-    def _explain(self) -> Rejection:
-        assert self._placed
-        got, expected = self._placed.read(), self._expected
-        failed = at_fault(got, expected, self._tolerance)
-        reason = describe(self._name, got, expected, failed)
-        reason += self._causes.of_difference(self._placed, got, expected, int(np.argmax(failed)))
-        if self._causes.is_low_precision and (advice := self.precision_advice()):
-            reason += f". {advice}"
-        return Rejection(Status.WRONG, reason)
+    def _probe_for(self, placed: Placed[BufferT, ProbeT]) -> ProbeT | None:
+        conversion = placed.conversion
+        if not conversion.is_rearrangement:
+            return None
+        narrowed = mixed_precision.on_device(self._expected, conversion.scalar, self._tolerance)
+        if not narrowed:
+            return None
+        expected = conversion.rearranged(self._expected).view(scalar_dtype(conversion.scalar))
+        return self._checker.equal(placed.buffer, expected, narrowed, conversion.compared())
 
     def _accepts(self, result: Array) -> bool:
         assert self._placed

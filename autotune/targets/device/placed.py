@@ -9,8 +9,8 @@ from autotune.targets.device.checks import BufferT, Checker, ProbeT
 from autotune.targets.device.conversion import Conversion
 from autotune.targets.device.data import Data
 from autotune.targets.device.layouts import Layout, failing_the_configuration
-from autotune.targets.device.memory import check_fits, check_type
-from autotune.targets.device.tolerance import Array
+from autotune.targets.device.memory import COPIES, check_fits, check_type
+from autotune.targets.device.tolerance import Array, Tolerance
 
 
 class Placed(Generic[BufferT, ProbeT]):
@@ -27,6 +27,9 @@ class Placed(Generic[BufferT, ProbeT]):
         self.buffer = checker.allocate(name, conversion.shape, conversion.start(expected))
         self.buffer.scalar = conversion.scalar
         self.integrity = checker.unchanged(self.buffer, writable=name in source.table.outputs)
+        self.comparison: tuple[Tolerance, ProbeT | None] | None = None
+        """An output's check keeps its probe here, with the tolerance that it was made for."""
+        self.device_bytes = self.buffer.total * COPIES[source.table.buffers[name].role]
 
     def read(self) -> Array:
         """A wrong result may be one that `from_device` cannot convert."""

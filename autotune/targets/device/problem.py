@@ -1,7 +1,7 @@
 """One input on the device: its buffers, and the checks that follow every launch."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping
 from typing import Generic
 
 import numpy as np
@@ -21,6 +21,7 @@ from autotune.targets.device.outputs import OutputCheck
 from autotune.targets.device.placed import Placed
 from autotune.targets.device.plans import LaunchList, Scratch
 from autotune.targets.device.precision import stored_dtype
+from autotune.targets.device.spares import Spares
 from autotune.targets.device.table import KernelTable
 from autotune.targets.device.tolerance import Array
 from autotune.targets.device.unwritten import Causes
@@ -44,6 +45,7 @@ class Problem(Generic[BufferT, ProbeT]):
         self._lower_precisions = lower_precisions(data.source)
         self._causes = Causes(table)
         self._placed: dict[str, Placed[BufferT, ProbeT]] = {}
+        self._spares: Spares[BufferT, ProbeT] = Spares(assignment.device)
         self._scratch: dict[Scratch, tuple[BufferT, ProbeT]] = {}
         self._expected = {} if table.compare else data.expected or {}
         self._checks = {
@@ -55,7 +57,7 @@ class Problem(Generic[BufferT, ProbeT]):
         self._unread_checks: dict[str, OutputCheck[BufferT, ProbeT] | None] = {}
         self.unread_differences: dict[str, str] = {}
         """How each output that `compare` never reads has differed. The backend clears this."""
-        self._place([self._layouts.of(name, {}) for name in self._layouts.fixed])
+        self._place({self._layouts.of(name, {}): None for name in self._layouts.fixed})
 
     @property
     def buffers(self) -> dict[str, BufferT]:
@@ -96,10 +98,11 @@ class Problem(Generic[BufferT, ProbeT]):
         values = [check.probe for check in self._checks.values() if check.probe]
         failed = self._checker.failures([*guards, *values])
         # Every changed input is explained, because explaining it also restores it.
-        rejections = [p.explain() for p in failed if p is failed[0] or p not in values]
-        if rejections:
+        if rejections := [probe.explain() for probe in failed if probe not in values]:
             raise max(rejections, key=lambda rejection: rejection.taints)
         for check in self._checks.values():
+            if check.probe in failed:
+                raise check.explain()
             if not check.probe and (rejection := check.objection()):
                 raise rejection
         if not self.is_settled:
@@ -188,25 +191,29 @@ class Problem(Generic[BufferT, ProbeT]):
                 check.settle()
 
     def _lay_out(self, config: Config) -> None:
-        """Frees the old layouts first, so that the device never holds two of one buffer."""
         with failing_the_configuration():
             wanted = [self._layouts.of(name, config) for name in self._layouts.varying]
-            held = [placed.layout for placed in self._placed.values()]
-            if changed := [layout for layout in wanted if layout not in held]:
-                for layout in changed:
-                    self._placed.pop(layout.name, None)
-                    self._unread_checks.pop(layout.name, None)
-                    if layout.name in self._checks:
-                        self._checks[layout.name].watch(None)
-                self._place(changed)
+            held = {placed.layout: placed.device_bytes for placed in self._placed.values()}
+            if not (changed := [layout for layout in wanted if layout not in held]):
+                return
+            for name in (layout.name for layout in changed if layout.name in self._placed):
+                self._spares.put(self._placed.pop(name))
+                self._unread_checks.pop(name, None)
+                if name in self._checks:
+                    self._checks[name].watch(None)
+            found = {layout: self._spares.take(layout) for layout in changed}
+            # Large layouts are freed before the next ones are made.
+            self._spares.trim(sum(held.values()))
+            self._place(found)
 
-    def _place(self, layouts: Sequence[Layout]) -> None:
+    def _place(self, layouts: Mapping[Layout, Placed[BufferT, ProbeT] | None]) -> None:
+        """Makes the buffer for each layout that comes without one."""
         guards: list[ProbeT] = []
         poisoned: list[ProbeT] = []
         others: list[ProbeT] = []
-        for layout in layouts:
+        for layout, spare in layouts.items():
             name = layout.name
-            placed = Placed(self._checker, self._data, layout, self._expected.get(name))
+            placed = spare or Placed(self._checker, self._data, layout, self._expected.get(name))
             self._placed[name] = placed
             guards.append(placed.integrity)
             if check := self._checks.get(name):

@@ -1,5 +1,7 @@
 """Buffers whose padding or order depends on the parameters are checked as their logical arrays."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -54,6 +56,9 @@ def close(actual, expected): return bool(np.allclose(actual["y"], expected["y"])
 def asks_for_a_parameter(x, P): return {}
 
 def turned(array, P): return array.T if P else array
+def noted(array, P):
+    with open(__file__ + ".calls", "a") as calls: calls.write(f"{P}\\n")
+    return turned(array, P)
 def total(y): return y.sum()
 def ramp(n): return np.arange(1, 3 * n + 1, dtype="float32").reshape(n, 3)
 def turned_ramp(n, P): return turned(ramp(n), P)
@@ -67,13 +72,14 @@ def bodies(n):
 
 @pytest.fixture
 def start(project, worker_for):
-    def worker(buffers, launches, reference="f.py:doubled", more="", values="[0, 1, 2, 8]"):
+    def worker(buffers, launches, reference="f.py:doubled", more="", values=(0, 1, 2, 8), **where):
         project.write("k.cl", SOURCE)
         project.write("f.py", FUNCTIONS)
         listed = ", ".join(f"{{ global = 1, local = 1, {launch} }}" for launch in launches)
         tables = "\n".join(f"buffers.{name} = {{ {keys} }}" for name, keys in buffers.items())
-        return worker_for(f"""
-            parameters = {{ P = {values}, F = [0, 1, 2, 3, 4, 5, 6] }}
+        return worker_for(
+            f"""
+            parameters = {{ P = {list(values)}, F = [0, 1, 2, 3, 4, 5, 6] }}
             baseline = {{ P = 1, F = 0 }}
             problem = {{ n = 11, h = 3, w = 5 }}
             checks = [{{ n = 4, w = 7 }}]
@@ -84,7 +90,9 @@ def start(project, worker_for):
             launches = [{listed}]
             {tables}
             {more}
-        """)
+        """,
+            **where,
+        )
 
     return worker
 
@@ -100,7 +108,7 @@ def passes(worker, *values, fault=0):
     for p in values:
         outcome = worker.first({"P": p, "F": fault})
         assert (outcome.status, outcome.reason) == ("ok", None)
-        assert not [warning for warning in outcome.warnings if "`F`" not in warning]
+        assert not [warning for warning in outcome.warnings if not warning.startswith("F has no")]
 
 
 PADDED = 'dtype = "float32", shape = ["h", "w + P"], logical_shape = ["h", "w"]'
@@ -115,7 +123,10 @@ AOS_OR_SOA = {
     "y": f'{TURNED}, role = "output", from_device = "f.py:turned"',
 }
 BY_STRIDES = [f'kernel = "strided", args = ["y", "x", {STRIDES}]']
-PLAIN = {"x": 'dtype = "float32", shape = "n"', "y": 'dtype = "float", shape = "n", role = "output"'}
+PLAIN = {
+    "x": 'dtype = "float32", shape = "n"',
+    "y": 'dtype = "float32", shape = "n", role = "output"',
+}
 
 
 @pytest.mark.parametrize("reference", ["f.py:doubled", "baseline"])
@@ -141,7 +152,7 @@ def test_a_kernel_may_read_padding_that_has_a_value(start):
 
 
 def test_a_layout_that_is_too_small_fails_only_its_configuration(start):
-    worker = start(PITCHED, BY_PITCH, values="[-1, 1]")
+    worker = start(PITCHED, BY_PITCH, values=[-1, 1])
     assert "does not fit into (3, 4)" in reason(worker, -1, status="launch_failed")
     passes(worker, 1)
 
@@ -153,6 +164,14 @@ def test_functions_choose_between_structs_and_arrays(start, more):
     worker = start(AOS_OR_SOA, ignoring, "f.py:scaled", more)
     passes(worker, 0)
     assert reason(worker, 1).startswith("f.py:close returned False" if more else "y[0, 1] = ")
+
+
+@pytest.mark.parametrize(("memory", "made"), [(2**30, "01"), (2**20, "0101")])
+def test_a_layout_is_made_once_if_there_is_room_to_keep_it(start, project, cpu, memory, made):
+    device = replace(cpu, limits={**cpu.limits, "global_mem_size": memory})
+    buffers = {**AOS_OR_SOA, "x": f'{POINTS}, to_device = "f.py:noted"'}
+    passes(start(buffers, BY_STRIDES, "f.py:scaled", device=device), 0, 0, 1, 0, 1)
+    assert project.lines("f.py.calls") == list(made)
 
 
 def test_an_inout_buffer_goes_both_ways(start):
@@ -180,7 +199,7 @@ def test_a_launch_that_is_not_timed_converts_a_layout_back(start):
 def test_partial_results_are_combined_before_they_are_compared(start):
     partial = 'dtype = "float32", shape = "P", role = "output", from_device = "f.py:total"'
     launch = 'kernel = "sums", args = ["y", "x", "n", "P", "P - F"]'
-    worker = start({**PLAIN, "y": partial}, [launch], "f.py:summed", values="[1, 2, 8]")
+    worker = start({**PLAIN, "y": partial}, [launch], "f.py:summed", values=[1, 2, 8])
     passes(worker, 1, 8, 2)
     assert reason(worker, 8, fault=1).startswith("y[0] = nan")
 
@@ -206,15 +225,14 @@ def test_a_shape_and_a_type_follow_from_the_fill(start, project, fill):
     np.savez(project.path / "all.npz", other=[1], x=values)
     output = 'dtype = "float32", shape = ["x_shape_0", "x_shape_1"], role = "output"'
     launch = 'kernel = "part", args = ["y", "x", "0 * P", "x_size - F"]'
-    worker = start({"x": f'fill = "{fill}"', "y": output}, [launch], values="[1]")
+    worker = start({"x": f'fill = "{fill}"', "y": output}, [launch], values=[1])
     passes(worker, 1)
     assert reason(worker, 1, fault=1).startswith("y[10, 2]" if "ramp" in fill else "y[3, 2]")
 
 
 def test_a_vector_of_three_is_padded_to_four(start):
-    buffers = {name: keys.replace("float32", "float") for name, keys in PLAIN.items()}
-    buffers = {name: keys.replace('"float"', '"float3"') for name, keys in buffers.items()}
-    worker = start(buffers, ['kernel = "vectors", args = ["y", "x", "n - F"]'], values="[1]")
+    buffers = {name: keys.replace("float32", "float3") for name, keys in PLAIN.items()}
+    worker = start(buffers, ['kernel = "vectors", args = ["y", "x", "n - F"]'], values=[1])
     passes(worker, 1)
     assert reason(worker, 1, fault=1).startswith("y[10, 0] = nan")
 
@@ -222,7 +240,7 @@ def test_a_vector_of_three_is_padded_to_four(start):
 def test_an_input_may_be_an_array_of_structs(start):
     buffers = {**PLAIN, "x": 'fill = "f.py:bodies"'}
     launch = 'kernel = "bodies", args = ["y", "x", "x_size"]'
-    passes(start(buffers, [launch], "f.py:weighed", values="[1]"), 1)
+    passes(start(buffers, [launch], "f.py:weighed", values=[1]), 1)
 
 
 def test_a_border_that_is_left_alone_points_to_inout(start):
@@ -230,7 +248,9 @@ def test_a_border_that_is_left_alone_points_to_inout(start):
     with pytest.raises(RunError, match=r"never wrote 2 of the 11 .* border .* role = \"inout\""):
         passes(start(PLAIN, launch, "baseline"), 1)
     assert 'role = "inout"' in reason(start(PLAIN, launch), 1)
-    worker = start({**PLAIN, "y": 'dtype = "float", shape = "n", role = "inout"'}, launch, "baseline")
+    worker = start(
+        {**PLAIN, "y": 'dtype = "float", shape = "n", role = "inout"'}, launch, "baseline"
+    )
     passes(worker, 1)
     assert reason(worker, 0).startswith("y[0] = ")
 
@@ -245,7 +265,7 @@ def test_a_border_that_is_left_alone_points_to_inout(start):
         ('dtype = "flaot4", shape = "n"', "unknown type `flaot4`"),
         (f'{POINTS}, from_device = "f.py:turned"', 'no use with role = "input"'),
         (f'{POINTS}, role = "inout", to_device = "f.py:turned"', "goes both ways"),
-        (f'{POINTS}, to_device = "f.py:truned"', "no function `truned`"),
+        (f'{PLAIN["x"]}, to_device = "f.py:truned"', "no function `truned`"),
         ('dtype = "float32", shape = "x_size"', "need a `dtype`, and a `logical_shape`"),
         ('dtype = "int8", shape = 20, logical_shape = "n", padding = 300', "cannot hold padding"),
     ],
