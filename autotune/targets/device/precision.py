@@ -15,8 +15,18 @@ from autotune.model import Value
 from autotune.study.inactive import InactiveError
 from autotune.study.template import Template
 from autotune.targets.device.dtypes import BFLOAT16, ElementType, element_type
-from autotune.targets.device.scalars import scalar_dtype
 from autotune.targets.device.tolerance import Array, element
+
+
+def bfloat16() -> np.dtype[Any]:
+    try:
+        import ml_dtypes
+    except ImportError:
+        raise StudyError(
+            "bfloat16 needs the ml_dtypes package; install it with `pip install ml_dtypes`"
+        ) from None
+    dtype: np.dtype[Any] = np.dtype(ml_dtypes.bfloat16)
+    return dtype
 
 
 def host_dtype(scalar: str) -> np.dtype[Any]:
@@ -31,7 +41,7 @@ def stored(values: Array, scalar: str) -> Array:
     """Rounds without complaint. `misfit` says whether that loses more than digits."""
     with np.errstate(all="ignore"):
         if scalar == BFLOAT16:
-            return np.ascontiguousarray(values, scalar_dtype(BFLOAT16)).view(np.uint16)
+            return np.ascontiguousarray(values, bfloat16()).view(np.uint16)
         return np.ascontiguousarray(values, scalar)
 
 
@@ -39,7 +49,7 @@ def loaded(values: Array, scalar: str) -> Array:
     if scalar != BFLOAT16:
         return values
     with np.errstate(all="ignore"):
-        return values.view(scalar_dtype(BFLOAT16)).astype(np.float32)
+        return values.view(bfloat16()).astype(np.float32)
 
 
 def rounded(values: Array, scalar: str) -> Array:

@@ -1,6 +1,8 @@
 """Buffers whose padding or order depends on the parameters are checked as their logical arrays."""
 
+import re
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -278,3 +280,15 @@ def test_a_mistake_in_a_buffer_is_named(start, x, message):
 def test_the_reference_cannot_depend_on_a_parameter(start):
     with pytest.raises(StudyError, match="cannot ask for `P`, because it is a parameter"):
         passes(start(PITCHED, BY_PITCH, "f.py:asks_for_a_parameter"), 1)
+
+
+@pytest.mark.parametrize("study", ["on_the_host.toml", "on_the_device.toml"])
+def test_the_examples_of_the_manual_pass(project, worker_for, study):
+    page = (Path(__file__).parents[3] / "docs/buffers.md").read_text()
+    files = dict(re.findall(r"```\w+\n(?:#|//) (\S+)\n(.*?)```", page, re.DOTALL))
+    for name, text in files.items():
+        project.write(name, text)
+    worker = worker_for(files[study])
+    for soa in (False, True):
+        outcome = worker.first({"SOA": soa})
+        assert (outcome.status, outcome.reason, outcome.warnings) == ("ok", None, ())
