@@ -69,6 +69,6 @@ def test_two_runs_share_the_card(saxpy):
 
 
 def test_a_dask_worker_measures(saxpy):
-    with local_cluster(1) as cluster:
-        result = saxpy.json("run", "saxpy.toml", "--trials", 4, "--scheduler", cluster.address)
+    with local_cluster(1) as (address, _):
+        result = saxpy.json("run", "saxpy.toml", "--trials", 4, "--scheduler", address)
     assert result["counts"] == {"ok": 4}
