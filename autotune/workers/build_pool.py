@@ -54,6 +54,7 @@ class BuildPool:
         self._building: dict[Worker, _Job] = {}
         self.held = 0
         self._wanted = builders
+        self._expects_more = False
 
     @property
     def takes_turns(self) -> bool:
@@ -69,7 +70,7 @@ class BuildPool:
         with self._changed:
             self.held += len(configs)
             self._waiting.extend(configs)
-            self._wanted = self._limit
+            self._wanted, self._expects_more = self._limit, remaining > 0
             worthwhile = math.ceil((self.held + remaining) / BUILDS_PER_BUILDER)
             wanted = min(self._limit, worthwhile, self.held if self._exclusive else self._limit)
             while self._builders < wanted:
@@ -93,17 +94,18 @@ class BuildPool:
             if self._error:
                 raise self._error
             self.held -= 1
+            if len(self._ready) == self._batch and self._waiting:
+                self._changed.notify_all()  # It is no longer worth waiting for a full batch.
             if self._ready:
                 return self._ready.popleft()
             return Ready((self._singly or self._waiting).popleft())
 
     def wind_down(self, contenders: Sequence[Config]) -> None:
         with self._changed:
-            self._wanted = KEPT_BUILDERS
+            self._wanted, self._expects_more = KEPT_BUILDERS, False
             if not self._exclusive:
                 self._contenders = [c for c in contenders if c not in self._built_alone]
-            if not self._waiting:
-                self._changed.notify_all()
+            self._changed.notify_all()
 
     def settle(self, contenders: Sequence[Config]) -> None:
         """Returns when nothing is building. The last builders are kept as spare workers."""
@@ -168,7 +170,7 @@ class BuildPool:
     def _next_job(self, worker: Worker, stays: bool) -> _Job | None:
         """Waits for work. Returns None if the builder is no longer needed."""
         with self._changed:
-            while not (self._singly or self._waiting or self._contenders):
+            while not (self._singly or self._share() or self._contenders):
                 if not self._wanted or (self._builders > self._wanted and not stays):
                     self._builders -= 1
                     self._changed.notify_all()
@@ -176,15 +178,21 @@ class BuildPool:
                 self._changed.wait()
             if self._singly:
                 job = _Job([self._singly.popleft()], alone=True)
-            elif self._waiting:
-                # Batches shrink towards the end, so that all builders finish together.
-                share = min(self._batch, math.ceil(len(self._waiting) / self._builders))
+            elif share := self._share():
                 job = _Job([self._waiting.popleft() for _ in range(share)])
             else:
                 job = _Job([self._contenders.pop(0)], alone=True, queued=False)
                 self._built_alone.update(job.configs)
             self._building[worker] = job
             return job
+
+    def _share(self) -> int:
+        """How many of the waiting configurations a builder should take now."""
+        if self._expects_more and not self._exclusive and len(self._ready) >= self._batch:
+            # The device has enough to do, and a full batch is the cheapest to build.
+            return self._batch if len(self._waiting) >= self._batch else 0
+        # Batches shrink towards the end, so that all builders finish together.
+        return min(self._batch, math.ceil(len(self._waiting) / self._builders))
 
     def _build(self, worker: Worker, job: _Job) -> bool:
         """Returns whether the worker survived."""

@@ -1,9 +1,10 @@
 """A `[cuda]` study inside a worker. Only a worker that measures opens the device."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from functools import cached_property
 
-from autotune.errors import StudyError
+from autotune.errors import DeviceError, StudyError
 from autotune.targets.backend import Assignment, Watchdog
 from autotune.targets.cuda.buffers import CudaBuffer
 from autotune.targets.cuda.calls import CudaError
@@ -11,7 +12,7 @@ from autotune.targets.cuda.check_source import checks_for
 from autotune.targets.cuda.checker import CudaChecker
 from autotune.targets.cuda.compiler import CudaCompiler
 from autotune.targets.cuda.cubin import Cubin
-from autotune.targets.cuda.devices import driver_version, open_device
+from autotune.targets.cuda.devices import driver_version, has_room_for_contexts, open_device
 from autotune.targets.cuda.kernels import CudaKernel
 from autotune.targets.cuda.modules import Module, Modules
 from autotune.targets.cuda.stream import Stream
@@ -38,7 +39,11 @@ class CudaBackend(KernelBackend[Cubin]):
         self._modules = Modules()
 
     def connect(self) -> None:
-        _ = self._stream
+        """This is only a head start, so a failure is left for the worker that measures."""
+        with suppress(DeviceError, CudaError):
+            _ = self._checks
+            if has_room_for_contexts(self._assignment.device):
+                _ = self._stream
 
     @cached_property
     def _programs(self) -> Programs[Cubin]:
@@ -53,17 +58,20 @@ class CudaBackend(KernelBackend[Cubin]):
     def _stream(self) -> Stream:
         with self._setting_up():
             open_device(self._assignment.device)
-            require_toolkit(driver_version(), self._architecture)
             return Stream()
 
     @cached_property
-    def _checker(self) -> CudaChecker:
-        stream = self._stream
+    def _checks(self) -> Cubin:
+        require_toolkit(driver_version(), self._architecture)
         outputs = [self._table.buffers[name] for name in self._table.outputs]
         checks = checks_for(compared_dtypes(outputs, has_fp64=True))
         self._programs.build_ahead([checks], alone=True)  # The other workers then load this.
-        cubin = self._programs.get(checks, alone=True, from_source=False).program
-        return CudaChecker(stream, Module(cubin.image))
+        return self._programs.get(checks, alone=True, from_source=False).program
+
+    @cached_property
+    def _checker(self) -> CudaChecker:
+        image = self._checks.image
+        return CudaChecker(self._stream, Module(image))
 
     def _kernel_names(self, built: Built[Cubin]) -> list[str]:
         names = built.program.kernels

@@ -26,6 +26,8 @@ _LIMITS = {
     "warp_size": "WARP_SIZE",
 }
 TIMER_RESOLUTION_S = 0.5e-6
+ROOMY_BYTES = 15 * 2**30
+"""A context takes up to half a gigabyte, so on such a card four of them are a small part."""
 _NO_DRIVER = (
     "NVIDIA's driver was not found. Install it, and see that `nvidia-smi` lists your card; "
     "a container also needs the card passed in, as with `docker run --gpus all`"
@@ -49,6 +51,18 @@ def open_device(device: Device) -> None:
         raise DeviceError(f"{device.name} is no longer device {index}; run again to resume")
     context = checked(driver.cuDevicePrimaryCtxRetain(checked(driver.cuDeviceGet(index))))
     checked(driver.cuCtxSetCurrent(context))
+
+
+def has_room_for_contexts(device: Device) -> bool:
+    """Whether idle workers can hold contexts without taking what the measuring one needs.
+
+    A cluster's cards are often set to serve only one process at a time.
+    """
+    _start_driver()
+    name = driver.CUdevice_attribute.CU_DEVICE_ATTRIBUTE_COMPUTE_MODE
+    mode = driver.cuDeviceGetAttribute(name, checked(driver.cuDeviceGet(device.index or 0)))
+    is_shared = checked(mode) == driver.CUcomputemode.CU_COMPUTEMODE_DEFAULT
+    return is_shared and int(device.limits["global_mem_size"]) >= ROOMY_BYTES
 
 
 def driver_version() -> int:
