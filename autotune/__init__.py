@@ -8,7 +8,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from autotune.api.kernel import tune_kernel as tune_kernel
+    from autotune.api.kernel.tune import tune_kernel as tune_kernel
     from autotune.api.lookup import lookup as lookup
     from autotune.api.result import Result as Result
     from autotune.api.result import open_result as open_result
@@ -38,7 +38,7 @@ _HOMES = {
     "open_result": "api.result",
     "optuna_strategy": "strategies",
     "run": "api.running",
-    "tune_kernel": "api.kernel",
+    "tune_kernel": "api.kernel.tune",
     "verify": "api.verifying",
 }
 __all__ = list(_HOMES)

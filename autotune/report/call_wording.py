@@ -16,7 +16,8 @@ _PHRASES = {
     r"[^\s(`'\"]*[/\\]autotune-\w+[/\\](?:study[/\\])?(?=[\w.-]+\.(?:np[yz]|cl|cu|pickled))": "",
     r"[^\s(`'\"]*[/\\]autotune-\w+[/\\]kernel\.sqlite": "the temporary database",
     r"in the work folder \S+:": "in the temporary folder:",
-    rf"{_START}([\w.]+){re.escape(PICKLED)}(?::function)?": r"`\1`",
+    rf"<([\w-]+){re.escape(PICKLED)}:function>": r"<\1>",
+    rf"{_START}([\w.-]+){re.escape(PICKLED)}(?::function)?": r"`\1`",
     rf"{_START}expected\.\d+\.npz": "the reference's results",
     rf"{_START}(\w+)\.\d+\.npy": r"the array `\1`",
     # Keys.
@@ -24,7 +25,7 @@ _PHRASES = {
     rf"{_START}{_TABLE}\.join\b": "source",
     rf"{_START}{_TABLE}\.(?=(?:source|options|defines|[ra]tol|reference|compare|buffers|launches"
     r"|flags|cache|constants)\b)": "",
-    r"(?<=: )`launches` returned": "the function returned",
+    r"`launches` returned(?= a mistake)": "the function returned",
     rf"{_START}launches\[(\d+)\]\.?(?=\w)": r"launches, launch \1, ",
     rf"{_START}launches\[(\d+)\]": r"launches, launch \1",
     rf"{_START}search\.(?=(?:objective|(?:build_)?timeout|margin|untracked|strategy)\b)": "",
@@ -63,7 +64,7 @@ _ONE_LAUNCH = {
     rf"{_START}(?:{_TABLE}\.)?launches\[1\]\.(global|local)\b": r"\1_size",
     rf"{_START}(?:{_TABLE}\.)?launches\[1\]\.(?=\w)": "",
     rf"{_START}(?:{_TABLE}\.)?launches\[1\]": "the launch",
-    r"`(global|local)`(?= and `|;| need)": r"`\1_size`",
+    r"`(global|local)`(?= and `|;| need| mean| \(threads| has)": r"`\1_size`",
 }
 
 

@@ -169,5 +169,5 @@ def _explain(error: BaseException, path: Path) -> str:
         files = (Path(frame.filename) for frame in frames)
         path = next((file for file in files if Path(__file__).parents[1] not in file.parents), path)
     lines = [frame.lineno for frame in frames if frame.filename == str(path)]
-    place = f" ({path.name}, line {lines[-1]})" if lines else ""
+    place = f" ({path.name.strip('<>')}, line {lines[-1]})" if lines else ""
     return f"{type(error).__name__}: {error}{place}"

@@ -2,12 +2,15 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 
+from autotune.api.by_value import argument_text, is_by_value
 from autotune.api.kernel.arrays import Array, is_bfloat16, on_host, plain
-from autotune.errors import StudyError, suggestion
+from autotune.api.kernel.parts import Parts, parts_of
+from autotune.errors import StudyError, located, suggestion
 from autotune.model import Value, spell
 
 INPUT = "check"
@@ -21,6 +24,9 @@ class Call:
 
     number: int
     args: Mapping[str, Any]
+    """With every array on the host."""
+    originals: Mapping[str, Any]
+    """The caller's own objects."""
     defines: Mapping[str, Value]
     values: Mapping[str, Value] = field(default_factory=dict)
     """The problem values that reach the kernel neither as arguments nor as macros."""
@@ -38,7 +44,7 @@ class Call:
         halves = frozenset(name for name, given in args.items() if is_bfloat16(given))
         copies = {name: hosted(given, f"args.{name}") for name, given in args.items()}
         values = plain(table_of(problem, "problem"))
-        return cls(0, copies, plain(table_of(defines, "defines")), values, halves)
+        return cls(0, copies, args, plain(table_of(defines, "defines")), values, halves)
 
     def __post_init__(self) -> None:
         for name, given in self.args.items():
@@ -56,7 +62,9 @@ class Call:
             # A kernel's own name for an array's length is welcome, if that is what it holds.
             if name == INPUT or name in self.defines or self.scalars[name] != self.sizes[name]:
                 raise StudyError(f"the name `{name}` is taken; choose another", self.key)
-        for name in self.values.keys() & {*made, *self.args, *self.defines}:
+        for name in self.numbers.keys() & {*self.args, *self.defines}:
+            raise StudyError(f"the name `{name}` is taken; choose another", self.key)
+        for name in self.values.keys() & {*made, *self.numbers, *self.args, *self.defines}:
             raise StudyError(f"the name `{name}` is taken; choose another", "problem")
 
     @property
@@ -80,6 +88,18 @@ class Call:
     def by_value(self) -> dict[str, Any]:
         return {name: given for name, given in self.args.items() if is_by_value(given)}
 
+    @cached_property
+    def parts(self) -> dict[str, Parts]:
+        parts = {}
+        for name, given in self.by_value.items():
+            with located(key=f"{self.key}.{name}"):
+                parts[name] = parts_of(name, given)
+        return parts
+
+    @property
+    def numbers(self) -> dict[str, Value]:
+        return {name: n for parts in self.parts.values() for name, n in parts.values.items()}
+
     @property
     def sizes(self) -> dict[str, Value]:
         return {f"{name}_size": array.size for name, array in self.arrays.items()}
@@ -95,7 +115,7 @@ class Call:
     @property
     def problem(self) -> dict[str, Value]:
         own = {**self.scalars, **self.defines, **self.sizes, INPUT: self.number, **self.values}
-        return own if self.is_flat else self.axes | own
+        return (own if self.is_flat else self.axes | own) | self.numbers
 
     @property
     def entries(self) -> dict[str, str]:
@@ -123,7 +143,16 @@ class Call:
                     raise StudyError(f"must be {wanted}, as in args", f"{key}.{name}")
             else:
                 (defines if name in defines else values)[name] = plain(given)
-        return replace(self, number=number, args=args, defines=defines, values=values)
+        originals = {**self.originals, **changes}
+        varied = replace(
+            self, number=number, args=args, originals=originals, defines=defines, values=values
+        )
+        for name, parts in varied.parts.items():
+            if parts.entry != self.parts[name].entry:
+                raise StudyError(
+                    "a NaN or an infinity must stand where args has it", f"{key}.{name}"
+                )
+        return varied
 
     def _type_of(self, given: object) -> str:
         if isinstance(given, np.ndarray):
@@ -138,14 +167,12 @@ class Call:
         return "a plain number" if isinstance(given, _REAL) else type(given).__name__
 
 
-def is_by_value(given: object) -> bool:
-    return False
-
-
 def entry(given: Any, name: str = "") -> str:
     """A value as an entry of a launch's `args`. With a `name`, the problem holds its numbers."""
     if given is None:
         return "NULL"
+    if is_by_value(given):
+        return parts_of(name, given).entry if name else argument_text(given)
     if isinstance(given, np.number):
         return f"{given.dtype.name}({name or given})"
     return given if isinstance(given, str) else name or spell(plain(given))

@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from autotune.targets.device.arrays import member_type, numbers
+
 Array = NDArray[Any]
 
 
@@ -15,7 +17,7 @@ def is_bfloat16(given: object) -> bool:
 
 def on_host(given: Any) -> Any:
     """What is no array stays as it is. numpy has no bfloat16, so that becomes float32."""
-    if isinstance(given, np.generic):
+    if isinstance(given, np.generic | type):
         return given
     if isinstance(given, np.ndarray):
         array = given
@@ -32,9 +34,27 @@ def on_host(given: Any) -> Any:
         array = np.from_dlpack(given) if is_on_host else np.from_dlpack(given, device="cpu")
     else:
         return given
-    if is_bfloat16(array):
-        array = array.astype(np.float32)
+    if is_bfloat16(given):  # A plain number takes the type that the kernel declares.
+        return array.astype(np.float32) if array.ndim else float(array)
     return array if array.ndim else array[()]
+
+
+def copy_of(given: Any, hosted: Array) -> Any:
+    """A reference is written in the caller's library, if that is one to compute with."""
+    if hasattr(given, "detach"):  # torch
+        return given.detach().clone()
+    return given.copy() if type(given).__module__.startswith("cupy") else hosted.copy()
+
+
+def as_rows(array: Array) -> Array:
+    """Structs whose members have one type, as rows of those. A `float3` has three."""
+    if not member_type(array.dtype):
+        return array
+    return numbers(array)[..., :3] if is_vector_of_three(array) else numbers(array)
+
+
+def is_vector_of_three(array: Array) -> bool:
+    return array.dtype.names == ("s0", "s1", "s2", "padding0")
 
 
 def without_stray_bytes(array: Array) -> Array:
@@ -54,7 +74,9 @@ def _copy_members(source: Array, target: Array) -> None:
 
 
 def plain(given: Any) -> Any:
-    """Python's own numbers and lists, from numpy's and from ranges and tuples."""
+    """Python's own numbers, names and lists, from numpy's and from ranges and tuples."""
+    if isinstance(given, np.dtype) or (isinstance(given, type) and issubclass(given, np.generic)):
+        return np.dtype(given).name
     if isinstance(given := on_host(given), np.generic | np.ndarray):
         return given.tolist()
     if isinstance(given, Mapping):

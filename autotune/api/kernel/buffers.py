@@ -9,9 +9,12 @@ from typing import Any
 import numpy as np
 
 from autotune.api.kernel.arguments import Call, table_of
-from autotune.api.kernel.arrays import plain
+from autotune.api.kernel.arrays import as_rows, is_vector_of_three, plain
 from autotune.api.kernel.files import Files, fill_of
 from autotune.errors import StudyError, suggestion
+from autotune.formats.c_types import C_TYPES
+from autotune.targets.device.arrays import member_type
+from autotune.targets.device.dtypes import element_type
 from autotune.targets.functions import function_name
 
 
@@ -34,14 +37,14 @@ def roles_of(
             raise StudyError(
                 f"`{name}` is not an array in args; {suggestion(name, call.arrays)}. A buffer "
                 "that is no array needs a `dtype` and a `shape`",
-                "buffers",
+                f"buffers.{name}",
             )
         if name in results:
             chosen[name] = "inout" if name in read else "output"
         elif keys.get("fill", "zeros") != "zeros":
             chosen[name] = "input"
         chosen[name] = roles.get(name, keys.get("role", chosen[name]))
-    if not {"output", "inout"} & set(chosen.values()):
+    if all(role in ("input", "scratch") for role in chosen.values()):
         writer = "baseline" if isinstance(reference, str) else "kernel"
         raise StudyError(f'name what the {writer} writes, as in roles={{"y": "output"}}', "roles")
     return chosen
@@ -63,20 +66,41 @@ def buffer_tables(
 
 def _of_array(call: Call, name: str, role: str, keys: Mapping[str, Any]) -> dict[str, Any]:
     array = call.arrays[name]
-    axes = [f"{name}_shape_{axis}" for axis in range(array.ndim)]
-    dtype = "bfloat16" if name in call.bfloat16 else array.dtype.name
-    table: dict[str, Any] = {"dtype": "uint8" if dtype == "bool" else dtype}
+    shape: list[str | int] = [f"{name}_shape_{axis}" for axis in range(array.ndim)]
+    dtype = "bfloat16" if name in call.bfloat16 else array.dtype.name.replace("bool", "uint8")
+    table: dict[str, Any] = {"dtype": dtype}
+    if is_vector_of_three(array):
+        table["dtype"] = f"{C_TYPES[array.dtype[0].name]}3"
+    elif member := member_type(array.dtype):
+        table["dtype"], shape = member, [*shape, as_rows(array).shape[-1]]
+    elif array.dtype.names and role == "input":
+        del table["dtype"]  # The fill has it.
+    elif array.dtype.names:
+        raise StudyError(
+            "structs with members of several types can be only an input; to compare them "
+            "exactly, pass `array.view(np.uint8)`",
+            f"args.{name}",
+        )
+    elif (width := _width(keys.get("dtype"))) > 1:
+        shape = shape[:-1] if array.shape[1:][-1:] == (width,) else [f"{name}_size // {width}"]
     # A `shape` in `buffers` is the device's. The array still has that of the data.
     key = "logical_shape" if "shape" in keys and role != "scratch" else "shape"
-    table[key] = f"{name}_size" if call.is_flat else axes
+    table[key] = f"{name}_size" if call.is_flat else shape
     if role in ("input", "inout"):
         table["fill"] = fill_of(name)
     return table
 
 
+def _width(dtype: object) -> int:
+    try:
+        return element_type(str(dtype)).width
+    except StudyError:  # A parameter chooses it, or the study's own check will refuse it.
+        return 1
+
+
 def _value(given: object, key: str, files: Files) -> object:
-    if key.endswith(".dtype") and isinstance(given, type | np.dtype):
-        return np.dtype(given).name
+    if isinstance(given, type | np.dtype):
+        return plain(given)
     if callable(given) or (isinstance(given, str) and function_name(given)):
         return files.function(given, key)
     if key.endswith(".fill") and isinstance(given, np.ndarray):

@@ -1,8 +1,6 @@
 """What fills a CUDA kernel's `__constant__` variables: arrays of `args`, or further ones."""
 
-from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -11,13 +9,11 @@ from autotune.api.kernel.arrays import is_bfloat16
 from autotune.errors import StudyError
 
 
-def with_constants(
-    call: Call, constants: object, args: Mapping[str, Any]
-) -> tuple[Call, dict[str, str]]:
-    """Also gives the name of each variable's array. `args` are the caller's own objects."""
+def with_constants(call: Call, constants: object) -> tuple[Call, dict[str, str]]:
+    """Also gives the name of each variable's array."""
     names = {}
     for symbol, given in table_of(constants, "constants").items():
-        same = [name for name in call.arrays if args.get(name) is given]
+        same = [name for name in call.arrays if call.originals.get(name) is given]
         if same or isinstance(given, str):
             names[symbol] = same[0] if same else given
             continue
@@ -30,6 +26,7 @@ def with_constants(
         call = replace(
             call,
             args={**call.args, name: np.atleast_1d(array)},
+            originals={**call.originals, name: given},
             unpassed=call.unpassed | {name},
             bfloat16=call.bfloat16 | {name} if is_bfloat16(given) else call.bfloat16,
         )

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from autotune.api.kernel.arguments import INPUT, Call
-from autotune.api.kernel.arrays import Array, without_stray_bytes
+from autotune.api.kernel.arrays import Array, as_rows, without_stray_bytes
 from autotune.errors import StudyError, located
 from autotune.study.tracked import PICKLED
 from autotune.targets.functions import function_name
@@ -52,7 +52,7 @@ def write_arrays(
     scope = {INPUT: call.number}
     for name in filled:
         array = call.arrays[name]
-        array = array.ravel() if call.is_flat else np.ascontiguousarray(array)
+        array = array.ravel() if call.is_flat else np.ascontiguousarray(as_rows(array))
         save_whole(folder / fill_of(name).format_map(scope), without_stray_bytes(array))
     if expected is not None:
         with zipfile.ZipFile(folder / EXPECTED.format_map(scope), "w") as archive:

@@ -9,10 +9,26 @@ from autotune.api.kernel.arguments import table_of
 from autotune.api.kernel.arrays import plain
 from autotune.api.kernel.language import Language, launch_keys, only_for_cuda
 from autotune.errors import StudyError, suggestion
-from autotune.study.schema import SearchTable
+from autotune.study.schema import SearchTable, Spec
 
 _RUN = ("until", "priors", "confirm", "scheduler")
-_STUDY = ("limits", "problem", "search")
+
+_KERNEL_TUNERS = {
+    "answer": "reference",
+    "arguments": "args",
+    "block_size_names": "block",
+    "cmem_args": "constants",
+    "compiler_options": "options",
+    "kernel_name": "kernel",
+    "kernel_source": "source",
+    "lang": "language",
+    "restrictions": "constraints",
+    "smem_args": "shared",
+    "tune_params": "parameters",
+    "verbose": "progress",
+    "verify": "compare",
+}
+"""The keywords that remain in a call that is ported from Kernel Tuner, with ours."""
 
 
 @dataclass(frozen=True)
@@ -25,9 +41,12 @@ class Keywords:
 
 def sort_keywords(keys: Mapping[str, Any], language: Language, own: Collection[str]) -> Keywords:
     """`own` are the names in the signature, which a misspelt keyword may have meant."""
-    homes = _RUN, _STUDY, SearchTable.model_fields, language.model_fields, launch_keys(language)
+    tables = Spec.model_fields, SearchTable.model_fields, language.model_fields
+    homes = _RUN, *tables, launch_keys(language)
     known = {name for home in homes for name in home}
     for name in keys.keys() - known:
+        if name in _KERNEL_TUNERS:
+            raise StudyError(f"unknown argument `{name}`; here it is `{_KERNEL_TUNERS[name]}`")
         if name in only_for_cuda():
             raise StudyError(
                 f"`{name}` is for CUDA, but the source is OpenCL, whose sizes are `global_size` "
@@ -46,6 +65,17 @@ def sort_keywords(keys: Mapping[str, Any], language: Language, own: Collection[s
     if isinstance(run.get("priors"), str | Path):
         run["priors"] = [run["priors"]]
     return Keywords(run, plain(study) | ({"search": search} if search else {}), target, launch)
+
+
+def formulas(given: Any, key: str) -> Any:
+    """They are worked out again whenever the database is read, where no function is at hand."""
+    for name, formula in table_of(given, key).items():
+        if callable(formula):
+            raise StudyError(
+                'give an expression as text, such as "2 * n / time_s", and not a function',
+                f"{key}.{name}",
+            )
+    return given
 
 
 def named(rules: object, prefix: str) -> dict[str, Any]:

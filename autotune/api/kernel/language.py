@@ -12,7 +12,6 @@ from autotune.targets.opencl.table import OpenCLTable
 
 Language = type[KernelTable]
 LANGUAGES: dict[str, Language] = {"opencl": OpenCLTable, "cuda": CudaTable}
-SUFFIXES = {"opencl": ".cl", "cuda": ".cu"}
 _MARKS = {
     "opencl": r"\b(__kernel|kernel\s+void|get_(global|local|group)_id)\b",
     "cuda": r"\b(__global__|threadIdx|blockIdx)\b",
@@ -53,7 +52,7 @@ def only_kernel(language: Language, texts: Sequence[str]) -> str:
     if not names:
         raise StudyError(
             "no kernel was found; give the code as a string or a file as a pathlib.Path, and "
-            "kernel= if a macro declares it",
+            "kernel= if a macro declares it, or if a function cannot make the source beforehand",
             "source",
         )
     return names[0]

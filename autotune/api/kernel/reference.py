@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from autotune.api.kernel.arguments import Call
-from autotune.api.kernel.arrays import Array, on_host
+from autotune.api.kernel.arrays import Array, as_rows, copy_of, on_host
 from autotune.errors import StudyError, suggestion
 
 Results = Mapping[str, Any]
@@ -69,14 +69,18 @@ def _results(call: Call, reference: Callable[..., Results]) -> object:
     for name in set(wanted) - offered.keys():
         raise StudyError(f"unknown name `{name}`; {suggestion(name, offered)}", "reference")
     # Copies, so that a reference that works in place spoils nothing.
-    copies = {name: array.copy() for name, array in call.arrays.items() if name in wanted}
+    copies = {
+        name: copy_of(call.originals[name], array)
+        for name, array in call.arrays.items()
+        if name in wanted
+    }
     return reference(**{name: offered[name] for name in wanted} | copies)
 
 
 def _fitted(call: Call, name: str, array: Array) -> Array:
     own = call.arrays[name]
-    if own.dtype.names:  # The results may be rows of the members, which the worker sees to.
-        return array
+    if own.dtype.names:  # The results may also be rows of the members.
+        own, array = as_rows(own), as_rows(array)
     shapes = array.squeeze().shape, own.squeeze().shape
     if array.size != own.size or (min(map(len, shapes)) > 1 and shapes[0] != shapes[1]):
         raise StudyError(

@@ -1,4 +1,4 @@
-"""A call's `source`: text, bytes, a path, a list of those, or a function that returns the text."""
+"""A call's `source`: text, bytes, a path, a function that returns the text, or a list of those."""
 
 from collections.abc import Callable, Mapping, Sequence
 from os import PathLike
@@ -8,54 +8,80 @@ from typing import Any
 from autotune.api.kernel.arguments import Call, table_of
 from autotune.api.kernel.files import Files
 from autotune.errors import StudyError, located
-from autotune.model import Value
 from autotune.study.conditions import read_parameter
+from autotune.targets.device.sources import read_sources
 from autotune.targets.functions import named_arguments
 
-Piece = str | bytes | PathLike[str]
-Source = Piece | Sequence[Piece] | Callable[..., str]
+Piece = str | bytes | PathLike[str] | Callable[..., str | bytes]
+Source = Piece | Sequence[Piece]
 
 
-def texts_of(source: Source, example: Callable[[], Mapping[str, Value]]) -> list[str]:
-    """The code in which to look for the language and the kernels. It is not what is compiled."""
-    if not callable(source):
-        return [_bytes_of(piece).decode("latin-1") for piece in _pieces(source)]
-    values = example()
-    with located(key="source"):
-        arguments = named_arguments(source, values)
-    try:
-        return [str(source(**arguments))]
-    except Exception:  # The constraints may exclude these values. If not, a worker reports it.
-        return []
+class Sources:
+    """The pieces that are each a program, and those that are joined into one."""
 
+    def __init__(self, source: object, join: object) -> None:
+        self._alone = [] if join is True else _pieces(source)
+        self._joined = _pieces(source if join is True else join) if join else []
+        self._all = [*self._alone, *self._joined]
 
-def example_values(call: Call, parameters: object, baseline: object) -> dict[str, Value]:
-    """The problem with one configuration: the baseline, or each parameter's first value."""
-    firsts = {}
-    for name, values in table_of(parameters, "parameters").items():
-        with located(key=f"parameters.{name}"):
-            firsts[name] = read_parameter(values)[0]
-    return {**call.problem, **firsts, **table_of(baseline, "baseline")}
+    @property
+    def is_generated(self) -> bool:
+        return any(map(callable, self._all))
 
+    def texts(self, call: Call, parameters: object, baseline: object) -> list[str]:
+        """The code in which to look for the language and the kernels. It is not compiled."""
+        offered = _example(call, parameters, baseline) if self.is_generated else {}
+        contents = (_sample(one, offered) if callable(one) else _bytes_of(one) for one in self._all)
+        return [content.decode("latin-1") for content in contents]
 
-def source_keys(source: Source, suffix: str, files: Files, *, join: bool) -> dict[str, Any]:
-    """The keys of the target's table that name the source."""
-    if not isinstance(join, bool):
-        raise StudyError("give the files as a list in `source`, and say join=True", "join")
-    if callable(source):
-        return {"source": files.function(source, "source")}
-    pieces, names = _pieces(source), []
-    for number, piece in enumerate(pieces, 1):
-        if isinstance(piece, PathLike):
-            names.append(str(Path(piece).absolute()))
-        else:
-            names.append(f"source-{number}{suffix}" if len(pieces) > 1 else f"kernel{suffix}")
-            files.contents[names[-1]] = _bytes_of(piece)
-    return {"source": names[0]} if len(names) == 1 else {"join" if join else "source": names}
+    def with_headers(self) -> list[str]:
+        """The files with what they include, where a macro may stand for a word of the language."""
+        paths = [Path(piece).absolute() for piece in self._all if isinstance(piece, PathLike)]
+        with located(key="source"):
+            return [read_sources([p.name], (), p.parent)[p.name] for p in paths]
+
+    def keys(self, suffix: str, files: Files) -> dict[str, Any]:
+        """The keys of the target's table that name the source."""
+        names = []
+        for number, piece in enumerate(self._all, 1):
+            stem = f"source-{number}" if len(self._all) > 1 else "source"
+            if callable(piece):
+                names.append(files.function(piece, stem))
+            elif isinstance(piece, PathLike):
+                names.append(str(Path(piece).absolute()))
+            else:
+                names.append(f"{stem if len(self._all) > 1 else 'kernel'}{suffix}")
+                files.contents[names[-1]] = _bytes_of(piece)
+        if len(names) == 1:
+            return {"source": names[0]}
+        keys = {"source": names[: len(self._alone)], "join": names[len(self._alone) :]}
+        return {key: own for key, own in keys.items() if own}
 
 
 def _pieces(source: object) -> list[Any]:
     return list(source) if isinstance(source, list | tuple) and source else [source]
+
+
+def _example(call: Call, parameters: object, baseline: object) -> dict[str, Any]:
+    """What a function is offered for the baseline, or else for each parameter's first value."""
+    config = {}
+    for name, values in table_of(parameters, "parameters").items():
+        with located(key=f"parameters.{name}"):
+            config[name] = read_parameter(values)[0]
+    config |= table_of(baseline, "baseline")
+    return {**call.problem, **config, "config": config, "device": None}
+
+
+def _sample(function: Callable[..., object], offered: Mapping[str, Any]) -> bytes:
+    with located(key="source"):
+        arguments = named_arguments(function, offered)
+    try:
+        returned = function(**arguments)
+    except Exception:  # It may need the device, or other values. If not, a worker reports it.
+        return b""
+    if not isinstance(returned, str | bytes):
+        raise StudyError(f"the function should return text, not {returned!r:.60}", "source")
+    return _bytes_of(returned)
 
 
 def _bytes_of(piece: object) -> bytes:
@@ -65,7 +91,7 @@ def _bytes_of(piece: object) -> bytes:
         return piece
     if not isinstance(piece, PathLike):
         raise StudyError(
-            f"give text, bytes, a pathlib.Path, a list of those or a function, not {piece!r:.60}",
+            f"give text, bytes, a pathlib.Path, a function or a list of those, not {piece!r:.60}",
             "source",
         )
     try:

@@ -1,24 +1,18 @@
 """Tunes an OpenCL or CUDA kernel on arrays that the caller holds."""
 
-import re
 import shutil
 import tempfile
 import weakref
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from autotune.api.kernel.reference import Results
 from autotune.api.kernel.sources import Source
-from autotune.api.kernel.writing import write_study
+from autotune.api.kernel.writing import written_out
 from autotune.api.options import Options
 from autotune.api.running import run_each
-from autotune.errors import AutotuneError, StudyError
 from autotune.model import Value
-from autotune.report.call_wording import for_call
-from autotune.store.faults import KERNEL_LABEL
-from autotune.study.load import Study
 
 if TYPE_CHECKING:
     import numpy as np
@@ -44,7 +38,7 @@ def tune_kernel(
     language: Literal["opencl", "cuda"] | None = None,
     launches: Sequence[Mapping[str, Any]] | Callable[..., object] | None = None,
     buffers: Mapping[str, Mapping[str, Any]] | None = None,
-    join: bool = False,
+    join: bool | Source = False,
     defines: Mapping[str, Value] | None = None,
     options: Sequence[str | Mapping[str, str]] = (),
     # What is right
@@ -81,58 +75,19 @@ def tune_kernel(
     Any other key of a study file, such as `objective`, `cache`, or CUDA's `grid` and `block`, and
     any other keyword of `run`, such as `confirm`, is a keyword under its own name.
     """
-    given = dict(locals())
-    data: dict[str, Any] = {}
-    with _in_own_words(given, data), tempfile.TemporaryDirectory(prefix="autotune-") as work:
+    with written_out(dict(locals())) as written:
         until, scheduler = keys.get("until"), keys.get("scheduler")
         chosen = Options(trials, time, until, seed, device, jobs, scheduler=scheduler)
-        written = write_study(given, Path(work), data)
         priors, confirm = written.run.get("priors", ()), written.run.get("confirm", True)
 
         def run(database: Path) -> "Result":
-            parts = Path(work), database, written.data, written.spec, written.rules
-            study = Study(KERNEL_LABEL, *parts, names_db=db is not None)
+            study = written.study(database, names_db=db is not None)
             *_, findings = run_each(study, chosen, strategy, priors, confirm, progress)
             from autotune.api.result import Result
 
             return Result(findings)
 
         return _in_own_database(run) if db is None else run(Path(db))
-
-
-@contextmanager
-def _in_own_words(given: Mapping[str, Any], study: Mapping[str, Any]) -> Iterator[None]:
-    """Rewords an error about the study, which the caller has never seen."""
-    listed = given["launches"] is not None or "plan" in given["keys"]
-    try:
-        yield
-    except StudyError as error:
-        error.file = KERNEL_LABEL
-        error.key = _argument_behind(for_call(error.key, study, listed=listed), given)
-        error.message = for_call(error.message, study, listed=listed)
-        error.args = error.message, error.key
-        raise
-    except AutotuneError as error:
-        error.args = (for_call(str(error), study, listed=listed),)
-        raise
-
-
-def _argument_behind(key: str, given: Mapping[str, Any]) -> str:
-    """The study's buffers and problem values are each made from several of the arguments."""
-    table, name, inner, *_ = *re.split(r"(?<!\.)\.(?!\.)", key), "", ""
-    holders = {**given, "problem": given["keys"].get("problem")}
-
-    def holds(argument: str) -> bool:
-        return isinstance(holders[argument], Mapping) and name in holders[argument]
-
-    if table == "buffers" and inner == "role" and holds("roles"):
-        return f"roles.{name}"
-    if table == "buffers" and holds("buffers"):
-        return key
-    if table in ("buffers", "problem"):
-        argument = next(filter(holds, ("problem", "defines")), "args")
-        return f"{argument}.{name}" if name else argument
-    return key
 
 
 def _in_own_database(run: Callable[[Path], "Result"]) -> "Result":

@@ -1,9 +1,10 @@
 """Writes a call of `tune_kernel` out as a study, so that it gets every check that a study gets."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+import tempfile
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,14 +12,17 @@ from autotune.api.kernel.arguments import Call, table_of
 from autotune.api.kernel.arrays import plain
 from autotune.api.kernel.buffers import buffer_tables, roles_of
 from autotune.api.kernel.constants import with_constants
+from autotune.api.kernel.errors import in_own_words
 from autotune.api.kernel.files import EXPECTED, Files, fill_of, write_arrays
-from autotune.api.kernel.keywords import Keywords, named, sort_keywords
-from autotune.api.kernel.language import SUFFIXES, Language, kernels_in, language_of, only_kernel
+from autotune.api.kernel.keywords import Keywords, formulas, named, sort_keywords
+from autotune.api.kernel.language import Language, kernels_in, language_of, only_kernel
 from autotune.api.kernel.launches import Launcher, Plan
 from autotune.api.kernel.reference import expected_of
-from autotune.api.kernel.sources import example_values, source_keys, texts_of
+from autotune.api.kernel.sources import Sources
 from autotune.errors import StudyError
 from autotune.model import Value
+from autotune.store.faults import KERNEL_LABEL
+from autotune.study.load import Study
 from autotune.study.schema import Spec
 from autotune.targets.registry import read_spec
 from autotune.targets.saving import saving_in
@@ -28,26 +32,40 @@ _IMAGE = r"\bimage[123]d\w*_t\b"
 
 @dataclass(frozen=True)
 class Written:
+    folder: Path
     data: Mapping[str, Any]
     spec: Spec
     rules: Mapping[str, Callable[..., object]]
     run: Mapping[str, Any]
     """The keywords that are about the run, and not about the study."""
 
+    def study(self, db: Path, *, names_db: bool) -> Study:
+        parts = self.folder, db, self.data, self.spec, self.rules
+        return Study(KERNEL_LABEL, *parts, names_db=names_db)
 
-def write_study(given: Mapping[str, Any], folder: Path, data: dict[str, Any]) -> Written:
-    """`given` holds the call's arguments by name. `data` gets the tables, even if one is wrong."""
+
+@contextmanager
+def written_out(given: Mapping[str, Any]) -> Iterator[Written]:
+    """`given` holds the call's arguments by name. Errors in the block are put in its words."""
+    data: dict[str, Any] = {}
+    with in_own_words(given, data), tempfile.TemporaryDirectory(prefix="autotune-") as work:
+        yield _write(given, Path(work), data)
+
+
+def _write(given: Mapping[str, Any], folder: Path, data: dict[str, Any]) -> Written:
+    """`data` gets the tables, even if one of them is wrong."""
     timed = Call.read(given["args"], given["defines"], given["keys"].get("problem"))
-    timed, constants = with_constants(timed, given["keys"].get("constants"), given["args"])
+    timed, constants = with_constants(timed, given["keys"].get("constants"))
     parameters, baseline = plain(given["parameters"]), plain(given["baseline"])
-    texts = texts_of(given["source"], partial(example_values, timed, parameters, baseline))
-    language, files = language_of(given["language"], texts, _keywords(given)), Files()
+    sources = Sources(given["source"], given["join"])
+    texts = sources.texts(timed, parameters, baseline)
+    whole = [*texts, *sources.with_headers()]
+    language, files = language_of(given["language"], whole, _keywords(given)), Files()
     keys = sort_keywords(given["keys"], language, given.keys() - {"keys"})
-    target = source_keys(given["source"], SUFFIXES[language.key], files, join=given["join"])
+    target = sources.keys(language.suffix, files)
     target |= _launches(given, keys, timed, language, texts, files)
-    timed = replace(
-        timed, is_flat=language.key == "opencl" and _is_flat(given, timed, target, texts)
-    )
+    may_be_flat = language.key == "opencl" and not sources.is_generated
+    timed = replace(timed, is_flat=may_be_flat and _is_flat(given, timed, target, whole))
     calls = [timed, *(timed.varied(n, check) for n, check in enumerate(given["checks"], 1))]
 
     reference, buffers = given["reference"], table_of(given["buffers"], "buffers")
@@ -76,10 +94,10 @@ def write_study(given: Mapping[str, Any], folder: Path, data: dict[str, Any]) ->
         "problem": timed.problem,
         "checks": [_differences(call.problem, timed.problem) for call in calls[1:]],
         language.key: target,
-        **_set(baseline=baseline, metrics=given["metrics"]),
+        **_set(baseline=baseline, metrics=formulas(given["metrics"], "metrics")),
     }
     if "limits" in data:
-        data["limits"] = named(data["limits"], "limit")
+        data["limits"] = formulas(named(data["limits"], "limit"), "limits")
     spec = read_spec(data)
     filled = [name for name, b in target["buffers"].items() if b.get("fill") == fill_of(name)]
     with saving_in(folder):
@@ -87,7 +105,7 @@ def write_study(given: Mapping[str, Any], folder: Path, data: dict[str, Any]) ->
         for call, results in zip(calls, expected, strict=True):
             write_arrays(folder, call, filled, results)
     functions = {name: rule for name, rule in rules.items() if callable(rule)}
-    return Written(data, spec, functions, keys.run)
+    return Written(folder, data, spec, functions, keys.run)
 
 
 def _keywords(given: Mapping[str, Any]) -> set[str]:
@@ -133,7 +151,7 @@ def _is_flat(
 
     The first release wrote every study so, and its databases resume only with the same tables.
     """
-    if callable(given["source"]) or "plan" in target:
+    if "plan" in target:
         return False
     if given["compare"] or given["buffers"] or given["launches"]:
         return False

@@ -6,6 +6,7 @@ not pickle to the same bytes twice, so the file starts with a digest that stands
 
 import functools
 import inspect
+import marshal
 import pickle
 import site
 import sys
@@ -14,6 +15,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from io import BytesIO
 from pathlib import Path
+from types import CodeType
 from typing import Any
 
 import cloudpickle
@@ -54,7 +56,16 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         # A function under `functools.cache` is pickled by its name, which a worker does not know.
         if isinstance(value, CACHED):
             return _cached, (value.__wrapped__, value.cache_parameters())
+        if isinstance(value, CodeType):  # cloudpickle drops the file's name, which errors need.
+            return marshal.loads, (marshal.dumps(_without_file(value)),)
         return super().reducer_override(value)
+
+
+def _without_file(code: CodeType) -> CodeType:
+    """A warning reads its line from the file, which would then be tracked, unless it is in <>."""
+    constants = (_without_file(one) if isinstance(one, CodeType) else one for one in code.co_consts)
+    name = f"<{Path(code.co_filename).name.strip('<>')}>"
+    return code.replace(co_filename=name, co_consts=tuple(constants))
 
 
 def _cached(function: Callable[..., Any], settings: dict[str, Any]) -> Callable[..., Any]:

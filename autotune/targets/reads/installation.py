@@ -10,12 +10,12 @@ from pathlib import Path
 from .paths import prefixes
 
 OWN_PACKAGE = Path(__file__).absolute().parents[2]
-_PACKAGES = ("numpy", "scipy", "pyopencl")
+_PACKAGES = ("numpy", "scipy", "pyopencl", "cloudpickle")
 _THIRD_PARTY = (f"site-packages{os.sep}", f"dist-packages{os.sep}")
 
 
 def is_installation(path: str) -> bool:
-    """Whether the file is part of the standard library, numpy, scipy, pyopencl or the tuner."""
+    """Whether the file is part of the standard library, the tuner or one of `_PACKAGES`."""
     packages, standard = _folders()
     # The folder of third-party packages usually lies inside that of the standard library.
     return path.startswith(packages) or any(
