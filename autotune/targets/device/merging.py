@@ -14,9 +14,10 @@ from autotune.targets.device.preprocessor.lines import INCLUDES, split_lines
 from autotune.targets.device.text import code, declares_through_macros, file_scope_names, words
 
 _UNSAFE_WORD = re.compile(
-    r"__(COUNTER|func|FUNCTION|PRETTY_FUNCTION)__|__pragma|_*(asm|overloadable)_*|\w+_at\d+"
+    r"__(COUNTER|func|FUNCTION|PRETTY_FUNCTION)__|__pragma|_*overloadable_*|\w+_at\d+"
 )
-"""These count across copies, tell a new name, name a symbol themselves, or end as a copy's do."""
+"""These count across copies, tell a new name, overload a built-in function, or end as a copy's do."""
+_SYMBOL_NAME = re.compile(r'asm_*\s*\(\s*"[\w.$]+"\s*\)')
 _HARMLESS_PRAGMA = re.compile(
     r"(unroll|nounroll|ivdep|clang\s+loop|promote_to_registers|message)\b"
     r"|OPENCL\s+EXTENSION\s+\w+\s*:\s*enable"
@@ -76,7 +77,7 @@ def _is_mergeable(text: str, standard: str) -> bool:
 def _obstacles(text: str, standard: str) -> Iterator[bool]:
     lines, declared = split_lines(text), file_scope_names(text)
     yield not declared or any(line.directive in INCLUDES for line in lines)
-    yield any(map(_UNSAFE_WORD.fullmatch, words(text)))
+    yield any(map(_UNSAFE_WORD.fullmatch, words(text))) or bool(_SYMBOL_NAME.search(text))
     # The operator `#` would make a string of a new name.
     yield any(line.directive == "define" and "#" in line.words for line in lines)
     pragmas = [line.text for line in lines if line.directive == "pragma"]

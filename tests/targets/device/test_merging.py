@@ -104,6 +104,7 @@ def test_a_source_that_could_leave_state_or_see_its_new_names_is_refused(before,
         ("// #pragma pack(1) and __COUNTER__", '_Pragma("unroll") for (;;);', []),
         ("enum { WG = 4 };\n__attribute__((reqd_work_group_size(WG, 1, 1)))", "", []),
         ("__global int count;", "static __global int own;", ["-cl-std=CL2.0"]),
+        ("#pragma promote_to_registers", 'asm volatile("mov.b32 %0, 0;" : "=f"(*y));', []),
         ("#define STEP(a) a++;", "STEP(y)", ["-cl-std=CL2.0"]),
     ],
 )

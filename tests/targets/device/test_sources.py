@@ -47,7 +47,7 @@ def fingerprint(project, study, device):
 
 
 def test_a_function_gives_each_configuration_its_source(generating, worker_for):
-    body = "return KERNEL.replace('TWO', str(N * size // 16) * (device.type == 'cpu'))"
+    body = "return KERNEL.replace('TWO', str(N * size // 16) * bool(device.name))"
     worker = worker_for(generating("N, size, device", body))
     assert [worker.measure(config).status for config in (RIGHT, WRONG)] == ["ok", "wrong"]
 
@@ -89,12 +89,12 @@ def test_a_mistake_in_the_function_stops_the_run(
         worker_for(generating(arguments, body)).measure(RIGHT)
 
 
-def test_the_function_is_in_the_fingerprint_without_being_run(project, generating, cpu):
+def test_the_function_is_in_the_fingerprint_without_being_run(project, generating, device):
     study = generating("", "import part\nraise SystemExit")
     project.write("part.py", "")
-    before = fingerprint(project, study, cpu)
+    before = fingerprint(project, study, device)
     project.write("part.py", "TWO = 3")
-    assert fingerprint(project, study, cpu) != before
+    assert fingerprint(project, study, device) != before
 
 
 def test_a_header_of_generated_source_is_found_and_reported(project, generating, worker_for):
@@ -104,15 +104,15 @@ def test_a_header_of_generated_source_is_found_and_reported(project, generating,
     assert "two.h" in {Path(path).name for path in outcome.read}
 
 
-def test_joined_files_and_functions_make_one_program(project, study, worker_for, cpu):
+def test_joined_files_and_functions_make_one_program(project, study, worker_for, device):
     project.write("lib/one.cl", "float one(void) { return 1; } // no line break \\")
     project.write("gen.py", "def two(N):\n    return f'#define TWO ({N} * one())'")
     study = study('join = ["lib/one.cl", "gen.py:two", "k.cl"]')
     worker = worker_for(study)
     assert [worker.measure(config).status for config in (RIGHT, WRONG)] == ["ok", "wrong"]
-    before = fingerprint(project, study, cpu)
+    before = fingerprint(project, study, device)
     project.edit("lib/one.cl", "1", "2")
-    assert fingerprint(project, study, cpu) != before
+    assert fingerprint(project, study, device) != before
 
 
 @pytest.mark.parametrize(
@@ -143,10 +143,10 @@ def test_an_error_names_the_users_file_and_line(project, study, worker_for, seco
         ('source = "wide.cl"', "wide.cl is UTF-16"),
     ],
 )
-def test_a_source_that_cannot_be_read_is_named(project, study, cpu, keys, message):
+def test_a_source_that_cannot_be_read_is_named(project, study, device, keys, message):
     (project.path / "wide.cl").write_text(KERNEL, encoding="utf-16")
     with pytest.raises(StudyError, match=message):
-        fingerprint(project, study(keys), cpu)
+        fingerprint(project, study(keys), device)
 
 
 def test_any_bytes_reach_the_compiler_as_they_are(project, study, worker_for):
@@ -158,11 +158,11 @@ def test_any_bytes_reach_the_compiler_as_they_are(project, study, worker_for):
     assert worker_for(study('join = ["first.cl", "k.cl"]')).measure(RIGHT).status == "ok"
 
 
-def test_a_byte_order_mark_and_line_ends_leave_the_fingerprint_as_it_is(project, study, cpu):
+def test_a_byte_order_mark_and_line_ends_leave_the_fingerprint_as_it_is(project, study, device):
     found = set()
     for start, end in ((b"", b"\n"), (codecs.BOM_UTF8, b"\r\n"), (b"", b"\r")):
         (project.path / "k.cl").write_bytes(start + "// µ".encode() + end + KERNEL.encode())
-        found.add(fingerprint(project, study('source = "k.cl"'), cpu))
+        found.add(fingerprint(project, study('source = "k.cl"'), device))
     assert len(found) == 1
 
 
