@@ -33,6 +33,7 @@ _SLIPS = {
     r"&&|\|\|": "write `and`, `or` and `not`",
     r"(?<![<>=!])=(?![<>=])": "a test for equality is `==`",
     r"\b\d+ ?([kKMGT]i?B?|[mun]?s)\b": "a number takes no unit: give bytes or seconds, as in 200e6",
+    r"\b\d+\.\d*[fF]\b": "write a number without C's suffix `f`",
 }
 RESERVED = frozenset({*FUNCTIONS, *BOOLEANS, "device"})
 

@@ -140,7 +140,13 @@ def _parsed(text: str) -> Argument:
             if call and (is_number or is_complex):
                 return Argument(text, SCALARS[name], Expression(call[2].rstrip().rstrip(",")))
             return Argument(text, "compound", form=form)
-        case ast.List() | ast.Tuple() | ast.Set() | ast.BinOp(ast.List()):
+        case (
+            ast.List()
+            | ast.Tuple()
+            | ast.Set()
+            | ast.BinOp(ast.List())
+            | ast.BinOp(right=ast.List())
+        ):
             return Argument(text, "compound", form=parse_form(node))
     return Argument(text, "number", Expression(text))
 

@@ -114,7 +114,11 @@ def parse_form(node: ast.expr, dtype: str | None = None) -> Form:
     match node:
         case ast.List(items) | ast.Tuple(items) | ast.Set(items) if items:
             return Group("array", tuple(parse_form(item, dtype) for item in items))
-        case ast.BinOp(ast.List([_, *_]) as items, ast.Mult(), count):
+        case ast.List([]):
+            raise StudyError("an array needs at least one number")
+        case ast.BinOp(ast.List() as items, ast.Mult(), count) | ast.BinOp(
+            count, ast.Mult(), ast.List() as items
+        ):
             return Group("array", (parse_form(items, dtype),), _expression(count))
         case ast.Call(ast.Name("bits"), [bits], []) if dtype:
             return Number(_expression(bits), dtype, is_bits=True)

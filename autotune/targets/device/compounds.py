@@ -24,7 +24,7 @@ from autotune.targets.device.scalars import scalar, scalar_dtype
 from autotune.targets.device.signatures import Declaration, Element, Member
 
 _SIZE_ONLY = Doubt("has members that the compiler would not describe, so only its size is checked")
-_REAL_PAIR = re.compile(r"\b(float|double)2\s*\(((?:[^(),]|\([^()]*\))*)\)")
+_REAL_PAIR = re.compile(r"\b(float|double)2\)?\s*\(((?:[^(),]|\([^()]*\))*)\)")
 
 Places = dict[int, Member]
 """Each number that the kernel declares, under its offset."""
@@ -93,7 +93,7 @@ def real_pair_doubt(argument: Argument) -> Doubt | None:
         return None
     name, value = f"{found[1]}2", found[2].strip()
     return Doubt(
-        f"is given `{found[0]}`, which is a complex number whose second part is 0; write "
+        f"is given `{name}({value})`, which is a complex number whose second part is 0; write "
         f"{name}({value}, 0) or {name}({value}, {value})"
     )
 

@@ -24,7 +24,7 @@ def initialisers(size: int) -> list[list[str]]:
 
 
 def layout_of(minus_one: bytes, counted: bytes, signs: bytes) -> tuple[Member, ...]:
-    """It is empty unless every byte is accounted for. A union shows only its first member."""
+    """A union shows only its first member."""
     members: list[Member] = []
     offset = 0
 
@@ -35,9 +35,7 @@ def layout_of(minus_one: bytes, counted: bytes, signs: bytes) -> tuple[Member, .
 
     while offset < len(counted):
         dtype = next((dtype for dtype in _DTYPES if holds(dtype, len(members))), None)
-        if dtype is None:
-            if minus_one[offset] or counted[offset]:
-                return ()
+        if dtype is None:  # It is padding, which may hold anything.
             offset += 1
             continue
         start, width = offset, 0

@@ -102,6 +102,8 @@ def test_a_struct_that_is_known_only_by_its_size_is_held_to_that():
         ("float5(1)", "unknown type `float5`"),
         ("make_int2(1, 2)", "did you mean `int2`"),
         ("int32(1, 2)", "takes one value"),
+        ("float2(1.0f, 2)", "without C's suffix"),
+        ("2 * []", "at least one number"),
         ("struct()", "needs members"),
         ("struct(n=1)", "without names"),
         ("struct(int32(1), align=3)", "power of two"),
