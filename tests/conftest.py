@@ -18,6 +18,9 @@ from autotune.targets.cuda.driver import CUDA
 settings.register_profile("quick", max_examples=150, derandomize=True, deadline=None, database=None)
 settings.load_profile("quick")
 
+# Workers run without pyopencl's cache. It reads this once, when any test module imports it.
+os.environ["PYOPENCL_NO_CACHE"] = "1"
+
 SYSTEM_POCL = Path("/etc/OpenCL/vendors/pocl.icd")
 NVIDIA_OPENCL = "libnvidia-opencl.so.1"
 """A container often has this library without the .icd file that names it."""

@@ -1,7 +1,6 @@
 """The device under test, and a backend in the test's own process, which saves starting workers."""
 
 import io
-import os
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
@@ -23,7 +22,6 @@ from tests.targets.device.languages import LANGUAGE, SELECTOR
 @pytest.fixture(scope="session")
 def device():
     """What `TEST_DEVICE` names. If it is missing the tests fail, so that CI cannot skip them."""
-    os.environ["PYOPENCL_NO_CACHE"] = "1"
     return choose(resolve_name(registry.TARGETS[LANGUAGE.table]).driver.list_devices(), SELECTOR)
 
 

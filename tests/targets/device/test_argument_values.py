@@ -98,7 +98,9 @@ def launch(project, worker_for):
         ("pointers", ["offset(x, 2048)", "offset(x, 1024)"], [2048, 1024]),
     ],
 )
-def test_the_kernel_sees_what_the_study_wrote(launch, kernel, args, seen):
+def test_the_kernel_sees_what_the_study_wrote(launch, device, kernel, args, seen):
+    if kernel == "odd" and "rusticl" in device.platform:
+        pytest.skip("rusticl misreads a packed struct")
     outcome = launch(kernel, args, seen).measure({"SKIP": 0}, proven=False)
     assert (outcome.status, outcome.reason or "") == ("ok", "")
 
