@@ -4,6 +4,7 @@ To the compiler each is a 64-bit integer, so only the functions that it is given
 """
 
 import re
+from collections.abc import Iterable
 
 from autotune.targets.cuda.language import function_of
 from autotune.targets.device.arguments import Doubt, MisfitError
@@ -13,8 +14,10 @@ from autotune.targets.device.image_words import FUNCTIONS, ImageOptions, Sampler
 from autotune.targets.device.images import USUAL_ORDERS, Image, ImageLayout, layout_of
 from autotune.targets.device.plans import Launch
 from autotune.targets.device.signatures import Declaration
+from autotune.targets.device.text import words
 
 _FUNCTION = re.compile(rf"({'|'.join(FUNCTIONS)})(?:read|write|Lod|Grad|gather)?(?:<(.*)>)?")
+_HANDLE = ("uint64", 1)
 _PIXEL = re.compile(r"(?:u|unsigned |signed )?(float|char|short|int)([124]?)")
 
 
@@ -22,13 +25,10 @@ def texture_of(
     launch: Launch, declared: Declaration, options: ImageOptions, buffer: GuardedBuffer
 ) -> tuple[Image, Doubt | None]:
     """A surface is an image that is writable. Raises `MisfitError`."""
-    element = declared.element
-    if declared.kind != "image" and not (element and element.dtype == "uint64"):
+    if not _is_handle(declared):
         raise MisfitError("it is neither a texture object nor a surface object")
-    source, kernel = launch.compilation.source, function_of(launch.kernel)
-    called = sorted(functions_given(source, kernel, declared.name, _FUNCTION))
-    calls = [call for name in called if (call := _FUNCTION.fullmatch(name))]
-    function = _function(declared, options, sorted({call[1] for call in calls}))
+    calls = _calls(launch, declared)
+    function = _function(declared, options, _families(calls or _all_calls(launch, declared)))
     layout = layout_of(FUNCTIONS[function], options, buffer.shape, buffer.dtype)
     _require_meaning(function, options, layout)
     is_surface = function.startswith("surf")
@@ -37,13 +37,47 @@ def texture_of(
     return Image(buffer, layout, is_writable=is_surface), doubt
 
 
+def is_used_as_texture(launch: Launch, declared: Declaration) -> bool:
+    """A typedef hides the type's name, and `#if` among the parameters hides their names too."""
+    is_named = declared.name in words(launch.compilation.source)
+    return _is_handle(declared) and bool((_calls if is_named else _all_calls)(launch, declared))
+
+
+def _is_handle(declared: Declaration) -> bool:
+    element = declared.element if declared.kind == "scalar" else None
+    return declared.kind == "image" or bool(element and (element.dtype, element.width) == _HANDLE)
+
+
+def _calls(launch: Launch, declared: Declaration) -> list[re.Match[str]]:
+    source, kernel = launch.compilation.source, function_of(launch.kernel)
+    return _matches(functions_given(source, kernel, declared.name, _FUNCTION))
+
+
+def _all_calls(launch: Launch, declared: Declaration) -> list[re.Match[str]]:
+    """Where the parameter cannot be followed, those of the whole source that could take it."""
+    start = ("surf" if _is_surface(declared) else "tex") if declared.kind == "image" else ""
+    return _matches(word for word in words(launch.compilation.source) if word.startswith(start))
+
+
+def _matches(names: Iterable[str]) -> list[re.Match[str]]:
+    return [call for name in sorted(names) if (call := _FUNCTION.fullmatch(name))]
+
+
+def _families(calls: list[re.Match[str]]) -> list[str]:
+    return sorted({call[1] for call in calls})
+
+
+def _is_surface(declared: Declaration) -> bool:
+    return "surf" in declared.type_name.lower()
+
+
 def _function(declared: Declaration, options: ImageOptions, called: list[str]) -> str:
-    is_surface = "surf" in declared.type_name.lower()
+    is_surface = _is_surface(declared)
     if function := options.function or (called[0] if len(called) == 1 else None):
         if declared.kind == "image" and function.startswith("surf") != is_surface:
             raise MisfitError(f"{function} is for a {'texture' if is_surface else 'surface'}")
         return function
-    seen = f"gives it to {' and '.join(called)}" if called else "does not show how it is read"
+    seen = f"calls {' and '.join(called)}" if called else "does not show how it is read"
     example = called[0] if called else "surf2D" if is_surface else "tex2D"
     raise MisfitError(
         f"the source {seen}, so name the function, as in image({options.buffer}, {example})"

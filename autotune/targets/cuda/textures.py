@@ -12,7 +12,8 @@ from autotune.model import Device
 from autotune.targets.cuda.buffers import CudaBuffer
 from autotune.targets.cuda.calls import CudaError, checked
 from autotune.targets.cuda.stream import Stream
-from autotune.targets.cuda.texture_uses import texture_of
+from autotune.targets.cuda.texture_uses import is_used_as_texture, texture_of
+from autotune.targets.device.argument_forms import Argument
 from autotune.targets.device.arguments import Doubt, MisfitError
 from autotune.targets.device.buffers import GuardedBuffer
 from autotune.targets.device.image_arguments import Handle, ImageArguments
@@ -65,7 +66,9 @@ class Textures(ImageArguments[TextureMemory]):
         self._launch = launch
         self._device = device
 
-    def is_declared(self, declared: Declaration) -> bool:
+    def _is_declared(self, declared: Declaration, argument: Argument) -> bool:
+        if declared.kind == "scalar" and argument.kind == "buffer":
+            return is_used_as_texture(self._launch, declared)
         return declared.kind == "image"
 
     def _image(

@@ -74,7 +74,7 @@ class Binder:
         self, kernel: Kernel, argument: Argument, value: ArgumentValue, declared: Declaration | None
     ) -> tuple[Passed, Doubt | None]:
         """What the driver is given for one argument."""
-        if kernel.images.takes(declared, value):
+        if kernel.images.takes(declared, argument):
             with _depending_on(argument):
                 return kernel.images.add(declared, argument, value, self.buffers)
         if declared:

@@ -46,8 +46,8 @@ class ImageArguments(ABC, Generic[MemoryT]):
         """A kernel does not keep its arguments alive."""
 
     @abstractmethod
-    def is_declared(self, declared: Declaration) -> bool:
-        """Whether the parameter is an image or a sampler."""
+    def _is_declared(self, declared: Declaration, argument: Argument) -> bool:
+        """Whether the parameter is an image or a sampler, where the entry does not say so."""
 
     @abstractmethod
     def _image(
@@ -57,11 +57,11 @@ class ImageArguments(ABC, Generic[MemoryT]):
     @abstractmethod
     def _sampler(self, declared: Declaration | None, sampler: Sampler) -> Handle: ...
 
-    def takes(self, declared: Declaration | None, value: ArgumentValue) -> bool:
+    def takes(self, declared: Declaration | None, argument: Argument) -> bool:
         """Where the kernel declares a pointer, `image(x)` is just the buffer."""
-        if isinstance(value, Sampler) or (declared and self.is_declared(declared)):
+        if argument.kind == "sampler" or (declared and self._is_declared(declared, argument)):
             return True
-        return isinstance(value, ImageOptions) and not (declared and declared.kind == "buffer")
+        return argument.kind == "image" and not (declared and declared.kind == "buffer")
 
     def add(
         self,

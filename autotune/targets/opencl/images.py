@@ -10,6 +10,7 @@ import pyopencl as cl
 # `enqueue_copy` knows no one-dimensional images.
 from pyopencl._cl import _enqueue_copy_buffer_to_image, _enqueue_copy_image_to_buffer
 
+from autotune.targets.device.argument_forms import Argument
 from autotune.targets.device.arguments import Doubt, MisfitError
 from autotune.targets.device.buffers import GuardedBuffer
 from autotune.targets.device.image_arguments import Handle, ImageArguments
@@ -84,7 +85,7 @@ class OpenCLImages(ImageArguments[OpenCLImage]):
         self._queue = queue
         self._launch = launch
 
-    def is_declared(self, declared: Declaration) -> bool:
+    def _is_declared(self, declared: Declaration, argument: Argument) -> bool:
         return bool(self._type_of(declared))
 
     def _image(
