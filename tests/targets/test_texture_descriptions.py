@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 
 pytest.importorskip("cuda.bindings")
-pytest.importorskip("elftools")
 
 from autotune.errors import StudyError
 from autotune.targets.cuda import textures

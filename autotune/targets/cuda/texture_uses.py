@@ -39,8 +39,11 @@ def texture_of(
 
 def is_used_as_texture(launch: Launch, declared: Declaration) -> bool:
     """A typedef hides the type's name, and `#if` among the parameters hides their names too."""
-    is_named = declared.name in words(launch.compilation.source)
-    return _is_handle(declared) and bool((_calls if is_named else _all_calls)(launch, declared))
+    if not _is_handle(declared):
+        return False
+    if declared.name in words(launch.compilation.source):
+        return declared.is_alias and bool(_calls(launch, declared))
+    return bool(_all_calls(launch, declared))
 
 
 def _is_handle(declared: Declaration) -> bool:
