@@ -12,8 +12,9 @@ from dataclasses import dataclass
 from functools import partial
 
 from autotune.errors import AutotuneError
-from autotune.model import Config
+from autotune.model import Config, Outcome
 from autotune.targets.backend import Assignment
+from autotune.workers.cache_recovery import needs_second_look
 from autotune.workers.evaluator import Finished, Ready
 from autotune.workers.supervisor import ATTEMPTS, Supervisor
 from autotune.workers.worker import Worker, WorkerLostError
@@ -206,11 +207,16 @@ class BuildPool:
                 del self._building[worker]
                 if job.queued and self._wanted:
                     for config, failure in zip(job.configs, failures, strict=False):
-                        self._ready.append(Finished(config, failure) if failure else Ready(config))
+                        self._ready.append(self._result(config, failure))
                     if loss:
                         self._after_loss(job, loss)
                 self._changed.notify_all()
-        return loss is None
+        return loss is None and not worker.is_outdated
+
+    def _result(self, config: Config, failure: Outcome | None) -> Ready | Finished:
+        if failure is None or needs_second_look(self._assignment, failure):
+            return Ready(config)
+        return Finished(config, failure)
 
     def _after_loss(self, job: _Job, loss: WorkerLostError) -> None:
         config = job.configs[0]
@@ -218,6 +224,6 @@ class BuildPool:
             self._losses[config] = self._losses.get(config, 0) + 1
         to_blame = len(job.configs) == 1 and (loss.status or self._losses[config] >= ATTEMPTS)
         if to_blame and loss.activity == "build":
-            self._ready.append(Finished(config, loss.outcome()))
+            self._ready.append(self._result(config, loss.outcome()))
         else:
             self._singly.extend(job.configs)

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from autotune.model import Outcome, Request
 from autotune.targets.backend import Assignment
+from autotune.workers.cache_recovery import CacheRecovery
 from autotune.workers.supervisor import Supervisor, retry_if_killed
 from autotune.workers.worker import Worker, WorkerLostError
 
@@ -50,15 +51,13 @@ class LocalUnit(Unit):
         self._last: Request | None = None
         """The last request for the timed problem."""
         self._used_merged_build = False
+        self._recovery = CacheRecovery(assignment, self._measure, self.retire)
         device = assignment.device
         self.name = device.name if device.index is None else f"{device.index}: {device.name}"
 
     def measure(self, request: Request) -> Outcome:
         self._last = self._last if request.input else request
-        try:
-            outcome = retry_if_killed(lambda: self._attempt(request))
-        except WorkerLostError as loss:
-            outcome = loss.outcome()
+        outcome = self._recovery.measure(request)
         return replace(outcome, unit=self.name, merged=self._used_merged_build)
 
     def prepare(self) -> None:
@@ -84,8 +83,16 @@ class LocalUnit(Unit):
             self._supervisor.stop(self._worker)
         self._worker = None
 
+    def _measure(self, request: Request) -> Outcome:
+        try:
+            return retry_if_killed(lambda: self._attempt(request))
+        except WorkerLostError as loss:
+            return loss.outcome()
+
     def _attempt(self, request: Request) -> Outcome:
-        worker = self._worker = self._worker or self._supervisor.acquire(self._assignment)
+        while (worker := self._worker) is None or worker.is_outdated:
+            self.retire()
+            self._worker = self._supervisor.acquire(self._assignment)
         try:
             answer: tuple[Outcome, bool] = worker.call("measure", request, left_s=request.left_s)
         except WorkerLostError:

@@ -14,16 +14,17 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from autotune.errors import DeviceError, RunError
-from autotune.model import Device, Outcome, Status
+from autotune.errors import RunError
+from autotune.model import Device, Status
 from autotune.targets.cleanup import clean_up_after, is_pending
-from autotune.targets.host import noexec_advice
+from autotune.targets.driver_caches import private_variables
 from autotune.targets.processes import (
     OWNER_VARIABLE,
     SENT_FROM_OUTSIDE,
     describe_exit,
     kill_tree,
 )
+from autotune.workers.losses import WorkerLostError as WorkerLostError
 
 START_TIMEOUT_S = 120.0
 SLICE_S = 0.25
@@ -31,33 +32,6 @@ LOG_BYTES = 4000
 _NEW_GROUP = 0
 if sys.platform == "win32":  # It has no sessions, and a group keeps Ctrl-C from the programs too.
     _NEW_GROUP = subprocess.CREATE_NEW_PROCESS_GROUP
-
-
-class WorkerLostError(Exception):
-    """The worker is dead: it crashed, was killed, or overran the deadline of its `activity`."""
-
-    def __init__(self, activity: str, what: str, log: str, status: Status | None) -> None:
-        """`status` is None if it was killed from outside."""
-        super().__init__(what)
-        self.activity = activity
-        self.what = what
-        self.log = log
-        self.status = status
-
-    def outcome(self) -> Outcome:
-        """Blames the configuration, unless the worker was not building or running it."""
-        if self.activity not in ("build", "run"):
-            raise self.error()
-        status = self.status or Status.CRASHED
-        if self.activity == "build" and status is Status.CRASHED:
-            status = Status.BUILD_FAILED
-        return Outcome(status, reason=f"the {self.activity} {self.what}", log=self.log or None)
-
-    def error(self) -> RunError:
-        kind = RunError if self.activity == "reference" else DeviceError
-        return kind(
-            f"the {self.activity} {self.what}\n{self.log}\n{noexec_advice(self.log)}".strip()
-        )
 
 
 class Worker:
@@ -78,8 +52,14 @@ class Worker:
         self._log = work / f"worker-{self.name}.log"
         self._replies: queue.SimpleQueue[tuple[str, Any]] = queue.SimpleQueue()
         self._started: Future[subprocess.Popen[bytes]] = Future()
-        environment = {**environment, OWNER_VARIABLE: self.name}
+        self._caches = private_variables(work)
+        environment = {**environment, **self._caches, OWNER_VARIABLE: self.name}
         threading.Thread(target=self._run, args=(work, environment), daemon=True).start()
+
+    @property
+    def is_outdated(self) -> bool:
+        """Whether it still uses a driver's cache that the run has given up."""
+        return self._caches != private_variables(self._log.parent)
 
     def _run(self, work: Path, environment: Mapping[str, str]) -> None:
         # Linux signals a worker when the thread that started it ends, so this thread starts it.

@@ -7,6 +7,8 @@ import sys
 import pytest
 
 from tests.conftest import NVIDIA_OPENCL
+from tests.targets.device import faulty
+from tests.targets.device.languages import OPENCL
 
 pytestmark = pytest.mark.gpu
 
@@ -23,3 +25,16 @@ def test_the_card_keeps_the_kernel_contract(table, pytestconfig):
         check=False,
     )
     assert suite.returncode == 0
+
+
+def test_nvidias_opencl_does_without_the_entries_that_its_cache_has_lost(project, monkeypatch):
+    monkeypatch.setenv("OCL_ICD_VENDORS", NVIDIA_OPENCL)
+    monkeypatch.setenv("CUDA_CACHE_PATH", str(project.path / "cache"))
+    monkeypatch.delenv("CUDA_CACHE_DISABLE", raising=False)
+    faulty.write_study(project, ["slow"], language=OPENCL)
+    project.autotune("check", "study.toml", "--device", "gpu")
+    entries = list(project.path.glob("cache/*/*/*"))
+    assert entries
+    for entry in entries:
+        os.truncate(entry, 0)
+    project.autotune("check", "study.toml", "--device", "gpu")

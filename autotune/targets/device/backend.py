@@ -112,7 +112,9 @@ class KernelBackend(Backend, ABC, Generic[ProgramT]):
                 self._run_baseline(request, problem, "which shows how much rounding is right")
             yield self._runner(problem, request).run
         except self.driver_error as error:
-            reason = f"the device failed: {error}{self._likely_cause(request)}"
+            reason = (
+                f"the device failed: {self._explain_launch(error)}{self._likely_cause(request)}"
+            )
             raise Rejection(Status.CRASHED, reason, taints=True) from None
         except Rejection as rejection:
             if rejection.outcome.status is Status.WRONG:
@@ -181,10 +183,10 @@ class KernelBackend(Backend, ABC, Generic[ProgramT]):
             raise DeviceError(self._explain_setup(error)) from None
 
     def _explain_setup(self, error: Exception) -> str:
-        return (
-            f"cannot set up the buffers on {self._assignment.device.name}: {error}. If other "
-            "programs hold its memory, stop them or pass a lower --jobs; run again to resume"
-        )
+        return f"cannot set up the problem on {self._assignment.device.name}: {error}"
+
+    def _explain_launch(self, error: Exception) -> str:
+        return str(error)
 
     def _problem(self, request: Request) -> AnyProblem:
         """The timed problem stays on the device, beside the check that was last used."""

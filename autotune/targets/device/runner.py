@@ -9,7 +9,7 @@ from typing import Any
 
 from autotune.model import Sample
 from autotune.targets.backend import Watchdog
-from autotune.targets.device.kernels import Kernel
+from autotune.targets.device.kernels import Event, Kernel
 from autotune.targets.device.plans import Launch
 from autotune.targets.device.problem import Problem
 from autotune.targets.device.timer import EventTimer, Timing
@@ -26,10 +26,11 @@ class BoundLaunch:
     resources: Mapping[str, float]
     """What the compiler says that the kernel uses, such as its registers."""
 
-    def enqueue_untimed(self) -> None:
+    def enqueue_untimed(self) -> Event:
         self.kernel.before()
-        self.kernel.enqueue()
+        event = self.kernel.enqueue()
         self.kernel.after()
+        return event
 
 
 @dataclass(frozen=True)
@@ -90,8 +91,8 @@ class KernelRunner:
         host_s = cpu_s = ended = 0.0
         for group in self._groups:
             if not group[0].launch.timed:
-                for bound in group:
-                    bound.enqueue_untimed()
+                for event in [bound.enqueue_untimed() for bound in group]:
+                    event.span()  # A driver may report a failed launch only through its event.
                 continue
             group[0].kernel.before()
             (self.flush_cache or self.finish)()

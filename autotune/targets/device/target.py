@@ -17,7 +17,8 @@ BUILD_TIMEOUT_S = 120.0
 
 class KernelTarget(Target[KernelTableT]):
     messages = Messages(
-        wrong_baseline="Check `args`, the roles and the reference; for mere rounding, set `rtol`."
+        wrong_baseline="Check `args`, the roles and the reference. For an output that is meant to "
+        'be written only in part, use role = "inout"; for mere rounding, set `rtol`.'
     )
 
     @property

@@ -15,6 +15,7 @@ from autotune.targets.device.programs import Built, Programs
 from autotune.targets.opencl.checker import OpenCLChecker
 from autotune.targets.opencl.compiler import OpenCLCompiler
 from autotune.targets.opencl.devices import open_device
+from autotune.targets.opencl.errors import explain_launch, explain_setup
 from autotune.targets.opencl.kernels import OpenCLKernel
 from autotune.targets.opencl.signatures import Signatures
 from autotune.targets.opencl.table import OpenCLTable
@@ -50,6 +51,7 @@ class OpenCLBackend(KernelBackend[cl.Program]):
 
     def _kernel_names(self, built: Built[cl.Program]) -> list[str]:
         names = str(built.program.get_info(cl.program_info.KERNEL_NAMES)).split(";")
+        names = list(filter(None, names))
         return [name.removesuffix(built.suffix) for name in names if name.endswith(built.suffix)]
 
     def _kernel(
@@ -66,9 +68,9 @@ class OpenCLBackend(KernelBackend[cl.Program]):
         self._queue.finish()
 
     def _explain_setup(self, error: Exception) -> str:
-        if "unknown target CPU" in str(error):
-            return (
-                "this PoCL cannot build for your processor, which is newer than it. Install "
-                "your distribution's, as with `apt install pocl-opencl-icd`, and run again"
-            )
-        return super()._explain_setup(error)
+        assert isinstance(error, cl.Error)
+        return explain_setup(error, self._assignment.device)
+
+    def _explain_launch(self, error: Exception) -> str:
+        assert isinstance(error, cl.Error)
+        return explain_launch(error)

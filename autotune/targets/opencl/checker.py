@@ -75,11 +75,15 @@ class OpenCLChecker:
         return KernelProbe(kernel, buffer.size, explain, buffer, reference, mask)
 
     def failures(self, probes: list[KernelProbe]) -> list[KernelProbe]:
+        events = []
         for slot, probe in enumerate(probes):
             probe.kernel.set_arg(probe.last_argument, np.int32(slot))
             items = -(-probe.items // self._group) * self._group
-            cl.enqueue_nd_range_kernel(self._queue, probe.kernel, (items,), (self._group,))
+            sizes = (items,), (self._group,)
+            events.append(cl.enqueue_nd_range_kernel(self._queue, probe.kernel, *sizes))
         cl.enqueue_copy(self._queue, self._flags, self._on_device)
+        for event in events:
+            event.wait()  # A check that failed to run has raised no flag, and only this tells.
         failed = [probe for probe, flag in zip(probes, self._flags, strict=False) if flag]
         if failed:
             self._clear()

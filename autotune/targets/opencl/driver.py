@@ -2,16 +2,25 @@
 
 from pathlib import Path
 
+from autotune.errors import AutotuneError
 from autotune.model import Device
 from autotune.targets.base import Driver
+from autotune.targets.driver_caches import NVIDIA, POCL, avoid_if_unusable, make_private
 
 
 def _list_devices() -> list[Device]:
     # The backend is imported now, while the parent process is still busy with its own imports.
     import autotune.targets.opencl.backend  # noqa: F401
     from autotune.targets.opencl.devices import list_devices
+    from autotune.targets.opencl.icd import missing_driver_causes
 
-    return list_devices()
+    try:
+        return list_devices()
+    except AutotuneError as error:
+        if not (causes := missing_driver_causes()):
+            raise
+        advice = str(error).partition(". ")[2]
+        raise AutotuneError("\n".join(["no OpenCL device was found.", *causes, advice])) from None
 
 
 def _adapt_environment(environment: dict[str, str], work: Path) -> None:
@@ -19,9 +28,12 @@ def _adapt_environment(environment: dict[str, str], work: Path) -> None:
     environment["PYOPENCL_NO_CACHE"] = "1"
     # Without this, importing numpy starts a spinning thread for every core in each worker.
     environment.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
+    # NVIDIA's binaries are PTX, so the machine code can pass between workers only in a cache.
     if environment.pop("CUDA_CACHE_DISABLE", "0") != "0":
-        # NVIDIA's binaries are PTX, so the machine code can pass between workers only in a cache.
-        environment["CUDA_CACHE_PATH"] = str(work / "driver-cache")
+        make_private(NVIDIA, work)
+    else:
+        avoid_if_unusable(NVIDIA, work)
+    avoid_if_unusable(POCL, work)  # Without a cache, PoCL lists no device.
 
 
 OPENCL = Driver("OpenCL", _list_devices, _adapt_environment, load=_list_devices)

@@ -14,6 +14,7 @@ from autotune.targets.device.packing import OPENCL_VECTORS
 from autotune.targets.device.plans import Launch
 from autotune.targets.device.signatures import Signature
 from autotune.targets.opencl.buffers import OpenCLBuffer
+from autotune.targets.opencl.errors import explain_launch
 from autotune.targets.opencl.images import OpenCLImages
 
 _HARMLESS = (
@@ -102,6 +103,7 @@ class OpenCLKernel:
         try:
             return OpenCLEvent(cl.enqueue_nd_range_kernel(self._queue, self._kernel, *sizes))
         except cl.Error as error:
-            reason = f"{self._launch.kernel} (global {sizes[0]}, local {sizes[1]}): {error}"
+            reason = f"{self._launch.kernel} (global {sizes[0]}, local {sizes[1]}): "
+            reason += explain_launch(error)
             taints = error.code not in _HARMLESS
             raise Rejection(Status.LAUNCH_FAILED, reason, taints=taints) from None

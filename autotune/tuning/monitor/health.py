@@ -82,6 +82,8 @@ class HealthCheck:
             return
         hints = {
             Status.TIMEOUT: "If it is only slow, raise [search] timeout.",
+            Status.BUILD_FAILED: "The compiler has stopped working: look for a full disk, or for "
+            "a file or tool that has gone.",
             Status.WRONG: "If the right answer itself has changed, start afresh with another --db. "
             + self.messages.varying_result,
         }

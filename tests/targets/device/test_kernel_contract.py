@@ -115,6 +115,7 @@ def test_a_wild_write_and_an_endless_kernel_cost_only_their_worker(project, devi
         for variant in ("wild", "endless", "slow"):
             outcome = measure(evaluator, timeout_s=1 if variant == "endless" else 60, V=variant)
             faulty.assert_as_expected(variant, outcome.status, outcome.reason)
+            assert not outcome.warnings
 
 
 SHARING = """
