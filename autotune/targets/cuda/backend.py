@@ -74,13 +74,15 @@ class CudaBackend(KernelBackend[Cubin]):
         return CudaChecker(self._stream, Module(image))
 
     def _kernel_names(self, built: Built[Cubin]) -> list[str]:
-        names = built.program.kernels
+        names = [*built.program.kernels, *built.program.wrong_names]
         return [name.removesuffix(built.suffix) for name in names if name.endswith(built.suffix)]
 
     def _kernel(
         self, built: Built[Cubin], launch: Launch, buffers: Mapping[str, GuardedBuffer]
     ) -> CudaKernel:
         cubin = built.program
+        if reason := cubin.wrong_names.get(launch.kernel):
+            raise StudyError(reason, f"{launch.key}.kernel")
         module = self._modules.get(cubin.image)
         for name, buffer in self._constants.items():
             self._fill_constant(module, cubin, name, buffers[buffer])

@@ -2,7 +2,7 @@
 
 import os
 import pickle
-from collections import Counter
+import shutil
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -11,8 +11,8 @@ from autotune.model import Status
 from autotune.targets.backend import Rejection
 from autotune.targets.cuda import merging, toolkit
 from autotune.targets.cuda.cubin import Cubin
-from autotune.targets.cuda.failures import build_failure, missing_kernel
-from autotune.targets.cuda.host_code import without_host_code
+from autotune.targets.cuda.failures import build_failure, wrong_name
+from autotune.targets.cuda.host_code import MISSING_FUNCTION, without_host_code
 from autotune.targets.cuda.options import nvrtc_options
 from autotune.targets.cuda.resources import kernels_in, source_name, variables_in
 from autotune.targets.cuda.signatures import (
@@ -26,7 +26,11 @@ from autotune.targets.device.compilations import Compilation
 from autotune.targets.device.headers import Headers
 
 MAX_PRECOMPILED = 3
-"""How many precompiled headers one process writes. That of CUB takes tens of megabytes."""
+"""How many precompiled headers one process writes. That of CUB takes 350 MB."""
+PRECOMPILING_ROOM = 8 * 2**30
+"""With less free space than this in the work folder, the builders could fill it."""
+_IGNORE_LINE_WARNING = "--diag-suppress=20283"
+"""It says that what follows a `#line` is not precompiled, which is as intended."""
 
 
 class CudaCompiler:
@@ -35,32 +39,39 @@ class CudaCompiler:
         self._architecture = architecture
         self._work = work
         self._with_host_code: set[str] = set()
-        self._preambles: Counter[tuple[str, ...]] = Counter()
         self._precompiled: set[tuple[str, ...]] = set()
 
     def compile(self, compilation: Compilation, headers: Headers) -> Cubin:
-        """A kernel that the source lacks is left out. An ambiguous name raises `StudyError`."""
-        device_code = self._device_code(compilation)
-        output = self._run({device_code: ""}, headers.folders)
-        if output.image:
-            return _cubin(output, {compilation: ""})
-        if missing := missing_kernel(compilation, output.log):
-            others = tuple(name for name in compilation.instantiated if name != missing)
-            return self.compile(replace(compilation, instantiated=others), headers)
-        if (stripped := without_host_code(compilation.source)) != device_code.source:
-            second = self._run({replace(compilation, source=stripped): ""}, headers.folders)
-            if second.image or missing_kernel(compilation, second.log):
-                self._with_host_code.add(compilation.source)
-                return self.compile(compilation, headers)
-            if "Unresolved extern" not in second.log:
-                output = second
-        raise build_failure(output.log)
+        """A name that is no kernel's does not fail the build. The cubin says what is wrong."""
+        logs: dict[bool, str] = {}
+        is_known = compilation.source in self._with_host_code
+        for strips in (is_known, not is_known):
+            tried = _device_code(compilation) if strips else compilation
+            if strips and tried == compilation:
+                continue
+            output = self._run({tried: ""}, headers.folders)
+            if output.image:
+                if strips:
+                    self._with_host_code.add(compilation.source)
+                return _cubin(output, {compilation: ""})
+            if wrong := wrong_name(compilation, output.log):
+                return Cubin(b"", {}, {}, wrong_names=dict([wrong]))
+            logs[strips] = output.log
+            if "ptxas error" in output.log:  # All that is left is the kernel's own fault.
+                break
+        if MISSING_FUNCTION in logs.get(True, MISSING_FUNCTION) and False in logs:
+            raise build_failure(logs[False])
+        raise build_failure(logs[True])
 
     def can_merge(self, compilation: Compilation) -> bool:
         return merging.can_merge(compilation)
 
     def compile_merged(self, suffixes: Mapping[Compilation, str]) -> Cubin:
-        output = self._run({self._device_code(one): end for one, end in suffixes.items()}, ())
+        copies = {
+            _device_code(one) if one.source in self._with_host_code else one: suffix
+            for one, suffix in suffixes.items()
+        }
+        output = self._run(copies, ())
         if not output.image:
             raise build_failure(output.log)
         cubin = _cubin(output, suffixes)
@@ -74,11 +85,6 @@ class CudaCompiler:
     def load(self, binary: bytes) -> Cubin | None:
         program: Cubin = pickle.loads(binary)
         return program
-
-    def _device_code(self, compilation: Compilation) -> Compilation:
-        if compilation.source in self._with_host_code:
-            return replace(compilation, source=without_host_code(compilation.source))
-        return compilation
 
     def _run(self, suffixes: Mapping[Compilation, str], folders: Sequence[Path]) -> toolkit.Output:
         first = next(iter(suffixes))
@@ -108,17 +114,24 @@ class CudaCompiler:
         )
 
     def _precompiling(self, preamble: str, options: Sequence[str]) -> list[str]:
-        """The options that save and reuse the parsed preamble, once it has been seen before."""
+        """The options that save the parsed preamble, or reuse it."""
         key = (preamble, *options)
-        self._preambles[key] += 1
-        if self._preambles[key] > 1 and len(self._precompiled) < MAX_PRECOMPILED:
+        if key not in self._precompiled:
+            has_room = shutil.disk_usage(self._work).free > PRECOMPILING_ROOM
+            if len(self._precompiled) >= MAX_PRECOMPILED or not has_room:
+                return []
+            if not toolkit.can_precompile():
+                return []
             self._precompiled.add(key)
-        if key not in self._precompiled or toolkit.version() < (12, 8):
-            return []
         # A precompiled header holds addresses, so only the process that wrote it can use it.
         folder = self._work / f"precompiled-{os.getpid()}"
         folder.mkdir(parents=True, exist_ok=True)
-        return ["--pch", f"--pch-dir={folder}", "--pch-messages=false"]
+        return ["--pch", f"--pch-dir={folder}", "--pch-messages=false", _IGNORE_LINE_WARNING]
+
+
+def _device_code(compilation: Compilation) -> Compilation:
+    source = without_host_code(compilation.source, merging.given_words(compilation))
+    return replace(compilation, source=source)
 
 
 def _cubin(output: toolkit.Output, suffixes: Mapping[Compilation, str]) -> Cubin:

@@ -1,7 +1,7 @@
 """A compiled CUDA program, with all that can be known of it without a GPU."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from autotune.targets.device.signatures import Signature
 
@@ -33,3 +33,5 @@ class Cubin:
     """By the name that a launch writes, with the copy's suffix in a merged build."""
     symbols: Mapping[str, str]
     """The cubin's name for each `__constant__` or `__device__` variable of the source."""
+    wrong_names: Mapping[str, str] = field(default_factory=dict)
+    """Why a name that was asked for is no kernel's. Nothing has been built then."""

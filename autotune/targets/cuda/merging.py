@@ -32,11 +32,16 @@ def namespace(suffix: str) -> str:
     return f"autotune{suffix}" if suffix else ""
 
 
+def given_words(compilation: Compilation) -> frozenset[str]:
+    """The names that reach the source from outside, in macros and in the kernels' names."""
+    given = " ".join([*_macros(compilation).values(), *compilation.instantiated])
+    return frozenset(re.findall(r"\b[A-Za-z_]\w*", given))
+
+
 def preamble(compilation: Compilation) -> str:
     """The start of the text, which most configurations of a study have in common."""
     macros = _macros(compilation)
-    given = " ".join([*macros.values(), *compilation.instantiated])
-    implied = implied_headers(compilation.source, frozenset(re.findall(r"[A-Za-z_]\w*", given)))
+    implied = implied_headers(compilation.source, given_words(compilation))
     headers = [DESCRIBING_HEADER, *implied, *includes_of(compilation.source).leading]
     early = {name: value for name, value in macros.items() if sets_up_headers(name)}
     return _defines(early) + "".join(f"#include <{name}>\n" for name in dict.fromkeys(headers))

@@ -3,34 +3,32 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from autotune.targets.device.options import without_files
+from autotune.targets.device.options import defined_macros, without_files
 
 _TAKES_A_VALUE = re.compile(
     r"-[Ox]|--?(arch|gpu-architecture|code|gpu-code|gencode|generate-code|std|maxrregcount|ftz"
     r"|fmad|prec-div|prec-sqrt|Xptxas|ptxas-options|Xcompiler|compiler-options|Xcudafe|ccbin"
-    r"|diag-suppress|dopt|optimize|rdc|Werror)"
+    r"|diag-suppress|dopt|optimize|rdc|Werror|o|threads)"
 )
 _WITHOUT_EFFECT = re.compile(
     r"-O=?\d|-[gc]|-m64|-x=cu|-W.*|--?(optimize|Xcompiler|compiler-options|Xcudafe|ccbin)=.*"
     r"|--?(code|gpu-code|rdc|relocatable-device-code)=.*|--?(cubin|ptx|dc|res(ource)?-usage)"
+    r"|-o=.*|-L.*|-l(?!ineinfo).*|--?(shared|dlto|threads=.*|forward-unknown-to-host-compiler)"
     r"|--?(expt-relaxed-constexpr|(expt-)?extended-lambda)"
 )
 """These concern host code or the files that nvcc writes, or NVRTC always behaves as they ask."""
-_DEFINE = re.compile(r"-D([^=]+)(=?)(.*)")
 _ARCHITECTURE = re.compile(r"--?(?:arch|gpu-architecture|gencode|generate-code)=(.*)")
 
 
 def nvrtc_options(options: Sequence[str], architecture: str) -> list[str]:
-    """`architecture`, such as `sm_90`, holds unless the options name one."""
+    """`architecture`, such as `sm_90a`, is the card's. The options can only choose its variant."""
     kept, named = [], []
     for option in _joined(without_files(options)):
-        if _DEFINE.fullmatch(option):
+        if option.startswith("-D"):
             continue
         if found := _ARCHITECTURE.fullmatch(option):
             variants = re.findall(r"(?:sm|compute)_(\d+[af]?)", found[1])
-            if "code" in option.partition("=")[0]:  # A build for many cards lists them all.
-                variants = [v for v in variants if _number(v) == _number(architecture)]
-            named += variants
+            named += [one for one in variants if _number(one) == _number(architecture)]
         elif found := re.fullmatch(r"--?(?:Xptxas|ptxas-options)=(.*)", option):
             kept += [f"--ptxas-options={part}" for part in re.split(r"[,\s]+", found[1]) if part]
         elif re.fullmatch(r"--?std=c\+\+(03|11)", option):
@@ -42,8 +40,7 @@ def nvrtc_options(options: Sequence[str], architecture: str) -> list[str]:
 
 def macros_in(options: Sequence[str]) -> dict[str, str]:
     """Those of `-D` are defined in the text, like the parameters, after the toolkit's headers."""
-    found = filter(None, map(_DEFINE.fullmatch, _joined(without_files(options))))
-    return {one[1]: one[3] if one[2] else "1" for one in found}
+    return {name: value.replace('\\"', '"') for name, value in defined_macros(options).items()}
 
 
 def _number(architecture: str) -> str:

@@ -43,7 +43,7 @@ def signature_expression(pointer: str) -> str:
 
 def mangled_types(mangled: str) -> str:
     """The parameters' types, without the namespace that a merged build has put them in."""
-    return re.sub(r"\d+autotune_at\d", "", mangled.partition(_FUNCTION_TYPE)[2])
+    return re.sub(r"12autotune_at\d|13autotune_at\d\d", "", mangled.partition(_FUNCTION_TYPE)[2])
 
 
 def signature_from(mangled: str, source: str, kernel: str) -> Signature:

@@ -62,7 +62,20 @@ _IN_TOOLKIT = ("array", "complex", "functional", "limits", "tuple", "type_traits
 _FOR_THE_HOST = (
     *("iostream", "iomanip", "fstream", "sstream", "string", "vector", "map", "memory", "chrono"),
     *("random", "stdexcept", "unistd.h", "sys/time.h", "memory.h", "initializer_list", "new"),
+    *("exception", "typeinfo", "numeric", "iterator", "list", "set", "unordered_map", "thread"),
+    *("mutex", "ostream", "istream", "strings.h", "getopt.h", "omp.h", "pthread.h", "sys/stat.h"),
+    *("cuda_profiler_api.h", "cublas_v2.h", "thrust/host_vector.h", "thrust/device_vector.h"),
 )
+_CUB_PARTS = {
+    "block/block_": "adjacent_difference discontinuity exchange histogram load merge_sort "
+    "radix_rank radix_sort reduce scan store",
+    "warp/warp_": "exchange load merge_sort reduce scan store",
+    "thread/thread_": "load operators reduce scan store",
+    "iterator/": "arg_index_input_iterator cache_modified_input_iterator "
+    "cache_modified_output_iterator",
+    "util_": "ptx type",
+}
+"""NVRTC refuses the whole of CUB, so `cub/cub.cuh` gives the parts that a kernel can call."""
 _ALGORITHM = """namespace std {
 template <class at_T> constexpr const at_T& min(const at_T& at_a, const at_T& at_b) {
   return at_b < at_a ? at_b : at_a;
@@ -78,6 +91,11 @@ _TEXTS = {
     **{name: _from_toolkit(name) for name in _IN_TOOLKIT},
     **dict.fromkeys(_FOR_THE_HOST, "namespace std {}\n"),
     "algorithm": _ALGORITHM,
+    "cub/cub.cuh": "".join(
+        f"#include <cub/{start}{name}.cuh>\n"
+        for start, names in _CUB_PARTS.items()
+        for name in names.split()
+    ),
     "sys/types.h": "typedef unsigned short ushort; typedef unsigned uint;\n",
 }
 STANDARD_HEADERS = {name: f"#pragma once\n{text}" for name, text in _TEXTS.items()}

@@ -10,6 +10,7 @@ from typing import Any
 
 from autotune.errors import DeviceError
 
+PRECOMPILED_BYTES = 2**30
 _INSTALL = "pip install 'opencl-autotune[cuda]'"
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
@@ -84,7 +85,7 @@ def run_compiler(
             nvrtc.nvrtcAddNameExpression(program, _bytes(expression))
         (status,) = nvrtc.nvrtcCompileProgram(program, len(options), list(map(_bytes, options)))
         nvrtc.nvrtcGetProgramLog(program, raw := bytes(nvrtc.nvrtcGetProgramLogSize(program)[1]))
-        log = raw.rstrip(b"\0").decode(errors="replace")
+        log = raw.replace(b"\0", b"").decode(errors="replace")
         if status != nvrtc.nvrtcResult.NVRTC_SUCCESS:
             return Output(log or status.name)
         nvrtc.nvrtcGetCUBIN(program, image := bytes(nvrtc.nvrtcGetCUBINSize(program)[1]))
@@ -92,6 +93,15 @@ def run_compiler(
         return Output(log, image, tuple(symbol.decode() for symbol in symbols))
     finally:
         nvrtc.nvrtcDestroyProgram(program)
+
+
+@cache
+def can_precompile() -> bool:
+    """The room that NVRTC reserves by default is too small for CUB's headers."""
+    if version() < (12, 8):
+        return False
+    _nvrtc().nvrtcSetPCHHeapSize(PRECOMPILED_BYTES)
+    return True
 
 
 @cache
@@ -118,4 +128,5 @@ def _install(major: int) -> str:
 
 
 def _bytes(text: str) -> bytes:
-    return text.encode(errors="surrogateescape")
+    """NVRTC takes the byte 0xFF, a letter in many code pages, for the end of the text."""
+    return text.encode(errors="surrogateescape").replace(b"\xff", rb"\377")
