@@ -1,7 +1,7 @@
 """One launch of a `[cuda]` study, in the words of CUDA, of OpenCL or of Kernel Tuner."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence, Set
 from typing import Self
 
 from pydantic import Field, model_validator
@@ -16,6 +16,7 @@ from autotune.targets.device.sizes import sizes
 AXES = "xyz"
 BLOCK_SIZES = {"block_size_x": 256, "block_size_y": 1, "block_size_z": 1}
 """Kernel Tuner's names for a block's sizes, and what it takes if they are no parameters."""
+GRID_SIZES = ("grid_size_x", "grid_size_y", "grid_size_z")
 
 
 class CudaLaunchTable(LaunchTable):
@@ -53,16 +54,15 @@ class CudaLaunchTable(LaunchTable):
         cluster = in_three(sizes(self.cluster, scope)) if self.cluster else None
         return Geometry(tuple(threads[:used]), block[:used], shared, cluster, self.cooperative)
 
-    def implied_macros(self, scope: Mapping[str, Value]) -> Mapping[str, Value]:
+    def implied_macros(self, scope: Mapping[str, Value], used: Set[str]) -> Mapping[str, Value]:
         """Kernel Tuner defines these, and so only a launch in its words does."""
         if not self.problem_size:
             return {}
-        grid = {f"grid_size_{axis}": n for axis, n in zip(AXES, self._grid(scope), strict=True)}
-        return {
-            "kernel_tuner": 1,
-            **dict(zip(BLOCK_SIZES, self._block(scope), strict=True)),
-            **grid,
-        }
+        macros = {"kernel_tuner": 1}
+        for names, sizes_in in (BLOCK_SIZES, self._block), (GRID_SIZES, self._grid):
+            if any(name in used for name in names):
+                macros |= zip(names, sizes_in(scope), strict=True)
+        return {name: value for name, value in macros.items() if name in used}
 
     def usages(self) -> Iterator[Usage]:
         yield from super().usages()

@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
@@ -40,7 +40,12 @@ class Compilation:
 
 
 def compilation_for(
-    assignment: Assignment, table: KernelTable, launch: LaunchTable, config: Config, input: int
+    assignment: Assignment,
+    table: KernelTable,
+    launch: LaunchTable,
+    config: Config,
+    input: int,
+    input_sizes: Mapping[str, int],
 ) -> Compilation:
     """Raises `UndefinedError` if a macro or an option has no value for this configuration."""
     constants = assignment.inputs[input]
@@ -56,8 +61,8 @@ def compilation_for(
     outside = " ".join([*options, *macros.values(), *instantiated])
     given = frozenset(re.findall(r"\b[^\W\d]\w*", outside))
     used = [(name, value) for name, value in macros.items() if may_use(source, name, given)]
-    implied = launch.implied_macros(scope).items()
-    used += [(n, macro(value)) for n, value in implied if n not in macros and n in words(source)]
+    implied = launch.implied_macros({**scope, **input_sizes}, words(source)).items()
+    used += [(n, macro(value)) for n, value in implied if n not in macros]
     return Compilation(source, tuple(used), options, instantiated)
 
 

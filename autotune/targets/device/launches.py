@@ -1,6 +1,6 @@
 """The table of one launch, as a study or its plan function writes it."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
 from typing import Annotated, Self
 
@@ -48,8 +48,8 @@ class LaunchTable(Table):
             items = tuple(-(-n // group) * group for n, group in zip(items, local, strict=True))
         return Geometry(items, local)
 
-    def implied_macros(self, scope: Mapping[str, Value]) -> Mapping[str, Value]:
-        """Macros that a source may use without the study defining them."""
+    def implied_macros(self, scope: Mapping[str, Value], used: Set[str]) -> Mapping[str, Value]:
+        """The macros among the `used` words that a source has without the study defining them."""
         return {}
 
     def usages(self) -> Iterator[Usage]:

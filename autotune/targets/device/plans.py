@@ -1,11 +1,13 @@
 """Works out the launches, the programs and the scratch buffers of one configuration."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 from autotune.errors import StudyError, located
 from autotune.model import Config, Status, Value
 from autotune.study.expression import UndefinedError
+from autotune.study.inactive import InactiveError
 from autotune.targets import functions
 from autotune.targets.backend import Assignment, Rejection
 from autotune.targets.device.argument_forms import Argument
@@ -68,7 +70,10 @@ def programs_of(assignment: Assignment, table: KernelTable, config: Config) -> l
     parts: list[LaunchTable | BufferTable] = [*launches.values(), *buffers.values()]
     try:
         if any(inputs.size_names.keys() & u.content.names for p in parts for u in p.usages()):
-            return [compilation_for(assignment, table, one, config, 0) for one in launches.values()]
+            with suppress(InactiveError):  # The source may have a macro for the grid's size.
+                own = launches.values()
+                return [compilation_for(assignment, table, one, config, 0, {}) for one in own]
+            return []
         return [one.compilation for one in _planned(inputs, config, 0, launches, buffers).launches]
     except (Rejection, UndefinedError):  # The worker that measures will report it.
         return []
@@ -94,12 +99,13 @@ def _planned(
     declared = {name: buffer for name, buffer in buffers.items() if buffer.role == "scratch"}
     parts: list[LaunchTable | BufferTable] = [*launches.values(), *declared.values()]
     used = {name for part in parts for usage in part.usages() for name in usage.content.names}
-    scope = {**inputs.constants, **config, **_input_sizes(inputs, used, config)}
+    input_sizes = _input_sizes(inputs, used, config)
+    scope = {**inputs.constants, **config, **input_sizes}
     try:
         planned = []
         for key, launch in launches.items():
             with located(key=key):
-                compilation = compilation_for(assignment, table, launch, config, input)
+                compilation = compilation_for(assignment, table, launch, config, input, input_sizes)
                 planned.append(_launch(key, launch, compilation, scope))
         scratch = [_scratch(inputs, name, buffer, scope) for name, buffer in declared.items()]
     except UndefinedError as error:
