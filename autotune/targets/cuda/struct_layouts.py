@@ -19,6 +19,7 @@ from autotune.errors import DeviceError
 from autotune.formats.c_types import C_TYPES
 from autotune.targets.backend import Rejection
 from autotune.targets.cuda.cubin import CompiledKernel, Cubin
+from autotune.targets.cuda.host_code import MISSING_FUNCTION
 from autotune.targets.cuda.language import function_of
 from autotune.targets.cuda.merging import pointer_name
 from autotune.targets.device.compilations import Compilation
@@ -64,7 +65,9 @@ class StructLayouts:
 
     def _ask(self, told: Signature, compilation: Compilation, kernel: str) -> Signature:
         options = (*compilation.options, "--device-debug")
-        debug = replace(compilation, options=options, instantiated=(kernel,))
+        # A debug build keeps the host's functions, so what stands in their bodies must exist.
+        source = f"{compilation.source}\n\n__device__ void {MISSING_FUNCTION}() {{}}"
+        debug = replace(compilation, source=source, options=options, instantiated=(kernel,))
         with suppress(Rejection):
             image = self._programs.get(debug, alone=True, from_source=True).program.image
             if types := _parameter_types(image):

@@ -108,3 +108,16 @@ def test_each_value_takes_the_type_and_place_that_the_compiler_gives_it(declare)
     # Another instance of the template is described again only if its types differ.
     assert declared(size=2)[0][1].element.layout is whole.element.layout
     assert fitted(right, declared(real="int")[0][1], CUDA_VECTORS).content == expected("i")
+
+
+def test_host_code_in_the_source_does_not_hide_the_members(project, declare):
+    project.write(
+        "k.cu",
+        """
+        struct Size { int count; float scale; };
+        template <class T, int N> __global__ void k(float *y, Size s) { y[N] = s.scale; }
+        int main() { k<float, 1><<<1, 1>>>(nullptr, Size{}); }
+        """,
+    )
+    (_, size), (_, value) = declare("y", "struct(1, 2)")()
+    assert fitted(value, size, CUDA_VECTORS).content == struct.pack("<if", 1, 2)
