@@ -48,9 +48,10 @@ _PHRASES = {
     r'\{ (m..imize) = "…" \}': r'{"\1": "…"}',
     r"\{ min = 1, max = 64, factor = 2 \}": '{"min": 1, "max": 64, "factor": 2}',
     r"\{ gpu = …, cpu = … \}": '{"gpu": …, "cpu": …}',
-    r'(?:give it|use) role = ("\w+")': r"make it \1 in `roles`",
+    r'(?:give it|use) role = ("\w+")(?: and a `fill`, such as zeros)?': r"make it \1 in `roles`",
     r'no buffer has role = "output" or "inout"': 'no array is an "output" or "inout" in `roles`',
     r'give it dtype = "(\w+)"': r"pass it as .astype(np.\1)",
+    r"`timed = false`": "`timed=False`",
     r"Use another `fill`": "Pass other values in `args`",
     r"the arguments and each input's `fill`": "and the arrays in `args`",
     r"\b([Tt])he study(?! file)\b": r"\1he call",
@@ -75,6 +76,8 @@ def for_call(message: str, study: Mapping[str, Any], *, listed: bool | None = No
         listed = len(table.get("launches", ())) != 1
     for pattern, words in ({} if listed else _ONE_LAUNCH).items():
         message = re.sub(pattern, words, message)
+    if "opencl" in study:
+        message = message.replace("check that `global` ", "check that `global_size` ")
     for pattern, words in _PHRASES.items():
         message = re.sub(pattern, words, message)
     # What the call has not said under `buffers` follows from an array.

@@ -167,6 +167,16 @@ def test_every_key_of_a_study_is_within_reach(language):
         )
 
 
+def test_shapes_enter_a_study_only_where_something_asks_for_them():
+    args = {"y": X.reshape(4, 16), "x": X.reshape(4, 16)}
+    assert fingerprint(args=args, metrics={"m": "x_size"}, cache="warm") == fingerprint(
+        args={"y": X, "x": X}
+    )
+    for asks in {"constraints": lambda x_shape_1: True}, {"local_size": "x_shape_1"}:
+        with call(args=args, **asks) as made:
+            assert made.spec.problem["x_shape_1"] == 16
+
+
 LOCK = threading.Lock()
 
 
@@ -199,6 +209,8 @@ LOCK = threading.Lock()
         ({"launches": [{}, {"args": ["y", "z"]}]}, "launches, launch 2, args: .*`z`"),
         ({"launches": [{"args": [X]}]}, "by its name"),
         ({"source": lambda Q: OPENCL}, "source: .*unknown `Q`"),
+        ({"source": lambda P: 1 / (P - 1)}, "source: the function raised ZeroDivisionError"),
+        ({"args": {"y": X, "x": X, "a": -np.inf}}, r'args.a: .*np.float32\("-inf"\)'),
         ({"source": lambda: None}, "source: the function should return text"),
         ({"compare": lambda: LOCK.locked()}, "compare: .*`LOCK`, which it uses, cannot be pickled"),
         ({"args": {"y": X, "x": X, "s": X.astype(str)}}, "^tune_kernel: args.s: "),
@@ -209,4 +221,3 @@ def test_a_mistake_is_said_in_the_words_of_the_call(changes, message):
     with pytest.raises(autotune.AutotuneError, match=message) as raised:
         table(**changes)
     assert not any(word in str(raised.value) for word in ("opencl.", "cuda.", "[1]", "search"))
-    print(raised.value)

@@ -1,8 +1,10 @@
 """Whole runs of `tune_kernel` from a script, each in an interpreter of its own."""
 
 import json
+import re
 import subprocess
 import sys
+from pathlib import Path
 
 SCRIPT = """
 import json, sys
@@ -51,3 +53,11 @@ def test_a_script_of_closures_resumes_until_a_value_in_one_changes(project):
     changed = run("1e-5")
     assert not set(changed["started"]) & set(first["started"])
     assert "pickled" not in str(changed["warnings"])
+
+
+def test_the_manuals_example_of_several_launches_finds_a_winner():
+    manual = (Path(__file__).parents[2] / "docs/python.md").read_text(encoding="utf-8")
+    example = re.search(r"### Several launches.*?```python\n(.*?)```", manual, re.DOTALL)[1]
+    exec(example, names := {})
+    assert names["result"].trials().status.tolist() == ["ok", "ok"]
+    assert names["result"].config["UNROLL"] in (4, 64)

@@ -55,6 +55,10 @@ class Call:
                     "library's array will also do",
                     f"{self.key}.{name}",
                 )
+            if type(given) is float and not np.isfinite(given):
+                raise StudyError(
+                    f'{given} needs a type, as in np.float32("{given}")', f"{self.key}.{name}"
+                )
             if isinstance(given, np.ndarray) and not given.size:
                 raise StudyError("the array is empty; pass None for NULL", f"{self.key}.{name}")
         made = {INPUT, *self.sizes}
@@ -77,12 +81,7 @@ class Call:
 
     @property
     def scalars(self) -> dict[str, Value]:
-        # Through its text, so that np.float32(0.1) is stored and looked up as 0.1.
-        return {
-            name: float(str(given)) if isinstance(given, np.floating | float) else int(given)
-            for name, given in self.args.items()
-            if isinstance(given, _REAL)
-        }
+        return {name: _number(one) for name, one in self.args.items() if isinstance(one, _REAL)}
 
     @property
     def by_value(self) -> dict[str, Any]:
@@ -174,8 +173,15 @@ def entry(given: Any, name: str = "") -> str:
     if is_by_value(given):
         return parts_of(name, given).entry if name else argument_text(given)
     if isinstance(given, np.number):
-        return f"{given.dtype.name}({name or given})"
+        return f"{given.dtype.name}({name or repr(_number(given))})"
     return given if isinstance(given, str) else name or spell(plain(given))
+
+
+def _number(given: Any) -> Value:
+    if not isinstance(given, np.floating | float):
+        return int(given)
+    # Through its text, so that np.float32(0.1) is stored and looked up as 0.1.
+    return float(str(given)) if np.isfinite(given) else str(given)
 
 
 def table_of(given: Any, key: str) -> Mapping[str, Any]:

@@ -1,6 +1,8 @@
 """Arrays of any library, as numpy arrays on the host. None of those libraries is imported."""
 
 from collections.abc import Mapping
+from os import PathLike
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -79,6 +81,8 @@ def plain(given: Any) -> Any:
         return np.dtype(given).name
     if isinstance(given := on_host(given), np.generic | np.ndarray):
         return given.tolist()
+    if isinstance(given, PathLike):
+        return str(Path(given).absolute())
     if isinstance(given, Mapping):
         return {name: plain(value) for name, value in given.items()}
     if isinstance(given, range) and given.step > 0 and given:

@@ -2,7 +2,6 @@
 
 import inspect
 from collections.abc import Collection, Mapping
-from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -105,6 +104,6 @@ def _value(given: object, key: str, files: Files) -> object:
         return files.function(given, key)
     if key.endswith(".fill") and isinstance(given, np.ndarray):
         raise StudyError("an array goes in `args`, under the buffer's name", key)
-    if isinstance(given, PathLike) or str(given).endswith((".npy", ".npz")):
-        return str(Path(str(given)).absolute())
+    if isinstance(given, str) and given.endswith((".npy", ".npz")):
+        return str(Path(given).absolute())
     return plain(given)

@@ -45,14 +45,21 @@ def kernels_in(language: Language, texts: Sequence[str]) -> list[str]:
     return list(dict.fromkeys(name for text in texts for name in language.kernel_names(text)))
 
 
-def only_kernel(language: Language, texts: Sequence[str]) -> str:
+def only_kernel(language: Language, texts: Sequence[str], failure: str | None) -> str:
+    """`failure` is what a function raised in place of giving its text."""
     names = kernels_in(language, texts)
     if len(names) > 1:
         raise StudyError(f"the source has {', '.join(names)}; choose one with kernel=", "kernel")
+    if not names and failure:
+        raise StudyError(
+            f"the function raised {failure} when it was tried with one configuration and no "
+            "`device`. If it is right to, give kernel= and language=",
+            "source",
+        )
     if not names:
         raise StudyError(
             "no kernel was found; give the code as a string or a file as a pathlib.Path, and "
-            "kernel= if a macro declares it, or if a function cannot make the source beforehand",
+            "kernel= if a macro declares it",
             "source",
         )
     return names[0]

@@ -59,6 +59,8 @@ def _expected(
 
 def _results(call: Call, reference: Callable[..., Results]) -> object:
     offered = {**call.axes, **call.problem, **call.by_value, **call.arrays}
+    # A problem holds NaN and infinity as text.
+    offered |= {name: float(one) for name, one in call.scalars.items() if isinstance(one, str)}
     offered |= {name: None for name, given in call.args.items() if given is None}
     declared = inspect.signature(reference).parameters.values()
     if any(p.kind is p.VAR_KEYWORD for p in declared):

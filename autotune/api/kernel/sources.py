@@ -19,20 +19,21 @@ Source = Piece | Sequence[Piece]
 class Sources:
     """The pieces that are each a program, and those that are joined into one."""
 
-    def __init__(self, source: object, join: object) -> None:
+    def __init__(
+        self, source: object, join: object, example: Callable[[], Mapping[str, Any]]
+    ) -> None:
         self._alone = [] if join is True else _pieces(source)
         self._joined = _pieces(source if join is True else join) if join else []
         self._all = [*self._alone, *self._joined]
+        self.failure: str | None = None
+        """What a function raised for the example's values."""
+        contents = (self._sample(p, example()) if callable(p) else _bytes_of(p) for p in self._all)
+        self.texts = [content.decode("latin-1") for content in contents]
+        """The code in which to look for the language and the kernels. It is not compiled."""
 
     @property
     def is_generated(self) -> bool:
         return any(map(callable, self._all))
-
-    def texts(self, call: Call, parameters: object, baseline: object) -> list[str]:
-        """The code in which to look for the language and the kernels. It is not compiled."""
-        offered = _example(call, parameters, baseline) if self.is_generated else {}
-        contents = (_sample(one, offered) if callable(one) else _bytes_of(one) for one in self._all)
-        return [content.decode("latin-1") for content in contents]
 
     def with_headers(self) -> list[str]:
         """The files with what they include, where a macro may stand for a word of the language."""
@@ -57,12 +58,24 @@ class Sources:
         keys = {"source": names[: len(self._alone)], "join": names[len(self._alone) :]}
         return {key: own for key, own in keys.items() if own}
 
+    def _sample(self, function: Callable[..., object], offered: Mapping[str, Any]) -> bytes:
+        with located(key="source"):
+            arguments = named_arguments(function, offered)
+        try:
+            returned = function(**arguments)
+        except Exception as error:  # It may need the device, or other values.
+            self.failure = repr(error)
+            return b""
+        if not isinstance(returned, str | bytes):
+            raise StudyError(f"the function should return text, not {returned!r:.60}", "source")
+        return _bytes_of(returned)
+
 
 def _pieces(source: object) -> list[Any]:
     return list(source) if isinstance(source, list | tuple) and source else [source]
 
 
-def _example(call: Call, parameters: object, baseline: object) -> dict[str, Any]:
+def example(call: Call, parameters: object, baseline: object) -> dict[str, Any]:
     """What a function is offered for the baseline, or else for each parameter's first value."""
     config = {}
     for name, values in table_of(parameters, "parameters").items():
@@ -70,18 +83,6 @@ def _example(call: Call, parameters: object, baseline: object) -> dict[str, Any]
             config[name] = read_parameter(values)[0]
     config |= table_of(baseline, "baseline")
     return {**call.problem, **config, "config": config, "device": None}
-
-
-def _sample(function: Callable[..., object], offered: Mapping[str, Any]) -> bytes:
-    with located(key="source"):
-        arguments = named_arguments(function, offered)
-    try:
-        returned = function(**arguments)
-    except Exception:  # It may need the device, or other values. If not, a worker reports it.
-        return b""
-    if not isinstance(returned, str | bytes):
-        raise StudyError(f"the function should return text, not {returned!r:.60}", "source")
-    return _bytes_of(returned)
 
 
 def _bytes_of(piece: object) -> bytes:

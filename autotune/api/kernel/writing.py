@@ -1,10 +1,10 @@
 """Writes a call of `tune_kernel` out as a study, so that it gets every check that a study gets."""
 
-import re
 import tempfile
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,11 +14,12 @@ from autotune.api.kernel.buffers import buffer_tables, roles_of
 from autotune.api.kernel.constants import with_constants
 from autotune.api.kernel.errors import in_own_words
 from autotune.api.kernel.files import EXPECTED, Files, fill_of, write_arrays
+from autotune.api.kernel.flat import can_be_flat
 from autotune.api.kernel.keywords import Keywords, formulas, named, sort_keywords
 from autotune.api.kernel.language import Language, kernels_in, language_of, only_kernel
 from autotune.api.kernel.launches import Launcher, Plan
 from autotune.api.kernel.reference import expected_of
-from autotune.api.kernel.sources import Sources
+from autotune.api.kernel.sources import Sources, example
 from autotune.errors import StudyError
 from autotune.model import Value
 from autotune.store.faults import KERNEL_LABEL
@@ -26,8 +27,6 @@ from autotune.study.load import Study
 from autotune.study.schema import Spec
 from autotune.targets.registry import read_spec
 from autotune.targets.saving import saving_in
-
-_IMAGE = r"\bimage[123]d\w*_t\b"
 
 
 @dataclass(frozen=True)
@@ -57,16 +56,16 @@ def _write(given: Mapping[str, Any], folder: Path, data: dict[str, Any]) -> Writ
     timed = Call.read(given["args"], given["defines"], given["keys"].get("problem"))
     timed, constants = with_constants(timed, given["keys"].get("constants"))
     parameters, baseline = plain(given["parameters"]), plain(given["baseline"])
-    sources = Sources(given["source"], given["join"])
-    texts = sources.texts(timed, parameters, baseline)
-    whole = [*texts, *sources.with_headers()]
+    sources = Sources(given["source"], given["join"], partial(example, timed, parameters, baseline))
+    whole = [*sources.texts, *sources.with_headers()]
     language, files = language_of(given["language"], whole, _keywords(given)), Files()
     keys = sort_keywords(given["keys"], language, given.keys() - {"keys"})
     target = sources.keys(language.suffix, files)
-    target |= _launches(given, keys, timed, language, texts, files)
+    target |= _launches(given, keys, timed, language, sources, files)
     may_be_flat = language.key == "opencl" and not sources.is_generated
-    timed = replace(timed, is_flat=may_be_flat and _is_flat(given, timed, target, whole))
-    calls = [timed, *(timed.varied(n, check) for n, check in enumerate(given["checks"], 1))]
+    timed = replace(timed, is_flat=may_be_flat and can_be_flat(given, timed, target, whole))
+    checks = [given["checks"]] if isinstance(given["checks"], Mapping) else given["checks"] or ()
+    calls = [timed, *(timed.varied(number, check) for number, check in enumerate(checks, 1))]
 
     reference, buffers = given["reference"], table_of(given["buffers"], "buffers")
     others = buffers.keys() - timed.arrays.keys()
@@ -75,7 +74,7 @@ def _write(given: Mapping[str, Any], folder: Path, data: dict[str, Any]) -> Writ
         timed, reference, expected[0] or (), table_of(given["roles"], "roles"), buffers
     )
     target |= {
-        "options": plain(given["options"]),
+        "options": plain(given["options"] or ()),
         "defines": {name: name for name in timed.defines},
         "reference": "baseline" if expected[0] is None else EXPECTED,
         "buffers": buffer_tables(timed, roles, buffers, files),
@@ -119,9 +118,11 @@ def _launches(
     keys: Keywords,
     call: Call,
     language: Language,
-    texts: Sequence[str],
+    sources: Sources,
     files: Files,
 ) -> dict[str, Any]:
+    if given["launches"] is not None and given["keys"].get("plan") is not None:
+        raise StudyError("`plan` is another name for `launches`; give only one")
     launches = given["launches"] if given["launches"] is not None else given["keys"].get("plan")
     own = {name: given[name] for name in ("kernel", "global_size", "local_size")}
     defaults = _set(**own, **keys.launch)
@@ -130,7 +131,7 @@ def _launches(
             raise StudyError("give `grid` and `block`, or `problem_size`, or `launches`")
         raise StudyError("give the number of work-items, or give `launches`", "global_size")
     if callable(launches) or isinstance(launches, str):
-        if len(kernels := kernels_in(language, texts)) == 1:
+        if len(kernels := kernels_in(language, sources.texts)) == 1:
             defaults.setdefault("kernel", *kernels)
         plan = Plan(launches, Launcher(defaults, call.entries)) if callable(launches) else launches
         return {"plan": files.function(plan, "launches")}
@@ -140,32 +141,8 @@ def _launches(
     if not defaults.get("kernel") and any(
         isinstance(one, Mapping) and "kernel" not in one for one in launches
     ):
-        defaults["kernel"] = only_kernel(language, texts)
+        defaults["kernel"] = only_kernel(language, sources.texts, sources.failure)
     return {"launches": list(map(Launcher(defaults, call.entries).table, launches))}
-
-
-def _is_flat(
-    given: Mapping[str, Any], call: Call, target: Mapping[str, Any], texts: Sequence[str]
-) -> bool:
-    """Shapes are left out of a study that cannot notice them, so that reshaping keeps its trials.
-
-    The first release wrote every study so, and its databases resume only with the same tables.
-    """
-    if "plan" in target:
-        return False
-    if given["compare"] or given["buffers"] or given["launches"]:
-        return False
-    if any(array.dtype.names for array in call.arrays.values()):
-        return False
-    formulas = repr([target["launches"], given["constraints"], given["metrics"], given["keys"]])
-    if any(name in formulas for name in call.axes.keys() - call.args.keys() - call.defines.keys()):
-        return False
-    code = "\n".join(texts)
-    aliases = re.findall(rf"#\s*define\s+(\w+).*{_IMAGE}|typedef\b[^;]*{_IMAGE}\s+(\w+)", code)
-    image = "|".join([_IMAGE, *(rf"\b{macro or type}\b" for macro, type in aliases)])
-    kernel = re.escape(str(target["launches"][0]["kernel"]))
-    declared = re.findall(rf"\b{kernel}\s*\([^{{;]*", code) or [code]
-    return not re.search(image, " ".join(declared)) and "image(" not in formulas
 
 
 def _set(**values: object) -> dict[str, Any]:

@@ -88,23 +88,26 @@ def test_values_offsets_and_null_reach_the_kernel_and_a_check_changes_them(worke
     source = """
     typedef struct { char tag; float gain; int shift[2]; } Settings;
     kernel void k(global float *y, global const float *x, global const float *none,
-                  Settings s, int2 v, float2 z) {
+                  Settings s, int2 v, float2 z, float least) {
         const int i = get_global_id(0), shift = K == 2 ? s.shift[1] : -3;
-        y[i] = none ? 0 : s.gain * x[i] + shift + s.tag + v.x - v.y + z.x * z.y;
+        if (none || least != -INFINITY) return;
+        y[i] = s.gain * x[i] + shift + s.tag + v.x - v.y + z.x * z.y;
     }"""
     settings = np.dtype([("tag", "i1"), ("gain", "f4"), ("shift", "i4", 2)], align=True)
 
     def by_value(shift, z):
         struct = np.array((7, 0.1, [0, shift]), settings)[()]
-        return {"s": struct, "v": cltypes.make_int2(shift, 9), "z": z}
+        return {"s": struct, "v": cltypes.make_int2(shift, 9), "z": z, "least": np.float32("-inf")}
 
-    def right(x, none, s, v, z):
-        assert none is None
+    def right(x, none, s, v, z, least):
+        assert (none, least) == (None, -np.inf)
         rest = s["shift"][1] + s["tag"] + v["x"] - v["y"] + z.real * z.imag
         return {"y": s["gain"] * x[32:] + rest}
 
     args = {"y": X[32:], "x": X, "none": None, **by_value(-3, 1 + 2j)}
-    launches = [{"args": ["y", "offset(x, 32)", "none", "s", "v", "z"], "global_size": "y_size"}]
+    launches = [
+        {"args": ["y", "offset(x, 32)", "none", "s", "v", "z", "least"], "global_size": "y_size"}
+    ]
     checks = [by_value(5, 3 - 1j)]
     with worker(source, args, launches=launches, reference=right, checks=checks) as one:
         for input in (0, 1):
@@ -128,10 +131,11 @@ def test_an_array_of_another_library_is_copied(worker, device):
         ({"args": {"y": X, "x": X.astype(float)}}, "float64"),
         ({"compare": lambda actual: None}, "compare: must return True"),
         ({"compare": lambda actuals: True}, "did you mean `actual`"),
-        ({"compare": lambda: 1 / 0}, r"compare failed: ZeroDivisionError.*test_kernel_calls.py"),
+        ({"compare": lambda: 1 / 0}, r"compare failed: ZeroDivisionError.*test_call_features.py"),
         ({"launches": lambda: [{"lokal": 1}]}, "launches: the function returned"),
         ({"launches": lambda: 1 / 0}, "launches failed: ZeroDivisionError"),
         ({"launches": [{}, {"kernel": "scales"}]}, "launches, launch 2"),
+        ({"timed": False}, "remove `timed=False`"),
         ({"kernel": "scales"}, "kernel: .*did you mean `scale`"),
     ],
 )
@@ -139,7 +143,6 @@ def test_what_a_worker_finds_is_said_in_the_words_of_the_call(worker, changes, m
     with pytest.raises(autotune.AutotuneError, match=message) as raised, worker(**changes) as one:
         one.first({"K": 2})
     assert not any(word in str(raised.value) for word in ("opencl", "pickled", "[1]", "autotune-"))
-    print(raised.value)
 
 
 def test_a_buffer_is_padded_and_laid_out_by_the_parameters(worker):
