@@ -16,7 +16,7 @@ from autotune.targets.device.text import code, declares_through_macros, file_sco
 _UNSAFE_WORD = re.compile(
     r"__(COUNTER|func|FUNCTION|PRETTY_FUNCTION)__|__pragma|_*overloadable_*|\w+_at\d+"
 )
-"""These count across copies, tell a new name, overload a built-in function, or end as a copy's do."""
+"""These count across copies, tell a new name, overload a built-in, or end as a copy's names do."""
 _SYMBOL_NAME = re.compile(r'asm_*\s*\(\s*"[\w.$]+"\s*\)')
 _HARMLESS_PRAGMA = re.compile(
     r"(unroll|nounroll|ivdep|clang\s+loop|promote_to_registers|message)\b"
