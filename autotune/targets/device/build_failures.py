@@ -1,7 +1,8 @@
 """Adds the likely cause to a compiler's message, where that lies outside the user's files."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
 
 from autotune.model import Status
 from autotune.targets.backend import Rejection
@@ -32,8 +33,12 @@ def _remarks(failure: Rejection, compilation: Compilation) -> Iterator[str]:
             break
     if re.search("ambiguous|double|overloaded|no matching|greater rank", message):
         yield from [remedy(*macro) for macro in double_macros(compilation).items()][:1]
-    for option, word in zip(compilation.options, compilation.options[1:], strict=False):
+
+
+def refuse_stray_words(options: Sequence[str]) -> None:
+    """No compiler takes one, and Oclgrind's hangs."""
+    for option, word in pairwise(options):
         if option.startswith(("-D", "-I")) and not word.startswith("-"):
             whole = f"{option[:2]} '{option[2:]} {word}'"
-            yield f"a space ends an option; if `{word}` is part of one, write {whole}"
-            break
+            reason = f"`{word}` is not an option; if it belongs to the one before, write {whole}"
+            raise Rejection(Status.BUILD_FAILED, reason)

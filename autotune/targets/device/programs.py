@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import Generic, Protocol, TypeVar
 
 from autotune.targets.backend import Assignment, Rejection, Watchdog
-from autotune.targets.device.build_failures import explained
+from autotune.targets.device.build_failures import explained, refuse_stray_words
 from autotune.targets.device.compilations import Compilation
 from autotune.targets.device.headers import Headers, HeaderSearch
 
@@ -129,6 +129,7 @@ class Programs(Generic[ProgramT]):
         suffixes = {compilation: f"_at{number}" for number, compilation in enumerate(compilations)}
         try:
             with self._building():
+                refuse_stray_words(compilations[0].options)
                 program = self._compiler.compile_merged(suffixes)
         except Rejection:
             self._sharing_credit -= 1
@@ -139,6 +140,7 @@ class Programs(Generic[ProgramT]):
     def _compile_alone(self, compilation: Compilation, headers: Headers) -> ProgramT:
         try:
             with self._building():
+                refuse_stray_words(compilation.options)
                 return self._compiler.compile(compilation, headers)
         except Rejection as failure:
             raise explained(failure, compilation) from None

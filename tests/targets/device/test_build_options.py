@@ -9,7 +9,9 @@ import pytest
 from autotune.api.loading import load_study
 from autotune.model import Config
 from autotune.targets.cuda.options import macros_in, nvrtc_options
+from autotune.targets.device.compilations import compilation_for
 from autotune.targets.device.effects import idle_warnings
+from autotune.targets.device.headers import HeaderSearch
 
 STUDY = """
 [parameters]
@@ -88,7 +90,10 @@ def test_a_parameter_chooses_the_folder_of_a_header(project, study, worker_for, 
     project.write("v1/two.h", "#define TWO 2")
     project.write("usual/two.h", "#define TWO 3")
     worker = worker_for(study("*y = TWO;", options, before='#include "two.h"'))
-    assert [worker.measure({"P": p}).status for p in (1, 2)] == ["ok", "wrong"]
+    assignment, table = worker.assignment, worker.assignment.target.table
+    for value, folder in (1, "v1"), (2, "usual"):
+        built = compilation_for(assignment, table, table.launches[0], Config({"P": value}), 0, {})
+        assert HeaderSearch(assignment, table).read_by(built).folders == (project.path / folder,)
 
 
 def test_a_double_that_does_not_build_is_named_as_the_cause(study, worker_for):
