@@ -80,6 +80,8 @@ def conform(name: str, values: object, type: ElementType | None, shape: Shape | 
 
 
 def _as_array(name: str, values: Any, type: ElementType | None) -> Array:
+    if values is None:
+        raise StudyError(f"gives None for `{name}`; return an array")
     try:
         array = np.asarray(values)
     except ValueError:
@@ -97,7 +99,7 @@ def _as_array(name: str, values: Any, type: ElementType | None) -> Array:
         if not member_type(array.dtype):
             raise StudyError(
                 f"gives structs with members of several types for `{name}`. Those can be an "
-                "input, with no `dtype`"
+                "input, with no `dtype`; otherwise give their bytes, as `array.view(np.uint8)`"
             )
         return numbers(array)
     return array
