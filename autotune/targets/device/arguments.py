@@ -115,12 +115,14 @@ def buffer_doubt(declared: Declaration, buffer: GuardedBuffer, is_scratch: bool)
         return UNKNOWN if declared.is_alias else None
     if element.dtype is None:
         return _struct_doubt(element, buffer, given)
+    if element.dtype == buffer.scalar and element.width != 3:
+        return None
     other_type = Doubt(f"is given `{buffer.name}`, which holds {buffer.scalar}")
-    misfit = MisfitError(f'it holds {buffer.scalar}; give it dtype = "{element.dtype}"')
+    misfit = f'it holds {buffer.scalar}; give it dtype = "{element.dtype}"'
     if element.dtype == BFLOAT16:
         if given != np.uint16:
-            raise misfit
-        return None if buffer.scalar == BFLOAT16 else other_type
+            raise MisfitError(misfit)
+        return other_type
     wanted = np.dtype(element.dtype)
     if wanted.kind in "biu" and wanted.itemsize == 1:
         return None
@@ -136,7 +138,7 @@ def buffer_doubt(declared: Declaration, buffer: GuardedBuffer, is_scratch: bool)
     is_split = wanted.kind in "iu" and element.size % given.itemsize == 0
     if declared.is_alias and (is_raw or is_split):
         return other_type
-    raise misfit
+    raise MisfitError(misfit)
 
 
 def _struct_doubt(element: Element, buffer: GuardedBuffer, given: np.dtype[Any]) -> Doubt | None:

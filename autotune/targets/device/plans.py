@@ -1,8 +1,9 @@
 """Works out the launches, the programs and the scratch buffers of one configuration."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 from contextlib import suppress
 from dataclasses import dataclass
+from weakref import WeakKeyDictionary
 
 from autotune.errors import StudyError, located
 from autotune.model import Config, Status, Value
@@ -57,26 +58,37 @@ class LaunchList:
     config: Config
 
 
+@dataclass(frozen=True)
+class _Tables:
+    """What the study or its plan function gives, before any expression is evaluated."""
+
+    launches: Mapping[str, LaunchTable]
+    """By their keys."""
+    scratch: Mapping[str, BufferTable]
+    size_names: Set[str]
+    """The sizes of inputs that these use."""
+
+
+_WITHOUT_A_PLAN: WeakKeyDictionary[Inputs, _Tables] = WeakKeyDictionary()
+
+
 def plan(assignment: Assignment, table: KernelTable, config: Config, input: int) -> LaunchList:
     """Raises `Rejection` if this configuration has no launch on this input."""
     inputs = inputs_of(assignment, table, input)
-    return _planned(inputs, config, input, *_tables(assignment, table, config, input))
+    return _planned(inputs, config, input, _tables(inputs, config, input))
 
 
 def programs_of(assignment: Assignment, table: KernelTable, config: Config) -> list[Compilation]:
     """What a builder compiles. It never makes the inputs, so it ignores sizes that need them."""
-    launches, buffers = _tables(assignment, table, config, 0)
     inputs = inputs_of(assignment, table, 0)
-    parts: list[LaunchTable | BufferTable] = [*launches.values(), *buffers.values()]
-    try:
-        if any(inputs.size_names.keys() & u.content.names for p in parts for u in p.usages()):
-            with suppress(InactiveError):  # The source may have a macro for the grid's size.
-                own = launches.values()
-                return [compilation_for(assignment, table, one, config, 0, {}) for one in own]
-            return []
-        return [one.compilation for one in _planned(inputs, config, 0, launches, buffers).launches]
-    except (Rejection, UndefinedError):  # The worker that measures will report it.
-        return []
+    tables = _tables(inputs, config, 0)
+    with suppress(Rejection, UndefinedError):  # The worker that measures will report it.
+        if not tables.size_names:
+            return [launch.compilation for launch in _planned(inputs, config, 0, tables).launches]
+        with suppress(InactiveError):  # The source may have a macro for the grid's size.
+            launches = tables.launches.values()
+            return [compilation_for(assignment, table, one, config, 0, {}) for one in launches]
+    return []
 
 
 def layouts_of(
@@ -88,36 +100,26 @@ def layouts_of(
         return [layouts.of(name, config) for name in layouts.varying]
 
 
-def _planned(
-    inputs: Inputs,
-    config: Config,
-    input: int,
-    launches: Mapping[str, LaunchTable],
-    buffers: Mapping[str, BufferTable],
-) -> LaunchList:
+def _planned(inputs: Inputs, config: Config, input: int, tables: _Tables) -> LaunchList:
     assignment, table = inputs.assignment, inputs.table
-    declared = {name: buffer for name, buffer in buffers.items() if buffer.role == "scratch"}
-    parts: list[LaunchTable | BufferTable] = [*launches.values(), *declared.values()]
-    used = {name for part in parts for usage in part.usages() for name in usage.content.names}
-    input_sizes = _input_sizes(inputs, used, config)
+    input_sizes = _input_sizes(inputs, tables.size_names, config) if tables.size_names else {}
     scope = {**inputs.constants, **config, **input_sizes}
     try:
         planned = []
-        for key, launch in launches.items():
+        for key, launch in tables.launches.items():
             with located(key=key):
                 compilation = compilation_for(assignment, table, launch, config, input, input_sizes)
                 planned.append(_launch(key, launch, compilation, scope))
-        scratch = [_scratch(inputs, name, buffer, scope) for name, buffer in declared.items()]
+        scratch = [_scratch(inputs, name, own, scope) for name, own in tables.scratch.items()]
     except UndefinedError as error:
         raise Rejection(Status.LAUNCH_FAILED, str(error)) from None
     return LaunchList(planned, scratch, config)
 
 
-def _tables(
-    assignment: Assignment, table: KernelTable, config: Config, input: int
-) -> tuple[dict[str, LaunchTable], Mapping[str, BufferTable]]:
-    """The launches by their keys, and the buffers, as the study or its plan function gives them."""
-    constants = assignment.inputs[input]
+def _tables(inputs: Inputs, config: Config, input: int) -> _Tables:
+    if known := _WITHOUT_A_PLAN.get(inputs):
+        return known
+    assignment, table = inputs.assignment, inputs.table
     launches, buffers, key = table.launches, table.buffers, f"{table.key}.launches"
     if table.plan:
         key = f"{table.key}.plan"
@@ -132,16 +134,21 @@ def _tables(
         launches = made.launches
         extra = {name: b.model_copy(update={"role": "scratch"}) for name, b in made.scratch.items()}
         buffers = extra | buffers
-    values = [*constants, *assignment.parameters, *inputs_of(assignment, table, input).size_names]
+    values = [*inputs.constants, *assignment.parameters, *inputs.size_names]
     resolved = {}
     for number, launch in enumerate(launches, 1):
         with located(key=f"{key}[{number}]"):
             resolved[f"{key}[{number}]"] = resolve_names(launch, buffers, values)
-    return resolved, buffers
+    scratch = {name: buffer for name, buffer in buffers.items() if buffer.role == "scratch"}
+    parts: list[LaunchTable | BufferTable] = [*resolved.values(), *scratch.values()]
+    used = {name for part in parts for usage in part.usages() for name in usage.content.names}
+    tables = _Tables(resolved, scratch, used & inputs.size_names.keys())
+    if not table.plan:
+        _WITHOUT_A_PLAN[inputs] = tables
+    return tables
 
 
-def _input_sizes(inputs: Inputs, used: set[str], config: Config) -> dict[str, int]:
-    wanted = used & inputs.size_names.keys()
+def _input_sizes(inputs: Inputs, wanted: Set[str], config: Config) -> dict[str, int]:
     own = {name for name in wanted if inputs.parameters_behind([name])}
     common = inputs.sizes(wanted - own, config)
     with failing_the_configuration():

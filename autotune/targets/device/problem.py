@@ -82,8 +82,9 @@ class Problem(Generic[BufferT, ProbeT]):
         causes.planned = planned
         causes.suspects_study = self._assignment.baseline in (None, planned.config)
         causes.padded = [name for name, one in placed.items() if one.conversion.has_marked_padding]
-        types = [*(one.conversion.scalar for one in placed.values()), *(s.dtype for s in wanted)]
-        causes.is_low_precision = any(scalar in self._lower_precisions for scalar in types)
+        if self._lower_precisions:
+            types = {buffer.scalar for buffer in self.buffers.values()}
+            causes.is_low_precision = not types.isdisjoint(self._lower_precisions)
 
     def reset(self) -> None:
         """Restores `inout` buffers and poisons outputs and scratch."""
