@@ -48,6 +48,7 @@ def compilation(source, n=1, options=()):
     return Compilation(f'#line 1 "k.cl"\n{source}', (("N", str(n)),), tuple(options))
 
 
+@pytest.mark.filterwarnings("ignore:Non-empty compiler output")
 def test_no_copy_sees_what_another_has_defined(device, tmp_path):
     import pyopencl as cl
 
