@@ -3,7 +3,7 @@
 import ast
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 from autotune.errors import StudyError
 from autotune.model import Value
@@ -25,6 +25,20 @@ _IMAGE = "image(x, normalized, BGRA, width=w, height=h)"
 _SAMPLER = "sampler(normalized, repeat, linear)"
 
 
+class ImageWord(Expression):
+    vocabulary: ClassVar[Vocabulary] = IMAGE_WORDS
+
+    def require(self, known: Collection[str]) -> None:
+        """A bare name that is neither a word nor a value is most likely a misspelt word."""
+        if self.text in self.names and self.text not in known:
+            raise StudyError(unknown_word(self.text, self.vocabulary).message)
+        super().require(known)
+
+
+class SamplerWord(ImageWord):
+    vocabulary = SAMPLER_WORDS
+
+
 @dataclass(frozen=True)
 class ImageForm:
     buffer: str | None
@@ -41,10 +55,9 @@ class ImageForm:
         yield from (*self.words, *self.sizes, *(self.sampler.words if self.sampler else ()))
 
     def require_words(self, values: Collection[str]) -> None:
-        """A name that is neither a word nor one of `values` is most likely a misspelt word."""
         for word in self.words:
-            if word.text in word.names and word.text not in values:
-                raise StudyError(unknown_word(word.text, self.vocabulary).message)
+            if word.text.isidentifier():
+                word.require(values)
         if self.sampler:
             self.sampler.require_words(values)
 
@@ -68,7 +81,7 @@ def parse_image_form(call: ast.Call) -> ImageForm:
 def _sampler(call: ast.Call) -> ImageForm:
     if call.keywords:
         raise StudyError(f"a sampler takes only words, as in {_SAMPLER}")
-    return ImageForm(None, _words(call.args, SAMPLER_WORDS))
+    return ImageForm(None, _words(call.args, SamplerWord))
 
 
 def _image(call: ast.Call) -> ImageForm:
@@ -90,12 +103,12 @@ def _image(call: ast.Call) -> ImageForm:
                 sampler = _sampler(node)
             case _:
                 words.append(node)
-    return ImageForm(call.args[0].id, _words(words, IMAGE_WORDS), lengths, sampler)
+    return ImageForm(call.args[0].id, _words(words, ImageWord), lengths, sampler)
 
 
-def _words(nodes: list[ast.expr], vocabulary: Vocabulary) -> tuple[Expression, ...]:
+def _words(nodes: list[ast.expr], kind: type[ImageWord]) -> tuple[Expression, ...]:
     parts = [part for node in nodes for part in _split(node)]
-    return tuple(Expression(ast.unparse(_quoted(part, vocabulary))) for part in parts)
+    return tuple(kind(ast.unparse(_quoted(part, kind.vocabulary))) for part in parts)
 
 
 def _split(node: ast.expr) -> list[ast.expr]:

@@ -240,6 +240,15 @@ def test_what_cannot_be_an_image_is_a_mistake_in_the_study(start, x, entry, mess
         worker.first(RIGHT)
 
 
+@pytest.mark.parametrize(
+    ("entry", "message"),
+    [("image(x, linear)", r"write sampler\(linear\)"), ("sampler(lineer)", "mean `linear`")],
+)
+def test_a_study_with_a_wrong_word_does_not_load(start, entry, message):
+    with pytest.raises(StudyError, match=message):
+        start(PAIR, "x", ("unpack", [entry, "y"]))
+
+
 def test_only_the_configuration_fails_where_a_parameter_decides(start):
     launch = ("unpack", ["image(x, ORDER)", "y"])
     worker = start(PAIR, "x", launch, parameters='ORDER = ["BGRA", "CL_RGBA"]')
