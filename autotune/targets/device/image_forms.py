@@ -1,7 +1,7 @@
 """The entries `image(…)` and `sampler(…)` of `args`, as a study writes them."""
 
 import ast
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -28,8 +28,9 @@ _SAMPLER = "sampler(normalized, repeat, linear)"
 class ImageWord(Expression):
     vocabulary: ClassVar[Vocabulary] = IMAGE_WORDS
 
-    def require(self, known: Collection[str]) -> None:
+    def require(self, known: Iterable[str]) -> None:
         """A bare name that is neither a word nor a value is most likely a misspelt word."""
+        known = set(known)
         if self.text in self.names and self.text not in known:
             raise StudyError(unknown_word(self.text, self.vocabulary).message)
         super().require(known)
