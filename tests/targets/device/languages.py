@@ -23,7 +23,7 @@ class Language:
     """The type for each dtype."""
     copy: Callable[[str], str]
     """A statement that sets `to[i]` to `from[i]`, plus the int `off`, for a dtype."""
-    ticks: Callable[[Device], tuple[str, list[str]] | None]
+    ticks: Callable[[Device], tuple[str, list[str]]]
     """A function `ticks()` that gives another number in each launch, with its build options."""
 
     def spell(self, text, **more):
@@ -38,8 +38,6 @@ def _opencl_copy(dtype):
 
 
 def _opencl_ticks(device):
-    if "rusticl" in device.platform:
-        return None
     if "NVIDIA" in device.platform:
         read = 'ulong t; asm volatile("mov.u64 %0, %%clock64;" : "=l"(t)); return t;'
         return f"ulong ticks() {{ {read} }}", []

@@ -40,7 +40,7 @@ def test_a_compilers_message_keeps_the_users_line_number(project, worker_for):
     [
         ('"spare", ', "", "takes 5 arguments"),
         ('"int32(n)"', '"float32(n)"', r"`int n`.*pass int32"),
-        ('x = { dtype = "float32"', 'x = { dtype = "float64"', "holds float64"),
+        ('x = { dtype = "float32"', 'x = { dtype = "int32"', "holds int32"),
         ('kernel = "triple"', 'kernel = "tripel"', "did you mean `triple`"),
     ],
 )
@@ -85,10 +85,11 @@ def test_every_type_is_compared_on_the_device(project, worker_for, device):
 
 def test_a_run_resumes_crowns_the_right_kernel_and_exports_it(project, device):
     """The faulty variants are the fastest, and two of them pass their first launch."""
-    ticks = LANGUAGE.ticks(device)
-    variants = ["slow", "good", "off", "even_only", *["rare"] * bool(ticks)]
+    if "rusticl" in device.platform:
+        pytest.skip("llvmpipe ends every loop after 65,535 steps, so no variant can be slow")
+    variants = ["slow", "good", "off", "even_only", "rare"]
     steps = 1000 if "Oclgrind" in device.name else 10_000 if device.type == "gpu" else 100_000
-    faulty.write_study(project, variants, ticks or ("", []), steps)
+    faulty.write_study(project, variants, LANGUAGE.ticks(device), steps)
 
     autotune.run("study.toml", device=SELECTOR, trials=1, confirm=False)
     result = autotune.run("study.toml", device=SELECTOR)
@@ -109,7 +110,7 @@ def test_a_run_resumes_crowns_the_right_kernel_and_exports_it(project, device):
 
 def test_a_wild_write_and_an_endless_kernel_cost_only_their_worker(project, device):
     if device.type != "cpu" or "rusticl" in device.platform:
-        pytest.skip("these could take down a real GPU, and a simulator survives them")
+        pytest.skip("these could take down a real GPU, and Oclgrind and llvmpipe hide them")
     faulty.write_study(project, ["slow", "wild", "endless"])
     with evaluator_of("study.toml") as evaluator:
         for variant in ("wild", "endless", "slow"):
