@@ -25,7 +25,7 @@ DEVICES = listed(
 
 
 @pytest.mark.parametrize(
-    ("selector", "index"), [(None, 2), ("cpu", 2), ("gpu", 0), ("rusticl", 1), ("portable", 2)]
+    ("selector", "index"), [(None, 2), ("cpu", 2), ("gpu", 0), ("rusticl", 1), ("pocl", 2)]
 )
 def test_a_simulator_or_a_software_renderer_must_be_asked_for(selector, index):
     assert choose(DEVICES, selector).index == index

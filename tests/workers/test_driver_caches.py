@@ -69,8 +69,6 @@ def cache(filled, tmp_path, monkeypatch):
     [
         ("**/*.so", 2000),
         ("**/program.bc", 0),
-        # PoCL 7 would run another configuration's kernel in place of this one.
-        ("{own}/**/twice.so", 0),
         ("{own}/program.bc", 0),
         ("{own}/program.bc", 700),
     ],
@@ -83,6 +81,16 @@ def test_an_entry_that_was_cut_short_is_compiled_again(filled, cache, files, siz
     assert statuses == STATUSES
     assert len(warnings) == 1
     assert f"PoCL's kernel cache, {cache}, holds code that is damaged" in warnings[0]
+
+
+def test_a_kernel_is_not_taken_for_another(filled, cache):
+    """In place of a kernel whose library is empty, PoCL 7 runs an earlier one of the same name."""
+    study, _, own = filled
+    (library,) = (cache / own).rglob("twice.so")
+    os.truncate(library, 0)
+    statuses, warnings = measure_all(study)
+    assert statuses == STATUSES
+    assert "holds code that is damaged" in warnings[0]
 
 
 def test_a_run_survives_code_for_another_processor(filled, cache, project):
