@@ -16,10 +16,11 @@ SUITE = "tests/targets/device/test_kernel_contract.py"
 
 
 @pytest.mark.parametrize("table", ["cuda", "opencl"])
-def test_the_card_keeps_the_kernel_contract(table, pytestconfig):
+@pytest.mark.parametrize("part", ["not crowns and not builders", "crowns", "builders"])
+def test_the_card_keeps_the_kernel_contract(table, part, pytestconfig):
     """The suite has a process of its own, because a process chooses its OpenCL drivers once."""
     suite = subprocess.run(
-        [sys.executable, "-m", "pytest", "-v", "-rs", "--tb=short", SUITE],
+        [sys.executable, "-m", "pytest", "-v", "-rs", "--tb=short", "-k", part, SUITE],
         cwd=pytestconfig.rootpath,
         env={**os.environ, "TEST_DEVICE": f"{table}:gpu", "OCL_ICD_VENDORS": NVIDIA_OPENCL},
         check=False,
