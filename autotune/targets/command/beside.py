@@ -13,6 +13,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
+from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -52,6 +53,18 @@ class Located:
 def is_under(name: str, folder: str) -> bool:
     name, folder = os.path.normpath(name), os.path.normpath(folder)
     return not _is_outside(name) and (folder in (WHOLE, name) or name.startswith(folder + os.sep))
+
+
+@lru_cache(maxsize=16)
+def _relative_inputs(words: tuple[str, ...]) -> list[Argument]:
+    """Those that may lie beside the study. A run asks for them several times.
+
+    A full path must not even be looked up, since on Windows that would contact a `//host/`.
+    """
+    every = list(arguments(words))
+    made = {os.path.normpath(one.name) for one in every if one.role is Role.OUTPUT} - {WHOLE}
+    inputs = (one for one in every if one.role is not Role.OUTPUT and not Path(one.name).anchor)
+    return [one for one in inputs if os.path.normpath(one.name) not in made]
 
 
 def _is_outside(name: str) -> bool:
@@ -164,15 +177,11 @@ class Beside:
                         located.chosen.add(self._folder / name)
 
     def _found(self, words: Sequence[str]) -> list[Argument]:
-        every = list(arguments(words))
-        made = {os.path.normpath(one.name) for one in every if one.role is Role.OUTPUT}
         found: dict[int, list[Argument]] = {}
-        for one in every:
-            if Path(one.name).anchor or one.role is Role.OUTPUT:
-                continue  # before any look-up, since on Windows that would contact a `//host/`
+        for one in _relative_inputs(tuple(words)):
             if not os.path.exists(os.path.join(self._folder, one.name)):
                 continue
-            if os.path.normpath(one.name) in made - {WHOLE} or self._is_provided(one.name):
+            if self._is_provided(one.name):
                 continue
             # The parts of a word count only if the whole of its value names nothing.
             others = found.setdefault(one.word, [])

@@ -195,6 +195,9 @@ class Folders:
 
 
 def _move(source: Path, destination: Path) -> None:
-    destination.parent.mkdir(parents=True, exist_ok=True)
-    remove(destination)
-    source.rename(destination)
+    try:
+        source.rename(destination)
+    except OSError:  # The folder is missing, or something is in the way.
+        destination.parent.mkdir(parents=True, exist_ok=True)
+        remove(destination)
+        source.rename(destination)
