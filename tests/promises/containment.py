@@ -19,6 +19,12 @@ def losses(released, present, where=""):
     return [f"{where} was {released!r}, and is {present!r}"]
 
 
+def with_macro(header, name, value):
+    """The first release left a kernel's build options out of its header. They follow the rest."""
+    line = f"#define {name} {value}\n"
+    return header if line in header else header + line
+
+
 def growing(names):
     """A list must stay as it is, so names that a later release may add to are kept as keys."""
     return dict.fromkeys(sorted(names), True)

@@ -12,7 +12,7 @@ import autotune
 from tests.promises import homes
 from tests.promises.answers import WINNER_FORMATS, is_page
 from tests.promises.client import RELEASES, Client
-from tests.promises.containment import losses
+from tests.promises.containment import losses, with_macro
 from tests.promises.dumping import RUN
 from tests.promises.python_script import string_arguments, tune_string
 
@@ -169,6 +169,8 @@ def test_it_exports_the_same_line(database, source):
         present = database.client.text("export", source, "--format", format)
         # BOINC reads a missing plan class as an empty one.
         released = released.replace("    <plan_class></plan_class>\n", "")
+        if format == "header" and "-cl-mad-enable" in database.answers["exports"]["cmdline"]:
+            released = with_macro(released, "AUTOTUNE_BUILD_OPTIONS", '"-cl-mad-enable"')
         if format == "json":
             released, present = without_prose(json.loads(released)), json.loads(present)
         assert losses(released, present, format) == []

@@ -5,10 +5,13 @@ import json
 import pytest
 
 from tests.promises.client import RELEASES
-from tests.promises.containment import losses
+from tests.promises.containment import losses, with_macro
 from tests.promises.scenes import play
 
 RECORDED = {release: json.loads((release / "interface.json").read_text()) for release in RELEASES}
+for scenes in RECORDED.values():
+    exports = scenes["kernel_string"]["answers"]["exports"]
+    exports["header"] = with_macro(exports["header"], "ERROR", "0.25f")
 
 
 @pytest.mark.parametrize(
