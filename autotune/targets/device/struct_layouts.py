@@ -10,6 +10,8 @@ import numpy as np
 
 from autotune.targets.device.signatures import Member
 
+END = 1
+"""The byte that follows the structs."""
 _CYCLE = 127
 """Every type holds the numbers up to this one."""
 _DTYPES = ("float64", "float32", "float16", "int64", "int32", "int16", "int8")
@@ -23,7 +25,22 @@ def initialisers(size: int) -> list[list[str]]:
     return [["-1"] * size, [str(_count(n)) for n in range(size)], ["-1.0f"] * size]
 
 
-def layout_of(minus_one: bytes, counted: bytes, signs: bytes) -> tuple[Member, ...]:
+def layout_of(written: bytes) -> tuple[Member, ...]:
+    """`written` holds the three structs and then `END`. Returns () if they cannot be read.
+
+    NVIDIA's compiler leaves out the fourth part of each 3-vector in a constant, although a
+    kernel's argument has it. All that follows, and so `END` too, then comes early.
+    """
+    size, stride = len(written) // 3, len(written.rstrip(b"\0")) // 3
+    members, missing = [], 0
+    for member in _members(*(written[n * stride : (n + 1) * stride] for n in range(3))):
+        members.append(member._replace(offset=member.offset + missing))
+        if member.width == 3 and stride < size:
+            missing += member.size // 3
+    return tuple(members) if stride + missing == size else ()
+
+
+def _members(minus_one: bytes, counted: bytes, signs: bytes) -> list[Member]:
     """A union shows only its first member."""
     members: list[Member] = []
     offset = 0
@@ -43,7 +60,7 @@ def layout_of(minus_one: bytes, counted: bytes, signs: bytes) -> tuple[Member, .
             offset, width = offset + np.dtype(dtype).itemsize, width + 1
         is_unsigned = dtype.startswith("int") and not signs[start]
         members.append(Member(start, f"u{dtype}" if is_unsigned else dtype, width))
-    return tuple(members)
+    return members
 
 
 def _count(index: int) -> int:

@@ -22,6 +22,7 @@ from autotune.targets.device.programs import Programs
 from autotune.targets.device.signatures import (
     Declaration,
     Element,
+    Member,
     Signature,
     SignatureCache,
     members_of,
@@ -93,17 +94,18 @@ class Signatures:
     def _struct(
         self, compilation: Compilation, alias: str, size: int, alignment: int, is_by_value: bool
     ) -> Element:
-        def filled(fills: Sequence[Sequence[str]]) -> list[bytes]:
-            structs = np.zeros((len(fills), size), np.uint8)
+        def filled(fills: Sequence[Sequence[str]]) -> bytes:
+            structs = np.zeros(len(fills) * size + 1, np.uint8)
             self._run(compilation, member_probe(compilation, alias, fills), structs)
-            return [struct.tobytes() for struct in structs]
+            return structs.tobytes()
 
+        layout: tuple[Member, ...] = ()
         if is_by_value and size <= MAX_PARTS:
-            structs = filled(initialisers(size))
-            if layout := layout_of(*structs):
-                return Element(size, None, members=members_of(structs[0], alignment), layout=layout)
-        [struct] = filled([["-1"] * min(size, MAX_MEMBERS)])
-        return Element(size, None, members=members_of(struct, alignment))
+            written = filled(initialisers(size))
+            layout = layout_of(written)
+        if not layout:
+            written = filled([["-1"] * min(size, MAX_MEMBERS)])
+        return Element(size, None, members=members_of(written[:size], alignment), layout=layout)
 
     def _run(self, compilation: Compilation, probe: str, answers: Array) -> None:
         """Leaves `answers` as they are if the compiler refuses the probe."""

@@ -8,6 +8,7 @@ import numpy as np
 from autotune.formats.c_types import C_TYPES
 from autotune.targets.device.compilations import Compilation
 from autotune.targets.device.signatures import Element, all_macros
+from autotune.targets.device.struct_layouts import END
 from autotune.targets.device.text import macro_names
 
 PROBE = "autotune_probe"
@@ -44,16 +45,17 @@ def identity_probe(compilation: Compilation, aliases: Sequence[str]) -> str:
 
 
 def member_probe(compilation: Compilation, alias: str, fills: Sequence[Sequence[str]]) -> str:
-    """Writes the bytes of one struct for each list of initialisers. C ignores those too many."""
+    """Writes one struct for each list of initialisers, and `END`. C ignores those too many."""
     structs, values = ", ".join(f"{{{', '.join(fill)}}}" for fill in fills), f"{PROBE}_values"
     return _appendix(
         compilation,
         f"""
         #pragma clang diagnostic ignored "-Weverything"
-        __constant {alias} {values}[] = {{{structs}}};
+        __constant struct {{ {alias} {PROBE}_all[{len(fills)}]; uchar {PROBE}_end; }}
+            {values} = {{{{{structs}}}, {END}}};
         __kernel void {PROBE}(__global uchar *{PROBE}_out) {{
-            for (int {PROBE}_i = 0; {PROBE}_i < sizeof({values}); {PROBE}_i++)
-                {PROBE}_out[{PROBE}_i] = ((volatile __constant uchar *){values})[{PROBE}_i];
+            for (int {PROBE}_i = 0; {PROBE}_i <= sizeof({values}.{PROBE}_all); {PROBE}_i++)
+                {PROBE}_out[{PROBE}_i] = ((volatile __constant uchar *)&{values})[{PROBE}_i];
         }}""",
     )
 

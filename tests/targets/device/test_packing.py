@@ -1,5 +1,7 @@
 """Values are laid out as C lays them out, and numpy's values keep every bit."""
 
+import struct
+
 import numpy as np
 import pytest
 from ml_dtypes import bfloat16
@@ -11,7 +13,8 @@ from autotune.targets.device.argument_forms import parse_argument, resolve_name
 from autotune.targets.device.argument_values import value_of
 from autotune.targets.device.compounds import fitted
 from autotune.targets.device.packing import CUDA_VECTORS, OPENCL_VECTORS
-from autotune.targets.device.signatures import Declaration, Element
+from autotune.targets.device.signatures import Declaration, Element, Member
+from autotune.targets.device.struct_layouts import END, layout_of
 
 NUMBERS = ["i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8", "f2", "f4", "f8", "c8", "c16"]
 
@@ -84,6 +87,17 @@ def test_arrays_and_real_numbers_are_not_by_value():
 )
 def test_each_language_aligns_vectors_in_its_own_way(text, opencl, cuda):
     assert [len(bytes_of(text, rule)) for rule in (OPENCL_VECTORS, CUDA_VECTORS)] == [opencl, cuda]
+
+
+@pytest.mark.parametrize("form", ["<B15x3f4x3bxhb9x", "<B15x3f3bhb9x"])
+def test_members_are_found_although_nvidia_writes_constant_3_vectors_without_padding(form):
+    fills = [(255, -1, -1, -1, -1), (1, 2, 3, 4, 5), (0, -1, -1, -1, -1)]
+    structs = b"".join(struct.pack(form, a, *[b] * 3, *[c] * 3, d, e) for a, b, c, d, e in fills)
+    assert layout_of((structs + bytes([END])).ljust(3 * 48 + 1, b"\0")) == (
+        *(Member(0, "uint8"), Member(16, "float32", 3), Member(32, "int8", 3)),
+        *(Member(36, "int16"), Member(38, "int8")),
+    )
+    assert layout_of(bytes(3 * 48 + 1)) == ()
 
 
 def test_a_struct_that_is_known_only_by_its_size_is_held_to_that():
