@@ -23,6 +23,7 @@ from autotune.workers.worker import Worker, WorkerLostError
 T = TypeVar("T")
 
 ATTEMPTS = 4
+OPENING_AT_ONCE = 3
 _FOLDER_PREFIX = "autotune-work-"
 
 
@@ -36,7 +37,7 @@ class Supervisor:
         self._driver = driver
         self._starts_programs = starts_programs
         self._lock = threading.Lock()
-        self._opening = threading.Lock()
+        self._opening = threading.Semaphore(OPENING_AT_ONCE)
         self._alive: list[Worker] = []
         self._spare: list[Worker] = []
         self._closed = False
@@ -92,7 +93,7 @@ class Supervisor:
             if worker.opened is None:
                 self._await_driver(worker)
                 # A driver that is asked for many contexts at once finishes them all at the end.
-                # If the workers ask in turn, the first ones can start building sooner.
+                # If only a few ask at a time, the first ones can start building sooner.
                 with self._opening:
                     worker.call("open", assignment)
                 worker.opened = assignment.device

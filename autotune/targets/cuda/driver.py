@@ -7,6 +7,7 @@ from pathlib import Path
 from autotune.errors import AutotuneError
 from autotune.model import Device
 from autotune.targets.base import Driver
+from autotune.targets.device.environment import set_quick_start
 
 MISSING_EXTRA = (
     "a CUDA study needs NVIDIA's Python packages, which bring the compiler too. "
@@ -31,8 +32,7 @@ def _list_devices() -> list[Device]:
 
 
 def _adapt_environment(environment: dict[str, str], work: Path) -> None:
-    # Without this, importing numpy starts a spinning thread for every core in each worker.
-    environment.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
+    set_quick_start(environment)
 
 
 CUDA = Driver("CUDA", _list_devices, _adapt_environment, _load)

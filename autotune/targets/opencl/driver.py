@@ -5,6 +5,7 @@ from pathlib import Path
 from autotune.errors import AutotuneError
 from autotune.model import Device
 from autotune.targets.base import Driver
+from autotune.targets.device.environment import set_quick_start
 from autotune.targets.driver_caches import NVIDIA, POCL, avoid_if_unusable, make_private
 
 
@@ -26,8 +27,7 @@ def _list_devices() -> list[Device]:
 def _adapt_environment(environment: dict[str, str], work: Path) -> None:
     # pyopencl's own caches take locks that a killed worker would leave behind.
     environment["PYOPENCL_NO_CACHE"] = "1"
-    # Without this, importing numpy starts a spinning thread for every core in each worker.
-    environment.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
+    set_quick_start(environment)
     # NVIDIA's binaries are PTX, so the machine code can pass between workers only in a cache.
     if environment.pop("CUDA_CACHE_DISABLE", "0") != "0":
         make_private(NVIDIA, work)
