@@ -23,8 +23,10 @@ $kernel void triple($global float *y, $global float *x, $global float *spare, in
     if (hoard[n] == 0.5f) y[0] = 0;
 #endif
     if (i >= (v == $even_only ? n / 2 * 2 : n) || (v == $unwritten && i == 9)) return;
-    volatile int ballast = 0;
-    while (i == 0 && ballast < (v == $slow ? 16 * $steps : v == $good ? $steps : 0)) ballast++;
+    unsigned int ballast = n;
+    for (int left = i ? 0 : v == $slow ? 16 * $steps : v == $good ? $steps : 0; left; left--)
+        ballast = ballast * ballast + 1;
+    if (ballast == 12345) return;
     if (v != $stale_scratch) spare[i] = 2 * x[i];
     y[i] = x[i] + spare[i];
     if (i) return;
