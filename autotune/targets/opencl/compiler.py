@@ -59,11 +59,10 @@ class OpenCLCompiler:
 
 
 def _with_users_lines(message: str, text: str) -> str:
-    """Oclgrind ignores `#line`, and counts the lines of the whole text."""
-    if "input.cl:" not in message or '"input.cl"' in text:
-        return message
+    """NVIDIA's compiler and Oclgrind ignore `#line`, and count the lines of the whole text."""
+    whole = "<kernel>" if '"input.cl"' in text else r"<kernel>|\binput\.cl"
     known = {str(at): f"{file}:{n}" for at, (file, n, _) in enumerate(places(text), 1) if file}
-    return re.sub(r"\binput\.cl:(\d+)", lambda found: known.get(found[1], found[0]), message)
+    return re.sub(rf"(?:{whole}):(\d+)", lambda found: known.get(found[1], found[0]), message)
 
 
 def _build_failure(message: str) -> Rejection:

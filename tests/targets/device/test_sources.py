@@ -134,6 +134,15 @@ def test_an_error_names_the_users_file_and_line(project, study, worker_for, seco
     assert place in outcome.reason
 
 
+def test_a_line_of_the_whole_text_becomes_the_users():
+    """The message is that of NVIDIA's OpenCL compiler for this text."""
+    from autotune.targets.opencl.compiler import _with_users_lines
+
+    text = '#line 1 "long.h"\n' + "// a line\n" * 20 + '\n\n#line 1 "second.cl"\n\n\ngone'
+    message = "<kernel>:27:24: error: use of undeclared identifier 'gone'"
+    assert _with_users_lines(message, text).startswith("second.cl:3:24: error")
+
+
 @pytest.mark.parametrize(
     ("keys", "message"),
     [
