@@ -14,7 +14,6 @@ _ERROR = re.compile(
 )
 _OUR_ERROR = re.compile(r"^__nv_name_map.*\n(?:[ \t].*\n|\n)*|^ptxas (?:info|  ).*\n", re.MULTILINE)
 _UNKNOWN_NAME = re.compile(r'identifier "(\w+)" is undefined|has no member "(\w+)"')
-_OPEN_BRACE = 'expected a "}"'
 _NO_HEADER = " (add its folder with -I, or put a header for host code under #ifndef __CUDACC_RTC__)"
 
 
@@ -22,17 +21,19 @@ def build_failure(log: str) -> Rejection:
     """The errors that merely follow from asking for a broken kernel's name are left out."""
     shown = _OUR_ERROR.sub("", log).strip() or log
     reason = _first_error(shown)[:300]
-    if reason.startswith(REQUEST_FILE):
-        is_open = _OPEN_BRACE in log
-        cause = "the source leaves a `{` open" if is_open else "no kernel fits the launch's name"
-        reason = f"{cause} ({reason})"
-    if re.search("(cannot|could not) open source file", reason):
+    if _is_left_open(log):
+        reason = "the source ends before a `{` is closed"
+    elif reason.startswith(REQUEST_FILE):
+        reason = f"no kernel fits the launch's name ({reason})"
+    elif re.search("(cannot|could not) open source file", reason):
         reason += _NO_HEADER
     return Rejection(Status.BUILD_FAILED, reason, shown[:8000])
 
 
 def wrong_name(compilation: Compilation, log: str) -> tuple[str, str] | None:
     """A name that is no kernel's, and the reason, if the source itself compiles."""
+    if _is_left_open(log):
+        return None
     error = _first_error(log)
     if error.startswith("__nv_name_map"):  # The name is that of a device function or a variable.
         if not (number := re.search(r"nv_mangled_name .*?autotune_kernel(\d+)", log)):
@@ -40,7 +41,7 @@ def wrong_name(compilation: Compilation, log: str) -> tuple[str, str] | None:
         kernel = compilation.instantiated[int(number[1])]
         return kernel, _no_such_kernel(kernel, compilation.source)
     place = re.match(rf"{REQUEST_FILE}\((\d+)\)", error)
-    if not place or _OPEN_BRACE in log or int(place[1]) > len(compilation.instantiated):
+    if not place or int(place[1]) > len(compilation.instantiated):
         return None
     kernel = compilation.instantiated[int(place[1]) - 1]
     reason = _reason(kernel, compilation, error)
@@ -80,6 +81,12 @@ def _reason(kernel: str, compilation: Compilation, error: str) -> str | None:
         f"no kernel fits the name `{kernel}`; check the number and the order of its template "
         f"arguments ({error.partition(': ')[2]})"
     )
+
+
+def _is_left_open(log: str) -> bool:
+    """The lines that follow the source are then the first to fail."""
+    is_ours = _first_error(log).startswith((REQUEST_FILE, "__nv_name_map"))
+    return is_ours and 'expected a "}"' in log
 
 
 def _first_error(log: str) -> str:
