@@ -16,6 +16,7 @@ class CudaTable(KernelTable):
     key = "cuda"
     suffix = ".cu"
     plan_type = CudaLaunchPlan
+    most_files = 200  # The headers of a library such as CUTLASS include each other countless times.
     room_of_three = 3
 
     launches: Sequence[CudaLaunchTable] = Field(default_factory=list)

@@ -111,7 +111,7 @@ class HeaderSearch:
 
     @cached_property
     def _source_folders(self) -> list[Path]:
-        return source_folders(self._names, self._table.options, self._folder)
+        return source_folders(self._names, self._table.options, self._folder, self._table.most_files)
 
 
 def _follow(

@@ -22,9 +22,16 @@ _PLACEHOLDER = re.compile(r"\{[^{}]+\}")
 _ONCE = re.compile(r"^[ \t]*#[ \t]*pragma[ \t]+once\b.*", re.M)
 
 
-def read_sources(names: Sequence[str], options: Sequence[Flag], folder: Path) -> Mapping[str, str]:
+class _TooManyFilesError(Exception):
+    pass
+
+
+def read_sources(
+    names: Sequence[str], options: Sequence[Flag], folder: Path, most: int | None = None
+) -> Mapping[str, str]:
+    """A header that would make a source of more than `most` files is left to the compiler."""
     search = _search(options, folder)
-    return {name: _inline(folder / name, search, (), []) for name in names}
+    return {name: _inline(folder / name, search, (), [], most) for name in names}
 
 
 def decoded(content: bytes) -> str:
@@ -36,12 +43,12 @@ def encoded(text: str) -> bytes:
     return text.encode(errors="surrogateescape")
 
 
-def source_folders(names: Sequence[str], options: Sequence[Flag], folder: Path) -> list[Path]:
+def source_folders(names: Sequence[str], options: Sequence[Flag], folder: Path, most: int | None = None) -> list[Path]:
     """The folders of the files that `read_sources` joins, as far as they can be read here."""
     visited: list[Path] = []
     for name in names:
         with suppress(StudyError):
-            _inline(folder / name, _search(options, folder), (), visited)
+            _inline(folder / name, _search(options, folder), (), visited, most)
     return [path.parent for path in visited]
 
 
@@ -93,10 +100,12 @@ def _read(path: Path) -> str:
 
 
 def _inline(
-    path: Path, search: Sequence[_Folder], parents: tuple[Path, ...], visited: list[Path]
+    path: Path, search: Sequence[_Folder], parents: tuple[Path, ...], visited: list[Path], most: int | None
 ) -> str:
     text = _read(path)
     visited.append(path)
+    if parents and most is not None and len(visited) > most:
+        raise _TooManyFilesError
     if len(parents) > 50:
         raise StudyError(f"includes are nested more than 50 deep at {path.name}")
 
@@ -106,7 +115,14 @@ def _inline(
             return found[0]
         line = text.count("\n", 0, found.start()) + 1
         chain = (*parents, path.resolve())
-        body = "" if header in chain else _inline(header, search, chain, visited)
+        before = len(visited)
+        try:
+            body = "" if header in chain else _inline(header, search, chain, visited, most)
+        except _TooManyFilesError:
+            if parents:
+                raise
+            del visited[before:]
+            return found[0]
         return f"{body}\n{starting_at(line, path.name)}"
 
     expanded = starting_at(1, path.name) + _INCLUDE.sub(expand, text)

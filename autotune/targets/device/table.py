@@ -45,6 +45,8 @@ class KernelTable(TargetTable):
     suffix: ClassVar[str]
     """That of a source file in this language."""
     plan_type: ClassVar[type[LaunchPlan]] = LaunchPlan
+    most_files: ClassVar[int | None] = None
+    """How many files may be written into one source, counting every time that one is included."""
     room_of_three: ClassVar[int] = 4
     """A vector of three numbers takes the room of so many."""
 
@@ -199,7 +201,7 @@ class KernelTable(TargetTable):
         for key, names in (("source", self.source), ("join", self.join)):
             with located(key=f"{self.key}.{key}"):
                 files = [name for name in names if not function_name(name)]
-                texts |= read_sources(files, self.options, folder)
+                texts |= read_sources(files, self.options, folder, self.most_files)
         return texts
 
     def named_files(self, folder: Path, constants: Mapping[str, Value]) -> Iterator[NamedFile]:
