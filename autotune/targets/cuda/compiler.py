@@ -2,6 +2,7 @@
 
 import os
 import pickle
+import re
 import shutil
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -13,6 +14,7 @@ from autotune.targets.cuda import merging, toolkit
 from autotune.targets.cuda.cubin import Cubin
 from autotune.targets.cuda.failures import build_failure, wrong_name
 from autotune.targets.cuda.host_code import MISSING_FUNCTION, without_host_code
+from autotune.targets.cuda.language import is_constant
 from autotune.targets.cuda.options import nvrtc_options
 from autotune.targets.cuda.resources import kernels_in, source_name, variables_in
 from autotune.targets.cuda.signatures import (
@@ -59,9 +61,10 @@ class CudaCompiler:
             logs[strips] = output.log
             if "ptxas error" in output.log:  # All that is left is the kernel's own fault.
                 break
-        if MISSING_FUNCTION in logs.get(True, MISSING_FUNCTION) and False in logs:
-            raise build_failure(logs[False])
-        raise build_failure(logs[True])
+        # A kernel that calls an emptied function shows that this was no host code after all.
+        if True in logs and not re.search(f"Unresolved extern.*{MISSING_FUNCTION}", logs[True]):
+            raise build_failure(logs[True])
+        raise build_failure(logs[False])
 
     def can_merge(self, compilation: Compilation) -> bool:
         return merging.can_merge(compilation)
@@ -75,7 +78,8 @@ class CudaCompiler:
         if not output.image:
             raise build_failure(output.log)
         cubin = _cubin(output, suffixes)
-        if cubin.symbols:
+        sources = {one.source for one in suffixes}
+        if not all(any(is_constant(text, name) for text in sources) for name in cubin.symbols):
             raise Rejection(Status.BUILD_FAILED, "a source with variables is built alone")
         return cubin
 

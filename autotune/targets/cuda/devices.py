@@ -67,7 +67,10 @@ def has_room_for_contexts(device: Device) -> bool:
 
 def driver_version() -> int:
     """The newest CUDA that the driver supports, such as 13000 for 13.0."""
-    return int(checked(driver.cuDriverGetVersion()))
+    try:
+        return int(checked(driver.cuDriverGetVersion()))
+    except RuntimeError:  # The bindings could not load the driver's library.
+        raise DeviceError(_NO_DRIVER) from None
 
 
 def _start_driver() -> None:

@@ -29,7 +29,8 @@ _SCOPE = re.compile(r'(^|\) )((inline )?namespace [\w: ]*|extern "\S+" )$')
 _FUNCTION = re.compile(r"\( \) ((const|noexcept|override|final|&) )*(-> .*)?$")
 _CLASS = re.compile(r"(typedef )?(struct|class|union) (\w+ \( \) )?(?!.*\( \) )")
 _SPECIALISATION = re.compile(r"(struct|class|union) [\w: ]*?(?<!: )(?:\w+ :: )*\w+ < ")
-_DECLARED = re.compile(r"(\w+) (?=[({\[=;,]|: |final )")
+_DECLARED = re.compile(r"\b(?!__)(\w+) (?=[({\[=;,]|final )")
+_CALLED = re.compile(r"(?:(\w+) (?:< [^()]*> )?:: (?:~ )?)?\b(?!__|decltype|noexcept)(\w+) \( \)")
 
 Token = re.Match[str]
 
@@ -52,14 +53,13 @@ class _Declaration:
         """The names by which device code could need it. A host variable has none."""
         if "enum" in self.head:
             return {token[0] for token in self.tokens if token[0].isidentifier()} - {"enum", "int"}
-        if "typedef" in self.head:  # A pointer to a function has its name in parentheses.
+        if "typedef" in self.head and not self.body:  # A function pointer's name is in parentheses.
             inner = [after[0] for token, after in pairwise(self.tokens) if token[0] == "*"]
-            return {*_DECLARED.findall(self.outline), *(() if self.body else inner)}
-        kinds = {"const", "constexpr", "using", "struct", "class", "union", "template"}
-        if self.is_function or self.head & kinds:
-            return set(_DECLARED.findall(self.outline.partition(" = ")[0] + " = ")) | set(
-                re.findall(r", (\w+) [=\[]", self.outline)
-            )
+            return {*_DECLARED.findall(self.outline), *inner}
+        if self.is_function:  # A method that is defined outside its class goes with that class.
+            return {owner or name for owner, name in _CALLED.findall(self.outline)}
+        if self.head & {"const", "constexpr", "using", "struct", "class", "union", "template"}:
+            return set(_DECLARED.findall(re.sub(r" : .*? \{", " {", self.outline)))
         return set()
 
 

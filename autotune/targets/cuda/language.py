@@ -33,6 +33,12 @@ def driver_may_define(name: str) -> bool:
     return bool(_COMPILER_MACRO.fullmatch(name))
 
 
+def is_constant(source: str, variable: str) -> bool:
+    """Whether it is declared `const` or `constexpr`. NVRTC lists those among the variables too."""
+    name = re.escape(variable.rpartition("::")[2])
+    return bool(re.search(rf"\bconst(expr)?\b[^;{{}}]*\b{name}\s*[=\[{{]", code(source)))
+
+
 def parameter_lists(source: str, function: str) -> list[list[str]]:
     """The parameters as they are written, for each declaration of a kernel."""
     return [parameters for name, parameters in _declarations(source) if name == function]
@@ -40,7 +46,7 @@ def parameter_lists(source: str, function: str) -> list[list[str]]:
 
 @lru_cache(maxsize=256)
 def _declarations(source: str) -> list[tuple[str, list[str]]]:
-    text = _DIRECTIVE.sub(" ", code(source))
+    text = re.sub(r"(?<=\w)\{\}", "", _DIRECTIVE.sub(" ", code(source)))  # As in `Tile{}`.
     found = []
     for head in re.findall(r"\b__global__\b([^;{]*)", text):
         # Attributes and macros may stand before the name, and the parameters come last.

@@ -13,6 +13,7 @@ _SYMBOL_TABLE, _OBJECT = 2, 1
 _HAS_PAYLOAD = 4
 _MAX_THREADS, _PARAMETER, _LARGE_PARAMETER = 0x05, 0x17, 0x45
 """The numbers of the attributes in a kernel's `.nv.info` section."""
+_NOT_THE_USERS = re.compile(r"\$|(^|::)(__|autotune_(?!at\d))|^_Z|^cuda::|^thrust::|^cub::")
 
 
 class Section(NamedTuple):
@@ -68,7 +69,7 @@ def variables_in(image: bytes) -> dict[str, str]:
         if info & 0xF == _OBJECT and place.startswith((".nv.global", ".nv.constant3")):
             symbol = _string(every[table.link].data, name)
             written = source_name(symbol)
-            if not re.search(r"\$|(^|::)(__|autotune_)|^_Z|^cuda::|^thrust::|^cub::", written):
+            if not _NOT_THE_USERS.search(written):
                 variables[written] = symbol
     last = {name: name.rpartition("::")[2] for name in variables}
     uses = Counter(last.values())

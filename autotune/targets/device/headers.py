@@ -111,7 +111,9 @@ class HeaderSearch:
 
     @cached_property
     def _source_folders(self) -> list[Path]:
-        return source_folders(self._names, self._table.options, self._folder, self._table.most_files)
+        return source_folders(
+            self._names, self._table.options, self._folder, self._table.most_files
+        )
 
 
 def _follow(
@@ -124,6 +126,7 @@ def _follow(
     includes: list[tuple[Line, Header | None]] = []
     texts: dict[Header, str] = {}
     seen: set[tuple[str, str]] = set()
+    looked_up: set[tuple[str, Header | None]] = set()
     new: dict[Header | None, str] = {None: source}
     while new:
         for includer, text in new.items():
@@ -135,6 +138,11 @@ def _follow(
         new = {}
         for line, includer in includes:
             for name in filter(None, islice(_names(line, definitions, {}), MAX_NAMES)):
+                # A library names the same headers many times, and only quotes look beside it.
+                lookup = (line.directive + name, includer if name.startswith('"') else None)
+                if lookup in looked_up:
+                    continue
+                looked_up.add(lookup)
                 found = candidates(name, includer, folders)
                 for header in islice(found, None if line.directive == "include_next" else 1):
                     # Headers that include each other through `..` get ever longer paths.

@@ -43,7 +43,9 @@ def encoded(text: str) -> bytes:
     return text.encode(errors="surrogateescape")
 
 
-def source_folders(names: Sequence[str], options: Sequence[Flag], folder: Path, most: int | None = None) -> list[Path]:
+def source_folders(
+    names: Sequence[str], options: Sequence[Flag], folder: Path, most: int | None = None
+) -> list[Path]:
     """The folders of the files that `read_sources` joins, as far as they can be read here."""
     visited: list[Path] = []
     for name in names:
@@ -100,7 +102,11 @@ def _read(path: Path) -> str:
 
 
 def _inline(
-    path: Path, search: Sequence[_Folder], parents: tuple[Path, ...], visited: list[Path], most: int | None
+    path: Path,
+    search: Sequence[_Folder],
+    parents: tuple[Path, ...],
+    visited: list[Path],
+    most: int | None,
 ) -> str:
     text = _read(path)
     visited.append(path)
