@@ -44,7 +44,7 @@ def _files(project):
 
 @pytest.mark.parametrize("cache", ["warm", "cold"])
 def test_untimed_launches_are_checked_but_do_not_count(worker_for, cpu, cache):
-    small_cache = replace(cpu, limits={**cpu.limits, "global_mem_cache_size": 2**16})
+    small_cache = replace(cpu, type="cpu", limits={**cpu.limits, "global_mem_cache_size": 2**16})
     worker = worker_for(f'{STUDY}cache = "{cache}"', small_cache)
     outcome = worker.first({"P": 1})
     sample = outcome.timed[0]
@@ -61,7 +61,7 @@ def test_some_launch_must_be_timed(worker_for):
 
 @pytest.mark.parametrize(("size", "remarks"), [(2**16, 1), (512, 0)])
 def test_data_that_fits_in_the_cache_is_pointed_out(worker_for, cpu, size, remarks):
-    device = replace(cpu, limits={**cpu.limits, "global_mem_cache_size": size})
+    device = replace(cpu, type="cpu", limits={**cpu.limits, "global_mem_cache_size": size})
     notes = worker_for(STUDY, device).first({"P": 1}).notes
     assert ['cache = "cold"' in note for note in notes] == [True] * remarks
 
