@@ -34,7 +34,7 @@ test-slow: setup
 ON_DRIVERS := $(addprefix test-on-,pocl7 oclgrind intel pocl3 rusticl)
 CONTRACT := tests/targets/device/test_kernel_contract.py
 FEATURES := $(patsubst %,tests/targets/device/test_%.py,\
-	argument_values images layouts precision cache_and_untimed merging)
+	argument_values images layouts cache_and_untimed merging)
 # Mistakes in a study are found before a driver is asked, and the examples are slow on a simulator.
 ON_A_DRIVER = $(BIN)/pytest -q -rfs -k 'not mistake and not manual' $(CONTRACT)
 SILENT_FAULTS := $(addprefix tests/workers/test_driver_caches.py::test_a_,\

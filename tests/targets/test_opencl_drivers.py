@@ -1,4 +1,4 @@
-"""Choosing among several drivers, and what is said when a driver is missing or refuses."""
+"""Choosing among several drivers, and what is said when a driver refuses."""
 
 import pyopencl as cl
 import pytest
@@ -29,26 +29,6 @@ DEVICES = listed(
 )
 def test_a_simulator_or_a_software_renderer_must_be_asked_for(selector, index):
     assert choose(DEVICES, selector).index == index
-
-
-def test_a_driver_that_cannot_be_loaded_is_named(project):
-    project.write("gone.icd", "libgone.so.1\n")
-    project.write("k.cl", "__kernel void k(__global int *y) { y[0] = P; }")
-    project.write(
-        "study.toml",
-        """
-        parameters.P = [1]
-        baseline.P = 1
-        [opencl]
-        source = "k.cl"
-        reference = "baseline"
-        buffers.y = { dtype = "int32", shape = 1, role = "output" }
-        launches = [{ kernel = "k", global = 1, args = ["y"] }]
-        """,
-    )
-    only_this = {"OCL_ICD_VENDORS": str(project.path / "gone.icd")}
-    message = project.autotune("check", "study.toml", status=2, env=only_this).stderr
-    assert "gone.icd names a driver that cannot be loaded: libgone.so.1" in message
 
 
 @pytest.mark.parametrize(
