@@ -72,8 +72,7 @@ def without_host_code(source: str, given: frozenset[str] = frozenset()) -> str:
     marks = set(_ON_DEVICE)
     while more := {name for name, body in macros.items() if body & marks} - marks:
         marks |= more
-    code = [token for token in _TOKEN.finditer(source) if not token["skipped"]]
-    waiting, needed = list(_declarations(code)), set(given)
+    waiting, needed = list(_declarations(list(_code(source)))), set(given)
     replaced: dict[int, str] = {}
     chosen = [one for one in waiting if _always_stays(one, marks, macros.keys())]
     while True:
@@ -94,6 +93,23 @@ def without_host_code(source: str, given: frozenset[str] = frozenset()) -> str:
         return replaced[token.start()] + "\n" * token[0].count("\n")
 
     return _TOKEN.sub(rewritten, source)
+
+
+def _code(source: str) -> Iterator[Token]:
+    """Where each branch of an `#if` opens the same brace, only the first one is read."""
+    depth = 0
+    groups: list[tuple[int, bool]] = []  # The depth at each `#if`, and whether it is being read.
+    for token in _TOKEN.finditer(source):
+        if directive := re.match(r"\s*#\s*(if|el|endif)", token["skipped"] or ""):
+            if directive[1] == "if":
+                groups.append((depth, True))
+            elif groups and directive[1] == "el":
+                groups[-1] = (groups[-1][0], depth == groups[-1][0])
+            else:
+                del groups[-1:]
+        elif not token["skipped"] and all(is_read for _, is_read in groups):
+            depth += (token[0] == "{") - (token[0] == "}")
+            yield token
 
 
 def _always_stays(declaration: _Declaration, marks: Set[str], macros: Set[str]) -> bool:

@@ -69,7 +69,9 @@ def variables_in(image: bytes) -> dict[str, str]:
         if info & 0xF == _OBJECT and place.startswith((".nv.global", ".nv.constant3")):
             symbol = _string(every[table.link].data, name)
             written = source_name(symbol)
-            if not _NOT_THE_USERS.search(written):
+            # The static members of templates are left out, since a study cannot name them.
+            own = written.rpartition("::")[2]
+            if symbol.endswith((own, f"{own}E")) and not _NOT_THE_USERS.search(written):
                 variables[written] = symbol
     last = {name: name.rpartition("::")[2] for name in variables}
     uses = Counter(last.values())

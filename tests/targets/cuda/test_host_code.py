@@ -15,7 +15,11 @@ template <> struct Width<Pair> { enum { value = 2 }; };
 TRAIT(double, 5);
 constexpr int twice(int n) { return 2 * n; }
 namespace shapes {
+#ifdef __CUDACC__
+struct __align__(4) Box {
+#else
 struct Box {
+#endif
     float side;
     BOTH float area() const { return side * side; }
     HOST_METHOD

@@ -13,6 +13,7 @@ SOURCE = """
 #define FACTOR 7
 #endif
 const int FIRST = 0, ROW = 32;
+template <int N> struct Tile { static constexpr int rows = N; };
 constexpr float HALF = 0.5f;
 struct Scale { float by; };
 __device__ float scaled(float value, Scale scale) { return FACTOR * value / scale.by; }
@@ -20,7 +21,7 @@ HEAD __global__ void __launch_bounds__(32 * SIZE) k(half *y, Scale scale) {
     __shared__ float kept[32 * SIZE];
     kept[threadIdx.x] = y[threadIdx.x];
     __syncthreads();
-    for (int i = FIRST; i < SIZE; i++) y[i] = scaled(HALF * kept[i * ROW], scale);
+    for (int i = FIRST; i < Tile<SIZE>::rows; i++) y[i] = scaled(HALF * kept[i * ROW], scale);
 }"""
 PLAIN = "__global__ void k(float *y) { y[0] = SIZE; }"
 
