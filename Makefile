@@ -2,12 +2,29 @@ PYTHON ?= python3
 VENV ?= .venv
 DRIVERS ?= .drivers
 BIN := $(VENV)/bin
+MINIMUMS ?= .venv-minimums
 
 # These kill and restart processes, run the bundled studies, edit studies between runs, and replay
 # earlier releases.
 SLOW := tests/workers tests/studies tests/trust tests/promises
+# Between them, these use every dependency.
+BROAD := $(addprefix tests/, \
+	api/test_frames.py \
+	cli/test_commands.py::test_from_check_to_export \
+	formats/test_optuna_storage.py \
+	formats/test_study_schema.py \
+	formats/test_t1_cuda.py \
+	store/test_database.py::test_the_migrations_and_a_new_database_have_the_same_format \
+	strategies/test_optuna.py \
+	study/test_load.py \
+	targets/device/test_argument_values.py \
+	targets/test_contract.py \
+	targets/test_nvidia_names.py \
+	targets/test_opencl_pci.py \
+	workers/test_several_devices.py::test_a_cluster_survives_a_lost_worker_and_a_killed_driver \
+	workers/test_shared_card.py)
 
-.PHONY: setup demo test test-slow test-wine test-drivers test-gpu lint
+.PHONY: setup demo test test-slow test-wine test-drivers test-gpu test-minimums lint
 
 setup: $(VENV)/installed
 
@@ -73,6 +90,18 @@ $(DRIVERS)/%/installed:
 
 test-gpu: setup
 	$(BIN)/pytest -q -rs -m gpu
+
+# Each dependency is at the lowest version that pyproject.toml allows. Compiling only the modules
+# that are imported, and only once, saves most of the time.
+test-minimums: $(MINIMUMS)/installed
+	PYTHONDONTWRITEBYTECODE= $(MINIMUMS)/bin/pytest -q -n 2 $(BROAD)
+
+$(MINIMUMS)/installed: pyproject.toml tests/minimums.py
+	$(PYTHON) -m venv $(MINIMUMS)
+	$(MINIMUMS)/bin/python tests/minimums.py > $(MINIMUMS)/requirements.txt
+	$(MINIMUMS)/bin/python -m pip install --quiet --no-compile --editable . \
+		--requirement $(MINIMUMS)/requirements.txt jsonschema ml_dtypes pytest pytest-xdist
+	touch $@
 
 test-wine: setup
 	PYTHON=$(BIN)/python tests/windows/wine.sh
