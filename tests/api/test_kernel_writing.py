@@ -1,6 +1,7 @@
 """The study that a call of `tune_kernel` stands for, as far as that needs no device."""
 
 import inspect
+import sys
 import threading
 from contextlib import suppress
 from pathlib import Path
@@ -14,6 +15,7 @@ from autotune.api.kernel.writing import _write
 from autotune.study.fingerprint import study_parts
 from autotune.study.schema import SearchTable, Spec
 from autotune.targets.device.buffer_table import BufferTable
+from autotune.targets.pickled import pickled, unpickled
 from tests.api.calls import written
 
 X = np.arange(64, dtype=np.float32)
@@ -111,6 +113,19 @@ def test_a_function_that_is_typed_again_has_the_same_fingerprint():
 @pytest.mark.parametrize("edit", [("< 5", "< 6"), ("arange(3)", "arange(4)"), ('"low", ', "")])
 def test_whatever_a_function_uses_is_in_the_fingerprint(edit):
     assert fingerprint(compare=notebook(CELL)) != fingerprint(compare=notebook(CELL.replace(*edit)))
+
+
+@pytest.mark.parametrize("uses", ["import own; f = lambda: own.get()", "from own import get as f"])
+def test_a_value_that_the_caller_sets_in_its_own_module_counts(tmp_path, monkeypatch, uses):
+    (tmp_path / "own.py").write_text("SLACK = 10\ndef get(): return SLACK")
+    monkeypatch.syspath_prepend(tmp_path)
+    function = notebook(f"{uses}; f = lambda f=f: f()")
+    before = fingerprint(compare=function)
+    sys.modules["own"].SLACK = 1
+    assert fingerprint(compare=function) != before
+    (tmp_path / "saved").write_bytes(pickled(function))
+    del sys.modules["own"]
+    assert unpickled(tmp_path / "saved")() == 1
 
 
 def test_other_numbers_in_a_struct_are_another_problem_of_the_same_table():

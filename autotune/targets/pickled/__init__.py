@@ -11,11 +11,11 @@ import pickle
 import site
 import sys
 import sysconfig
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
 from io import BytesIO
 from pathlib import Path
-from types import CodeType
+from types import CodeType, ModuleType
 from typing import Any
 
 import cloudpickle
@@ -29,16 +29,17 @@ _INSTALLED = (sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getuse
 def pickled(function: Callable[..., Any]) -> bytes:
     """The content of the file. Raises `StudyError` if the function holds what cannot be sent."""
     saved = BytesIO()
-    try:
-        with _sent_whole(function):
-            pickle.dump([str(Path(folder).absolute()) for folder in sys.path], saved)
+    pickle.dump([str(Path(folder).absolute()) for folder in sys.path], saved)
+    with _sent_whole(_own_modules(function)):
+        try:
             _Pickler(saved).dump(function)
             digest = digest_of(function)
-    except Exception as error:  # An object's own pickling may raise anything.
-        raise StudyError(
-            f"the function runs in another process, but {_culprit(function)} cannot be pickled "
-            f"({error}). Create that inside the function, or use plain values and numpy arrays"
-        ) from None
+        except Exception as error:  # An object's own pickling may raise anything.
+            raise StudyError(
+                f"the function runs in another process, but {_culprit(function)} cannot be pickled "
+                f"({error}). Create or import that inside the function, or use plain values and "
+                "numpy arrays"
+            ) from None
     return f"{digest}\n".encode() + saved.getvalue()
 
 
@@ -73,20 +74,32 @@ def _cached(function: Callable[..., Any], settings: dict[str, Any]) -> Callable[
     return cached
 
 
+def _own_modules(function: Any) -> list[ModuleType]:
+    """The user's modules that are single files, and the function's own even if it is in a package.
+
+    A worker that imported one would run a script again, or miss a value that the caller has set.
+    """
+    home, found = getattr(_innermost(function), "__module__", None), []
+    for name, module in list(sys.modules.items()):
+        if type(module) is not ModuleType or module.__name__ != name:
+            continue
+        file = str(vars(module).get("__file__"))
+        is_own = file.endswith(".py") and not file.startswith(_INSTALLED)
+        is_single = not module.__package__ and name not in sys.stdlib_module_names
+        if is_own and (is_single or name == home):
+            found.append(module)
+    return found
+
+
 @contextmanager
-def _sent_whole(function: Any) -> Iterator[None]:
-    """Keeps workers from importing the function's own module, which may be the calling script."""
-    module = sys.modules.get(getattr(_innermost(function), "__module__", ""))
-    file = getattr(module, "__file__", None) or ""
-    is_own = module is not None and file.endswith(".py") and not file.startswith(_INSTALLED)
-    if not (module and is_own) or module.__name__ in cloudpickle.list_registry_pickle_by_value():
+def _sent_whole(modules: Iterable[ModuleType]) -> Iterator[None]:
+    already = cloudpickle.list_registry_pickle_by_value()
+    with ExitStack() as undo:
+        for module in modules:
+            if module.__name__ not in already:
+                cloudpickle.register_pickle_by_value(module)
+                undo.callback(cloudpickle.unregister_pickle_by_value, module)
         yield
-        return
-    cloudpickle.register_pickle_by_value(module)
-    try:
-        yield
-    finally:
-        cloudpickle.unregister_pickle_by_value(module)
 
 
 def _innermost(function: Any) -> Any:
