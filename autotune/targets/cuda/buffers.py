@@ -3,7 +3,7 @@
 import numpy as np
 
 from autotune.targets.cuda.stream import Memory, Stream
-from autotune.targets.device.buffers import GuardedBuffer, marker
+from autotune.targets.device.buffers import GuardedBuffer
 from autotune.targets.device.tolerance import Array
 
 ALIGNMENT = 512
@@ -18,11 +18,11 @@ class CudaBuffer(GuardedBuffer):
         self._stream = stream
         self.whole, self.image = Memory(self.total), Memory(self.total)
         self.address = self.whole.address + self.guard
-        stream.fill(self.image.address, marker(self.dtype, name), self.total)
+        stream.fill(self.image.address, self.marker, self.total)
         if start.size == 1:
-            stream.fill(self.image.address + self.guard, start, self.nbytes)
+            stream.fill(self.image.address + self.guard, self.start, self.nbytes)
         else:
-            stream.upload(self.image.address + self.guard, start)
+            stream.upload(self.image.address + self.guard, self.start)
         self.reset()
 
     def reset(self) -> None:

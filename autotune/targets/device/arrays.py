@@ -36,9 +36,9 @@ def pick(name: str, given: object) -> object:
         if name not in given:
             raise StudyError(f"gives nothing for `{name}`; {suggestion(name, map(str, given))}")
         return given[name]
-    if not hasattr(given, "__array__") and hasattr(given, name):
-        return getattr(given, name)
-    return given
+    # A list has attributes too, such as `count` and `index`, but those are no arrays.
+    part = None if hasattr(given, "__array__") else getattr(given, name, None)
+    return part if hasattr(part, "__array__") or isinstance(part, list) else given
 
 
 def numbers(array: Array) -> Array:

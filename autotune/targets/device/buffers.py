@@ -7,6 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from autotune.targets.device.dtypes import BFLOAT16
+from autotune.targets.device.precision import stored_dtype
 from autotune.targets.device.tolerance import Array
 
 GUARD_BYTES = 32 * 1024
@@ -18,17 +20,17 @@ def marker(dtype: np.dtype[Any], name: str) -> Array:
     """One element that no computation is likely to produce, and that differs between buffers.
 
     For floats it is a signalling NaN. A kernel that reads it gets NaN results, and one that adds
-    to it changes its bits.
+    to it changes its bits. That of bfloat16 comes as its bits, in a uint16.
     """
     width = dtype.itemsize // 2 if dtype.kind == "c" else dtype.itemsize
     salt = zlib.crc32(name.encode())
     if dtype.kind in "fc":
         bits = _EXPONENTS[width] | (salt % (511 if width == 2 else 2**21) + 1)
-    elif dtype == np.uint16:  # A buffer of bfloat16 has this type, and these bits are its NaN.
-        bits = 0xFF80 | (salt % 63 + 1)
+    elif dtype.name == BFLOAT16:  # It has few NaNs, so the sign varies too.
+        bits = (salt & 0x8000) | 0x7F80 | (salt % 63 + 1)
     else:
         bits = (0xA5A5_A5A5_A5A5_A5A5 ^ (salt & 0x1F1F_1F1F)) % 2 ** (8 * width)
-    return np.full(dtype.itemsize // width, bits, dtype=f"u{width}").view(dtype)
+    return np.full(dtype.itemsize // width, bits, dtype=f"u{width}").view(stored_dtype(dtype.name))
 
 
 def output_marker(dtype: np.dtype[Any], name: str) -> Array:
@@ -57,10 +59,12 @@ class GuardedBuffer(ABC):
         """`start` is the buffer's first content, or one element to fill it with."""
         self.name = name
         self.shape = shape
-        self.dtype = start.dtype
         self.scalar = start.dtype.name
         """What its numbers are. It differs from `dtype` for bfloat16, which numpy lacks."""
-        self.start = start
+        self.dtype = stored_dtype(self.scalar)
+        self.start = start.view(self.dtype)
+        self.marker = marker(start.dtype, name)
+        """The element that fills the guard zones."""
         self.size = math.prod(shape)
         self.nbytes = self.size * self.dtype.itemsize
         self.guard = -(-GUARD_BYTES // alignment) * alignment

@@ -24,9 +24,10 @@ class Comparison:
         self._folder = data.source.assignment.folder
         self._table = table
         self._data = data
-        self._offered = offered_to_judge(
-            data.source, data.inputs, table.compare, f"{table.key}.compare", ("actual", "expected")
-        ) | {"expected": data.expected}
+        offered = offered_to_judge(
+            data.source, table.compare, f"{table.key}.compare", ("actual", "expected")
+        )
+        self._offered = offered | {"expected": data.expected}
         self.read: set[str] = set()
         """The outputs that the function has looked at before passing a result."""
 

@@ -15,6 +15,7 @@ from autotune.targets.device.dtypes import ElementType
 from autotune.targets.device.layouts import OWN_ARRAY, Layout
 from autotune.targets.device.padding import crop, pad, rearrangement
 from autotune.targets.device.precision import host_dtype, loaded, misfit, stored, stored_dtype
+from autotune.targets.device.scalars import scalar_dtype
 from autotune.targets.device.tolerance import Array
 
 
@@ -50,7 +51,7 @@ class Conversion:
         """What the buffer holds before a launch, or one element to fill it with."""
         if self._start is not None:
             return self._start
-        mark = output_marker(stored_dtype(self.scalar), self._name)
+        mark = output_marker(scalar_dtype(self.scalar), self._name)
         if expected is None or not self.is_rearrangement:
             return mark
         wrong = poison(loaded(stored(expected, self.scalar), self.scalar), self._name)
@@ -158,7 +159,7 @@ class Conversion:
         value = self._declared.padding
         if value is None:
             self.has_marked_padding = is_used
-            return marker(stored_dtype(scalar), f"padding {self._name}")
+            return marker(scalar_dtype(scalar), f"padding {self._name}")
         if filler.dtype.names:
             return numbers(np.array([value]).astype(filler.dtype)).ravel()
         if reason := misfit("padding", np.array([value]), scalar):

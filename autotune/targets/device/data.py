@@ -63,7 +63,7 @@ def load_data(
         with located(key=key):
             if not function_name(name):
                 return _conform_results(load(assignment.folder / name), table, data)
-            offered = offered_to_judge(source, source.logical(), name, key)
+            offered = offered_to_judge(source, name, key)
             return _conform_results(
                 functions.call(name, assignment.folder, key, offered), table, data
             )
@@ -72,9 +72,10 @@ def load_data(
 
 
 def offered_to_judge(
-    source: Inputs, inputs: Arrays, function: str, key: str, others: Collection[str] = ()
+    source: Inputs, function: str, key: str, others: Collection[str] = ()
 ) -> dict[str, object]:
     """What the reference and `compare` may ask for, which is the same for all configurations."""
+    inputs = source.logical()  # Layouts are made from another mapping, which stays as it is.
     asked = [n for n in source.asked_by(function, key, with_defaults=False) if n not in others]
     for name in (name for name in asked if name not in inputs):
         if parameters := source.parameters_behind([name]):

@@ -1,11 +1,14 @@
 """What a study says of its buffers for one input: their types, and what they depend on."""
 
 import inspect
+import itertools
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
-from autotune.errors import StudyError, located
+from autotune.errors import AutotuneError, StudyError, located
 from autotune.study.expression import Expression
+from autotune.study.inactive import InactiveError
+from autotune.study.template import Template
 from autotune.targets import functions
 from autotune.targets.backend import Assignment
 from autotune.targets.device.buffer_table import size_names
@@ -33,12 +36,8 @@ class Declared:
         """The types that configurations give the buffer. There are none if its fill decides."""
         if not (dtype := self.table.buffers[name].dtype):
             return []
-        parameters = dict(self.assignment.parameters)
-        if baseline := self.assignment.baseline:
-            for parameter in dtype.names & baseline.keys():
-                parameters[parameter] = [*parameters[parameter], baseline[parameter]]
         with located(key=self.key(name, "dtype")):
-            return choices(dtype, parameters, self.constants)
+            return choices(self._texts(dtype))
 
     def on_device(self, type: ElementType, shape: tuple[int, ...]) -> tuple[int, ...]:
         """The shape of the numbers that so many elements take on the device."""
@@ -125,8 +124,22 @@ class Declared:
         fill = self.table.buffers[name].fill
         if fill is None:
             return ()
-        if not fill.names <= self.constants.keys():
-            return fill.names
-        if function_name(function := fill(self.constants)):
-            return self.asked_by(function, self.key(name, "fill"), with_defaults=False)
-        return ()
+        names, key = set(fill.names - self.constants.keys()), self.key(name, "fill")
+        if fill.text.endswith((".npy", ".npz")):
+            return names
+        # Where a parameter chooses the function, one that is missing fails its own configurations.
+        excused = (AutotuneError,) if names else ()
+        for function in filter(function_name, self._texts(fill)):
+            with suppress(*excused):
+                names.update(self.asked_by(function, key, with_defaults=False))
+        return names
+
+    def _texts(self, template: Template) -> list[str]:
+        """All that the parameters can make of it. The baseline may have values of its own."""
+        parameters, baseline = self.assignment.parameters, dict(self.assignment.baseline or {})
+        names, texts = sorted(template.names & parameters.keys()), []
+        values = [[*parameters[n], baseline[n]] if n in baseline else parameters[n] for n in names]
+        for row in itertools.product(*values):
+            with suppress(InactiveError):
+                texts.append(template({**self.constants, **dict(zip(names, row, strict=True))}))
+        return list(dict.fromkeys(texts))

@@ -33,8 +33,8 @@ class Inputs(Declared):
         super().__init__(assignment, table, input)
         self.folder = assignment.work / f"input-{input}"
         self._making: dict[str, Array] | None = None
-        self._given: dict[str, tuple[object, object]] = {}
-        """What each file or function gave last, and for which values. Buffers may share one."""
+        self._given: dict[tuple[str, str | None], tuple[object, object]] = {}
+        """For which values each fill was last read, and what it gave, for one buffer or for all."""
 
     @cached_property
     def logical_names(self) -> list[str]:
@@ -109,17 +109,25 @@ class Inputs(Declared):
         with located(key=self.key(name, "fill")):
             if fill is None or fill in FILLS:
                 return self._generate(name, fill, shape)
-            values = tuple(config.get(parameter) for parameter in sorted(parameters))
-            if self._given.get(fill, (None,))[0] != values:
-                self._given.pop(fill, None)
-                self._given[fill] = values, self._read(fill, self.key(name, "fill"), config)
-            array = conform(name, pick(name, self._given[fill][1]), type, shape)
+            array = conform(name, self._given_for(name, fill, config), type, shape)
             if array.dtype.names and buffer.role == "inout" and not member_type(array.dtype):
                 raise StudyError(
                     f"gives structs with members of several types for `{name}`. Those can be only "
                     "an input; to compare them exactly, fill in `array.view(np.uint8)`"
                 )
             return array
+
+    def _given_for(self, name: str, fill: str, config: Scope) -> object:
+        """Buffers share a call only if it gives arrays by name, since it may draw random ones."""
+        values = {used: config.get(used) for used in self.parameters_of_fill(name)}
+        for key in (fill, name), (fill, None):
+            if key in self._given and self._given[key][0] == values:
+                return pick(name, self._given[key][1])
+            self._given.pop(key, None)
+        given = self._read(fill, self.key(name, "fill"), config)
+        own = pick(name, given)
+        self._given[fill, name if own is given else None] = values, given
+        return own
 
     def _read(self, fill: str, key: str, config: Scope) -> object:
         if not function_name(fill):

@@ -38,6 +38,7 @@ class OutputCheck(Generic[BufferT, ProbeT]):
         self._name = name
         self._expected = expected
         self._causes = causes
+        self._has_baseline = data.source.assignment.baseline is not None
         self._placed: Placed[BufferT, ProbeT] | None = None
         self.probe: ProbeT | None = None
         """None where the device cannot compare, which leaves that to `objection`."""
@@ -52,7 +53,12 @@ class OutputCheck(Generic[BufferT, ProbeT]):
             rtol = mixed_precision.default_rtol(standard.scalar) if rtol is None else rtol
         self._bounds = Bounds.fit(self._usual, rtol, self._given_atol)
         self._stored = data.folder / f"tolerance-{table.outputs.index(name)}"
-        self.is_settled = table.trusts_baseline or self._bounds.strict == self._bounds.lenient
+        # Without a baseline, the first result may be of a lower precision, and must not set it.
+        self.is_settled = (
+            table.trusts_baseline
+            or self._bounds.strict == self._bounds.lenient
+            or (not self._has_baseline and bool(mixed_precision.lower_precisions(data.source)))
+        )
         """Until it is, the tolerance is the lenient one, and waits to see a right result."""
         if self.is_settled:
             self._use(self._bounds.for_own_result(self._usual))
@@ -156,8 +162,7 @@ class OutputCheck(Generic[BufferT, ProbeT]):
         typical = quantile(ordinary_sizes(self._expected), 0.5)
         rounding, atol = typical * float(np.finfo(self._usual.dtype).eps), self._tolerance.atol
         limit = min(1000 * rounding, self._bounds.lenient.atol)
-        has_baseline = self._data.source.assignment.baseline is not None
-        return has_baseline and rounding / 2 <= atol < limit
+        return self._has_baseline and rounding / 2 <= atol < limit
 
     def _above_noise(self) -> Array | None:
         """An `atol` may be set so that rounding noise is ignored, as beside a spectrum's peaks."""

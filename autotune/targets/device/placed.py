@@ -10,6 +10,7 @@ from autotune.targets.device.conversion import Conversion
 from autotune.targets.device.data import Data
 from autotune.targets.device.layouts import Layout, failing_the_configuration
 from autotune.targets.device.memory import COPIES, check_fits, check_type
+from autotune.targets.device.scalars import scalar_dtype
 from autotune.targets.device.tolerance import Array, Tolerance
 
 
@@ -24,8 +25,8 @@ class Placed(Generic[BufferT, ProbeT]):
         with located(key=f"{source.table.key}.buffers.{name}"):
             check_type(conversion.scalar, source.assignment.device)
             check_fits(conversion.nbytes, source.assignment.device)
-        self.buffer = checker.allocate(name, conversion.shape, conversion.start(expected))
-        self.buffer.scalar = conversion.scalar
+        start = conversion.start(expected).view(scalar_dtype(conversion.scalar))
+        self.buffer = checker.allocate(name, conversion.shape, start)
         self.integrity = checker.unchanged(self.buffer, writable=name in source.table.outputs)
         self.comparison: tuple[Tolerance, ProbeT | None] | None = None
         """An output's check keeps its probe here, with the tolerance that it was made for."""

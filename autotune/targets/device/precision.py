@@ -3,17 +3,12 @@
 numpy has no bfloat16. The host holds such values as float32, and the device's buffer as uint16.
 """
 
-import itertools
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 
 from autotune.errors import StudyError
-from autotune.model import Value
-from autotune.study.inactive import InactiveError
-from autotune.study.template import Template
 from autotune.targets.device.dtypes import BFLOAT16, ElementType, element_type
 from autotune.targets.device.tolerance import Array, element
 
@@ -68,15 +63,9 @@ def misfit(name: str, values: Array, scalar: str) -> str | None:
     return f"{scalar} cannot hold {element(name, first, values.shape)} = {values.flat[first]:.10g}"
 
 
-def choices(
-    dtype: Template, parameters: Mapping[str, Sequence[Value]], constants: Mapping[str, Value]
-) -> list[ElementType]:
-    """Every type that the parameters can give a buffer."""
-    names, found = sorted(dtype.names & parameters.keys()), {}
-    for row in itertools.product(*(parameters[name] for name in names)):
-        with suppress(InactiveError):
-            text = dtype({**constants, **dict(zip(names, row, strict=True))})
-            found[text] = element_type(text)
+def choices(texts: Iterable[str]) -> list[ElementType]:
+    """The types that the parameters can give a buffer, from their names."""
+    found = {text: element_type(text) for text in texts}
     forms = {(one.width, "complex" in one.scalar): text for text, one in found.items()}
     if len(forms) > 1:
         first, second, *_ = forms.values()

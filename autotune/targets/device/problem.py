@@ -20,7 +20,7 @@ from autotune.targets.device.mixed_precision import lower_precisions
 from autotune.targets.device.outputs import OutputCheck
 from autotune.targets.device.placed import Placed
 from autotune.targets.device.plans import LaunchList, Scratch
-from autotune.targets.device.precision import stored_dtype
+from autotune.targets.device.scalars import scalar_dtype
 from autotune.targets.device.spares import Spares
 from autotune.targets.device.table import KernelTable
 from autotune.targets.device.tolerance import Array
@@ -229,13 +229,12 @@ class Problem(Generic[BufferT, ProbeT]):
             )
 
     def _allocate(self, scratch: Scratch) -> tuple[BufferT, ProbeT]:
-        dtype, device = stored_dtype(scratch.dtype), self._assignment.device
+        dtype, device = scalar_dtype(scratch.dtype), self._assignment.device
         try:
             check_type(scratch.dtype, device)
             check_fits(math.prod(scratch.shape) * dtype.itemsize, device)
         except StudyError as error:
             raise Rejection(Status.LAUNCH_FAILED, f"{scratch.name} {error}") from None
         start = np.zeros(1, dtype) if scratch.zeroed else marker(dtype, f"~{scratch.name}")
-        buffer = self._checker.allocate(scratch.name, scratch.shape, start)
-        buffer.scalar = scratch.dtype
+        buffer = self._checker.allocate(scratch.name, scratch.shape, start.view(dtype))
         return buffer, self._checker.unchanged(buffer, writable=True)

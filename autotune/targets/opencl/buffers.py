@@ -3,7 +3,7 @@
 import numpy as np
 import pyopencl as cl
 
-from autotune.targets.device.buffers import GuardedBuffer, marker
+from autotune.targets.device.buffers import GuardedBuffer
 from autotune.targets.device.tolerance import Array
 
 
@@ -18,11 +18,11 @@ class OpenCLBuffer(GuardedBuffer):
         self.whole = cl.Buffer(queue.context, cl.mem_flags.READ_WRITE, self.total)
         self.image = cl.Buffer(queue.context, cl.mem_flags.READ_WRITE, self.total)
         self.view = self.whole.get_sub_region(self.guard, self.nbytes)
-        cl.enqueue_fill_buffer(queue, self.image, marker(self.dtype, name), 0, self.total)
+        cl.enqueue_fill_buffer(queue, self.image, self.marker, 0, self.total)
         if start.size == 1:
-            cl.enqueue_fill_buffer(queue, self.image, start, self.guard, self.nbytes)
+            cl.enqueue_fill_buffer(queue, self.image, self.start, self.guard, self.nbytes)
         else:
-            cl.enqueue_copy(queue, self.image, start, dst_offset=self.guard)
+            cl.enqueue_copy(queue, self.image, self.start, dst_offset=self.guard)
         self.reset()
 
     def from_offset(self, offset: int) -> cl.Buffer:

@@ -65,6 +65,14 @@ def total(y): return y.sum()
 def ramp(n): return np.arange(1, 3 * n + 1, dtype="float32").reshape(n, 3)
 def turned_ramp(n, P): return turned(ramp(n), P)
 def scaled_ramp(n): return scaled(ramp(n))
+DRAWS = np.random.default_rng(0)
+def noise(n): return DRAWS.random(n)
+def pair(n): return dict.fromkeys(["x", "count"], noise(n))
+def listed(n): return list(range(1, n + 1))
+def from_count(count): return {"y": 2 * count}
+def spoils_its_input(actual, expected, x):
+    x[...] = 0
+    return close(actual, expected)
 def picky(array, P): return [array, array.T][P]
 def bodies(n):
     members = np.dtype([("mass", "f4"), ("kind", "i1"), ("count", "i2")], align=True)
@@ -211,6 +219,26 @@ def test_a_fill_may_depend_on_a_parameter(start):
     passes(start(buffers, BY_STRIDES, "f.py:scaled_ramp"), 0, 1)
     with pytest.raises(StudyError, match="cannot ask for `x`, because it depends on `P`"):
         passes(start(buffers, BY_STRIDES, "f.py:scaled"), 0)
+
+
+@pytest.mark.parametrize(("fill", "status"), [("noise", "wrong"), ("pair", "ok"), ("listed", "ok")])
+def test_a_fill_is_called_for_each_buffer_unless_it_gives_them_by_name(start, fill, status):
+    filled = f'{PLAIN["x"]}, fill = "f.py:{fill}"'
+    takes_the_other = ['kernel = "part", args = ["y", "x", 0, "n"]']
+    worker = start({**PLAIN, "x": filled, "count": filled}, takes_the_other, "f.py:from_count")
+    reason(worker, 1, status=status)
+
+
+def test_a_fill_that_a_parameter_chooses_gets_the_parameters_that_it_names(start, project):
+    project.write("0.py", FUNCTIONS)
+    buffers = {**AOS_OR_SOA, "x": 'fill = "{F}.py:turned_ramp"'}
+    worker = start(buffers, BY_STRIDES, "f.py:scaled_ramp")
+    passes(worker, 0, 1)
+    assert "1.py" in reason(worker, 1, fault=1, status="launch_failed")
+
+
+def test_a_comparison_that_works_in_place_spoils_no_later_layout(start):
+    passes(start(PITCHED, BY_PITCH, more='compare = "f.py:spoils_its_input"'), 1, 2)
 
 
 def test_a_function_that_fails_for_one_layout_fails_only_that(start):

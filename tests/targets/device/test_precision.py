@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from autotune.errors import StudyError
+from autotune.targets.device.buffers import marker
 from autotune.targets.device.mixed_precision import on_device
 from autotune.targets.device.precision import rounded
 from autotune.targets.device.tolerance import Tolerance
@@ -31,13 +32,14 @@ TYPES = ["float", "half", "bfloat16"]
 
 @pytest.fixture
 def start(project, worker_for):
-    def worker(more="", dtype="{T}", x="", reference="f.py:right", types=TYPES):
+    def worker(more="", dtype="{T}", x="", reference="f.py:right", types=TYPES, based=True):
         project.write("k.cl", SOURCE)
         project.write("f.py", "def right(x): return {'y': 3 * x.astype('float64')}")
         kind = "(T == 'half') + 2 * (T == 'bfloat16')"
+        baseline = f'baseline = {{ T = "{types[0]}", F = 0 }}' if based else ""
         return worker_for(f"""
             parameters = {{ T = {types}, F = [0, 1, 2] }}
-            baseline = {{ T = "{types[0]}", F = 0 }}
+            {baseline}
             [opencl]
             source = "k.cl"
             reference = "{reference}"
@@ -78,6 +80,14 @@ def test_a_stated_tolerance_admits_the_types_that_meet_it(start, reference):
     holds_the_line(start("rtol = 2e-2", reference=reference), "bfloat16")
 
 
+@pytest.mark.parametrize("order", [TYPES[:2], TYPES[1::-1]])
+def test_a_lower_precision_that_runs_first_does_not_set_the_tolerance(start, project, order):
+    np.save(project.path / "x.npy", np.r_[np.linspace(1, 2, 71), np.linspace(1e-9, 2e-9, 30)])
+    worker = start("rtol = 2e-2", x=', fill = "x.npy"', based=False)
+    statuses = {type: worker.first({"T": type, "F": 0}).status for type in order}
+    assert statuses == {"float": "ok", "half": "wrong"}  # As halves, the small values are 0.
+
+
 def test_a_tolerance_that_passes_a_wrong_result_is_pointed_out(start):
     [warning] = start("rtol = 0.5").first({"T": "half", "F": 0}).warnings
     assert "is too large for these values" in warning
@@ -100,6 +110,15 @@ def test_a_type_that_cannot_hold_the_input_fails_alone(start, project):
     assert outcome.status == "launch_failed"
     assert "float16 cannot hold x[66] = " in outcome.reason
     assert worker.measure({"T": "bfloat16", "F": 0}).status == "ok"
+
+
+@pytest.mark.parametrize(("dtype", "least"), [(np.uint16, 1000), (ml_dtypes.bfloat16, 126)])
+def test_the_guards_of_two_buffers_seldom_hold_the_same(dtype, least):
+    """If they do, a copy that runs past the end of both is not seen."""
+    markers = np.concatenate([marker(np.dtype(dtype), f"x{n**3}") for n in range(10_000)])
+    assert len(set(markers)) >= least
+    with np.errstate(invalid="ignore"):
+        assert dtype is np.uint16 or np.isnan(markers.view(dtype)).all()
 
 
 def test_the_choices_must_hold_the_same_count_of_numbers(start):
