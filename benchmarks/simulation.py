@@ -23,6 +23,7 @@ from autotune.targets.warming import FirstRun, Warming
 from autotune.tuning.progress import Silent
 from autotune.tuning.setup import Setup
 from autotune.workers.build_queue import PlainQueue
+from autotune.workers.evaluator import Evaluator
 from autotune.workers.single_device import SingleDevice
 from autotune.workers.units import Unit
 
@@ -69,6 +70,9 @@ class Machine(Unit):
             self.process += 1
             self.now += PROCESS_S
 
+    def evaluator(self) -> Evaluator:
+        return SingleDevice(self, PlainQueue())
+
     def _first_run(self, request: Request) -> FirstRun:
         files = self.files
         try:
@@ -104,7 +108,7 @@ class Machine(Unit):
         self._warming.forget()  # Each run starts new workers.
         study = Study("simulation", db.parent, db, data, read_spec(data))
         case = Case(study, Device("simulated", "gpu" if self.kernel else "cpu"), {})
-        setup = Setup(case, target_of(study.spec), SingleDevice(self, PlainQueue()), local=False)
+        setup = Setup(case, target_of(study.spec), self.evaluator(), local=False)
         with mock.patch("autotune.tuning.budget.time", self):
             return tune(
                 setup, Options(**options, started=self.now), Silent(), strategy, confirm=confirm

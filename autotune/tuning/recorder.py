@@ -4,7 +4,16 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 
 from autotune.errors import StudyError
-from autotune.model import FAILED_MERGED, IN_DOUBT, PASSED_MERGED, Outcome, Request, Status, Trial
+from autotune.model import (
+    FAILED_MERGED,
+    IN_DOUBT,
+    PASSED_MERGED,
+    REPEATED,
+    Outcome,
+    Request,
+    Status,
+    Trial,
+)
 from autotune.store.journal import Journal
 from autotune.study.case import Case
 from autotune.tuning.confirm.statistics import summarize
@@ -52,7 +61,10 @@ class Recorder:
             }
             cut_by = leader.id
         slowdown = self.slowdowns.of(outcome.unit)
-        measured = replace(trial, summary=summary, cut_by=cut_by, checks=trial.checks - {IN_DOUBT})
+        checks = trial.checks - {IN_DOUBT}
+        if trial.status is not Status.OK:  # It may have failed in one of these very checks.
+            checks -= {REPEATED, *trial.checked_inputs}
+        measured = replace(trial, summary=summary, cut_by=cut_by, checks=checks)
         measured = replace(measured, slowdown=slowdown, unit=outcome.unit)
         return self.record(trial, outcome, "search", measured, built=True)
 

@@ -51,6 +51,7 @@ class TrialRunner:
                 self.finish_queued(result)
             else:
                 outcomes.append(self._unless_late(result))
+        trial = self._as_it_stands(trial)
         if any(outcome.needs_own_build for outcome in outcomes):
             self.recorder.record_merged_failure(trial)
             return self.measure_on(units, request)
@@ -67,14 +68,16 @@ class TrialRunner:
         self._screened[config] = None
         with self.stopwatch.phase("recording"), suppress(OutOfTimeError):
             outcome = self._unless_late(finished.outcome)
-            trial = trial or self.journal.start(config)
+            trial = self._as_it_stands(trial) if trial else self.journal.start(config)
+            if trial.status not in (None, Status.OK):  # It has failed a check meanwhile.
+                return
             if outcome.needs_own_build:
                 self.recorder.record_merged_failure(trial, requeue=True)
             else:
                 self._screened[config] = self.recorder.record_screening(trial, outcome, request)
 
     def drop_queued(self, config: Config) -> None:
-        """Forgets a trial that a failed unit had started, and that there is no time to repeat."""
+        """Forgets a trial that a failed unit had started, and that will not be repeated."""
         self._started.pop(config, None)
 
     def forget_queued(self) -> None:
@@ -101,6 +104,10 @@ class TrialRunner:
         if FAILED_MERGED in trial.checks:
             request = replace(request, alone=True)
         return trial, self.first_runs.apply(self.limits.apply(request, left_s), trial)
+
+    def _as_it_stands(self, trial: Trial) -> Trial:
+        """A trial in doubt is both ranked and queued, so either side may have judged it since."""
+        return (self.journal.find(trial.config) or trial) if trial.status else trial
 
     def _unless_late(self, outcome: Outcome) -> Outcome:
         """A run that the deadline stopped is not the configuration's fault."""

@@ -143,7 +143,7 @@ class Validator:
                 raise self._baseline_failed(outcome)
         checked = replace(trial, checks=trial.checks | {check.key})
         trial = self.recorder.record(trial, outcome, "check", checked, input=input)
-        if not outcome.merged:
+        if outcome.status is Status.OK and not outcome.merged:
             self._checked_now.add((trial.id, input))
         (self.health.run_control if cold else self._run_control)(trial, outcome)
         return trial

@@ -127,6 +127,8 @@ class DevicePool:
             outcomes = list(
                 filter(None, (self._outcome(thread, future) for thread, future in started))
             )
+            if not self._threads and not self._supply.may_grow():
+                raise self._last_failure
             if outcomes or units:
                 yield from outcomes
                 return

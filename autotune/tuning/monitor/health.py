@@ -58,7 +58,7 @@ class HealthCheck:
             if outcome.status is Status.OK:
                 self.recorder.record(control, outcome, "watch", built=request.fresh)
                 return
-            if not is_baseline:
+            if answers and not is_baseline:  # A unit that has gone says nothing of the control.
                 control = self.recorder.record(control, outcome, "watch")
         self.device_failed(control, outcome)
 

@@ -43,6 +43,7 @@ class SearchLoop:
 
     def __post_init__(self) -> None:
         self._pending: set[Config] = set()
+        self._queued_again: set[Config] = set()
         self._likely: tuple[list[int], list[Config]] = [], []
         self._rebuilt = RebuiltLeaders(self.queue, self.leaderboard, self.validator)
         self._resumed = self.leaderboard.counts.total() > 1
@@ -90,8 +91,8 @@ class SearchLoop:
             while isinstance(event := self.queue.poll(WAIT_S), Ready):
                 if self._rebuilt.validate_if_awaited(event.config):
                     return
-                if not self.allowance.has_time():
-                    self._pending.remove(event.config)
+                if not self.allowance.has_time() or not self._is_still_due(event.config):
+                    self._pending.discard(event.config)
                     self.runner.drop_queued(event.config)
                     return
                 leader, slowdown = self.leaderboard.leader, self.slowdowns.largest
@@ -110,6 +111,7 @@ class SearchLoop:
         waiting = [
             config for config in self.suspects[:1] or requeued if config not in self._pending
         ]
+        self._queued_again.update(waiting)
         for config in filter(self._needs_own_build, waiting):
             self._pending.add(config)
             self.queue.submit_alone(config)
@@ -126,6 +128,11 @@ class SearchLoop:
         elif left <= 0 or taken >= self.valid:
             self._wind_down()
         return bool(self._pending)
+
+    def _is_still_due(self, config: Config) -> bool:
+        """A trial in doubt stays ranked while it waits, and so may have been rejected meanwhile."""
+        is_settled = config in self._queued_again and config not in self.leaderboard.requeued
+        return config in self._pending and not is_settled
 
     def _needs_own_build(self, config: Config) -> bool:
         trial = self.leaderboard.find(config)
