@@ -1,6 +1,7 @@
 """The study that a call of `tune_kernel` stands for, as far as that needs no device."""
 
 import inspect
+import subprocess
 import sys
 import threading
 from contextlib import suppress
@@ -117,7 +118,7 @@ def test_whatever_a_function_uses_is_in_the_fingerprint(edit):
 
 @pytest.mark.parametrize("uses", ["import own; f = lambda: own.get()", "from own import get as f"])
 def test_a_value_that_the_caller_sets_in_its_own_module_counts(tmp_path, monkeypatch, uses):
-    (tmp_path / "own.py").write_text("SLACK = 10\ndef get(): return SLACK")
+    (tmp_path / "own.py").write_text("import own\nSLACK = 10\ndef get(): return own.SLACK")
     monkeypatch.syspath_prepend(tmp_path)
     function = notebook(f"{uses}; f = lambda f=f: f()")
     before = fingerprint(compare=function)
@@ -126,6 +127,21 @@ def test_a_value_that_the_caller_sets_in_its_own_module_counts(tmp_path, monkeyp
     (tmp_path / "saved").write_bytes(pickled(function))
     del sys.modules["own"]
     assert unpickled(tmp_path / "saved")() == 1
+
+
+def test_a_module_has_the_same_digest_in_every_process(tmp_path):
+    (tmp_path / "own.py").write_text("from numpy import *\nimport typing\nT = typing.TypeVar('T')")
+    script = "import own, autotune.targets.pickled as p; print(p.pickled(lambda: own)[:32])"
+    command = [sys.executable, "-c", f"import sys; sys.path += [{str(tmp_path)!r}]; {script}"]
+    assert subprocess.check_output(command) == subprocess.check_output(command)
+
+
+def test_a_class_without_a_module_counts_by_its_code():
+    def made(result):
+        exec(f"class Judge:\n def __call__(self): return {result}", space := {})
+        return space["Judge"]()
+
+    assert fingerprint(compare=made(True)) != fingerprint(compare=made(False))
 
 
 def test_other_numbers_in_a_struct_are_another_problem_of_the_same_table():
@@ -187,6 +203,12 @@ def test_shapes_enter_a_study_only_where_something_asks_for_them():
     assert fingerprint(args=args, metrics={"m": "x_size"}, cache="warm") == fingerprint(
         args={"y": X, "x": X}
     )
+    for only_says in (
+        {"source": f"// k(y, x) once took an image2d_t.\n{OPENCL}"},
+        {"options": ["-Dimage(a)=a"]},
+    ):
+        with call(args=args, **only_says) as made:
+            assert "x_shape_1" not in made.spec.problem
     for asks in {"constraints": lambda x_shape_1: True}, {"local_size": "x_shape_1"}:
         with call(args=args, **asks) as made:
             assert made.spec.problem["x_shape_1"] == 16

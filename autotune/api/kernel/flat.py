@@ -10,6 +10,7 @@ from typing import Any
 
 from autotune.api.kernel.arguments import Call
 from autotune.api.kernel.keywords import named
+from autotune.targets.device.text import code
 
 _IMAGE = r"\bimage[123]d\w*_t\b"
 
@@ -25,14 +26,17 @@ def can_be_flat(
     rules = named(given["constraints"], "rule").values()
     asked = [list(inspect.signature(rule).parameters) if callable(rule) else rule for rule in rules]
     (launch,) = target["launches"]
-    formulas = repr([launch, asked, given["options"], given["metrics"], given["keys"]])
+    others = [given[name] for name in ("parameters", "options", "metrics", "keys")]
+    formulas = repr([launch, asked, others])
     if any(name in formulas for name in call.axes.keys() - call.args.keys() - call.defines.keys()):
         return False
-    return "image(" not in formulas and not _takes_an_image(str(launch["kernel"]), "\n".join(texts))
+    if re.search(r"\bimage\s*\(", repr(launch["args"])):
+        return False
+    return not _takes_an_image(str(launch["kernel"]), "\n".join(map(code, texts)))
 
 
-def _takes_an_image(kernel: str, code: str) -> bool:
-    aliases = re.findall(rf"#\s*define\s+(\w+).*{_IMAGE}|typedef\b[^;]*{_IMAGE}\s+(\w+)", code)
+def _takes_an_image(kernel: str, text: str) -> bool:
+    aliases = re.findall(rf"#\s*define\s+(\w+).*{_IMAGE}|typedef\b[^;]*{_IMAGE}\s+(\w+)", text)
     image = "|".join([_IMAGE, *(rf"\b{macro or type}\b" for macro, type in aliases)])
-    declared = re.findall(rf"\b{re.escape(kernel)}\s*\([^{{;]*", code) or [code]
+    declared = re.findall(rf"\b{re.escape(kernel)}\s*\([^{{;]*", text) or [text]
     return bool(re.search(image, " ".join(declared)))

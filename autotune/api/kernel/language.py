@@ -13,7 +13,7 @@ from autotune.targets.opencl.table import OpenCLTable
 Language = type[KernelTable]
 LANGUAGES: dict[str, Language] = {"opencl": OpenCLTable, "cuda": CudaTable}
 _MARKS = {
-    "opencl": r"\b(__kernel|kernel\s+void|get_(global|local|group)_id)\b",
+    "opencl": r"\b(__kernel|kernel\s+(void|__attribute__)|get_(global|local|group)_id)\b",
     "cuda": r"\b(__global__|threadIdx|blockIdx)\b",
 }
 

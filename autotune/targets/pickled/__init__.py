@@ -21,7 +21,7 @@ from typing import Any
 import cloudpickle
 
 from autotune.errors import StudyError
-from autotune.targets.pickled.digest import CACHED, digest_of
+from autotune.targets.pickled.digest import CACHED, digest_of, is_imported, members_of
 
 _INSTALLED = (sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages())
 
@@ -59,6 +59,10 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
             return _cached, (value.__wrapped__, value.cache_parameters())
         if isinstance(value, CodeType):  # cloudpickle drops the file's name, which errors need.
             return marshal.loads, (marshal.dumps(_without_file(value)),)
+        if isinstance(value, ModuleType) and not is_imported(value):
+            # Unlike cloudpickle's way, this lets two modules import each other.
+            file = {"__file__": vars(value).get("__file__")}
+            return ModuleType, (value.__name__,), file | members_of(value)
         return super().reducer_override(value)
 
 

@@ -10,7 +10,7 @@ import hashlib
 import sys
 from collections.abc import Iterator
 from types import CodeType, FunctionType, ModuleType
-from typing import Any
+from typing import Any, TypeVar
 
 import cloudpickle
 import numpy as np
@@ -18,6 +18,7 @@ import numpy as np
 CACHED: Any = type(functools.cache(int))
 _CODE = ("code", "consts", "names", "varnames", "freevars", "cellvars", "exceptiontable")
 _CALLING = ("argcount", "posonlyargcount", "kwonlyargcount")
+_HEAP_TYPE = 1 << 9
 _BOOKKEEPING = ("__dict__", "__weakref__", "__slotnames__", "__firstlineno__", "_abc_impl")
 
 
@@ -66,13 +67,14 @@ def _parts(value: Any) -> list[Any]:
     if kind.__module__ == "torch" and hasattr(value, "untyped_storage"):  # It pickles an address.
         return [str(value.dtype), value.tolist()]
     if isinstance(value, ModuleType):
-        is_imported = value.__name__ in sys.modules and not _is_sent_whole(value.__name__)
-        return [value.__name__] if is_imported else [_without_dunders(vars(value))]
+        return [value.__name__] if is_imported(value) else [members_of(value)]
+    if isinstance(value, TypeVar):  # cloudpickle gives it a random number.
+        return [value.__name__]
     if isinstance(value, CodeType):
         return [getattr(value, f"co_{name}") for name in (*_CODE, *_CALLING)]
     if isinstance(value, CACHED):
         return [value.__wrapped__]
-    if isinstance(value, FunctionType | type) and _is_imported(value):
+    if isinstance(value, FunctionType | type) and is_imported(value):
         return [value.__module__, value.__qualname__]
     if isinstance(value, FunctionType):
         names = sorted(set(_global_names(value.__code__)) & value.__globals__.keys())
@@ -89,12 +91,17 @@ def _parts(value: Any) -> list[Any]:
     return [list(part) if isinstance(part, Iterator) else part for part in reduced]
 
 
-def _is_imported(value: FunctionType | type) -> bool:
+def is_imported(value: ModuleType | FunctionType | type) -> bool:
+    """Whether a worker finds it by its name. Otherwise all that it holds is sent."""
+    if isinstance(value, ModuleType):
+        return value.__name__ in sys.modules and not _is_sent_whole(value.__name__)
+    # Types such as that of a function have no name to be found by, and cannot differ.
+    if isinstance(value, type) and not value.__flags__ & _HEAP_TYPE:
+        return True
     found: object = sys.modules.get(value.__module__)
     for name in value.__qualname__.split("."):
         found = getattr(found, name, None)
-    is_built_in = value.__module__ == "builtins"
-    return is_built_in or (found is value and not _is_sent_whole(value.__module__))
+    return found is value and not _is_sent_whole(value.__module__)
 
 
 def _is_sent_whole(module: str) -> bool:
@@ -102,8 +109,9 @@ def _is_sent_whole(module: str) -> bool:
     return any(f"{module}.".startswith(f"{name}.") for name in whole)
 
 
-def _without_dunders(members: dict[str, Any]) -> dict[str, Any]:
-    return {name: value for name, value in members.items() if not name.startswith("__")}
+def members_of(module: ModuleType) -> dict[str, Any]:
+    """They are sorted, because `from numpy import *` gives another order in each process."""
+    return {name: vars(module)[name] for name in sorted(vars(module)) if not name.startswith("__")}
 
 
 def _global_names(code: CodeType) -> Iterator[str]:
