@@ -118,7 +118,8 @@ def _local(
     builds = stack.enter_context(closing(BuildPool(supervisor, assignments[0], builders)))
     units: list[Unit] = [LocalUnit(supervisor, assignment) for assignment in assignments]
     if target.driver and case.device.pci_address:
-        units = [SharedCard(*pair, observer.note) for pair in zip(units, devices, strict=True)]
+        cards = [SharedCard(*pair, observer.note) for pair in zip(units, devices, strict=True)]
+        units = [stack.enter_context(closing(card)) for card in cards]
     evaluator: Evaluator = SingleDevice(units[0], builds)
     overlaps = building.overlaps and builders > 0
     if len(units) > 1 or overlaps:

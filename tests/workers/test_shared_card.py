@@ -3,14 +3,17 @@
 import threading
 import time
 import uuid
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import pytest
+from filelock import FileLock
 
+from autotune.errors import RunError
 from autotune.model import Config, Outcome, Request, Status
 from autotune.targets.host import host_device
 from autotune.workers import shared_card
-from autotune.workers.shared_card import SharedCard
+from autotune.workers.shared_card import SharedCard, lock_path
 from autotune.workers.units import InProcessUnit
 
 REQUEST = Request(Config({}))
@@ -54,3 +57,13 @@ def test_one_that_is_stuck_does_not_stop_the_other(card, monkeypatch, is_same_ca
     stuck = InProcessUnit(lambda request: second.measure(request) and second.measure(request))
     assert SharedCard(stuck, card, notes.append).measure(REQUEST).status is Status.OK
     assert len(notes) == is_same_card
+
+
+def test_a_run_that_has_ended_stops_waiting_for_its_turn(card):
+    """Python waits for the thread that measures, so Ctrl-C would otherwise seem to do nothing."""
+    unit = SharedCard(InProcessUnit(lambda request: Outcome(Status.OK)), card, print)
+    with ThreadPoolExecutor(1) as thread, FileLock(lock_path(card)):
+        waiting = thread.submit(unit.measure, REQUEST)
+        unit.close()
+        with pytest.raises(RunError, match="has ended"):
+            waiting.result(timeout=60)
