@@ -57,8 +57,7 @@ class LocalUnit(Unit):
 
     def measure(self, request: Request) -> Outcome:
         self._last = self._last if request.input else request
-        outcome = self._recovery.measure(request)
-        return replace(outcome, unit=self.name, merged=self._used_merged_build)
+        return replace(self._recovery.measure(request), unit=self.name)
 
     def prepare(self) -> None:
         with suppress(WorkerLostError):  # `measure` will try again, and report the failure.
@@ -85,9 +84,10 @@ class LocalUnit(Unit):
 
     def _measure(self, request: Request) -> Outcome:
         try:
-            return retry_if_killed(lambda: self._attempt(request))
+            outcome = retry_if_killed(lambda: self._attempt(request))
         except WorkerLostError as loss:
-            return loss.outcome()
+            outcome = loss.outcome()
+        return replace(outcome, merged=self._used_merged_build)
 
     def _attempt(self, request: Request) -> Outcome:
         while (worker := self._worker) is None or worker.is_outdated:

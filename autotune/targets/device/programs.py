@@ -175,6 +175,8 @@ class Programs(Generic[ProgramT]):
             binary, suffix, build_s = pickle.loads(self._path(name).read_bytes())
             self.slowest_build_s = max(self.slowest_build_s, build_s)
             self._watchdog.expect("build", self._assignment.build_timeout_s)
+            if suffix:  # A driver may compile all the copies now, and crash or hang on any of them.
+                self._watchdog.uses_merged_build()
             if (program := self._compiler.load(binary)) is not None:
                 return Built(program, suffix)
         return None

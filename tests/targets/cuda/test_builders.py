@@ -41,6 +41,17 @@ def test_the_pool_builds_without_a_card_and_blames_only_what_fails(project, assi
     assert sum(isinstance(one, Ready) for one in taken) == 7
 
 
+def test_the_tuner_hears_of_a_merged_build_before_it_is_loaded(project, builder_for, monkeypatch):
+    """A driver that crashes while it loads one must not get a single configuration rejected."""
+    project.write("k.cu", PLAIN)
+    builder, events = builder_for([1, 2]), []
+    builder.build([Config({"SIZE": size}) for size in (1, 2)], alone=False)
+    monkeypatch.setattr(builder._watchdog, "uses_merged_build", lambda: events.append("told"))
+    monkeypatch.setattr(builder._programs._compiler, "load", lambda _: events.append("loaded"))
+    built(builder, 1)
+    assert events == ["told", "loaded"]
+
+
 def test_an_error_in_a_header_names_that_header(project, builder_for):
     project.write("inc/deep.cuh", "#pragma once\n__device__ absent_type x;")
     project.write("k.cu", f"#include <deep.cuh>\n{PLAIN}")
