@@ -11,13 +11,12 @@ from typing import Any, ClassVar, Generic
 from autotune.errors import DeviceError, RunError, StudyError, suggestion
 from autotune.model import Config, Outcome, Request, Status
 from autotune.targets.backend import Assignment, Backend, Rejection, Run, Watchdog
-from autotune.targets.device.arguments import Doubt, MisfitError
+from autotune.targets.device.arguments import MisfitError
 from autotune.targets.device.binder import Binder, check_group
 from autotune.targets.device.buffers import GuardedBuffer
-from autotune.targets.device.cache import cache_flusher, warm_cache_remark
+from autotune.targets.device.cache import cache_flusher
 from autotune.targets.device.checks import Checker
 from autotune.targets.device.data import Data, load_data
-from autotune.targets.device.effects import idle_warnings
 from autotune.targets.device.inputs import inputs_of
 from autotune.targets.device.kept import Arrays
 from autotune.targets.device.kernels import Kernel
@@ -25,10 +24,10 @@ from autotune.targets.device.memory import problem_bytes
 from autotune.targets.device.plans import Launch, plan, programs_of
 from autotune.targets.device.problem import Problem
 from autotune.targets.device.programs import Built, Programs, ProgramT
+from autotune.targets.device.remarks import Remarks
 from autotune.targets.device.runner import BoundLaunch, KernelRunner
 from autotune.targets.device.table import KernelTable
 from autotune.targets.device.timer import EventTimer
-from autotune.targets.device.unread import unread_warnings
 from autotune.targets.functions import ACCESSES
 from autotune.targets.sensors import Sensors
 
@@ -52,10 +51,8 @@ class KernelBackend(Backend, ABC, Generic[ProgramT]):
         self._watchdog = watchdog
         self._problems: dict[int, AnyProblem] = {}
         self._timer = EventTimer(assignment.work, assignment.device.timer_resolution_s)
-        self._warnings: list[str] = []
-        self._doubts: list[Doubt] = []
+        self._remarks = Remarks(assignment, table, self._setting_up)
         self._request: Request | None = None
-        self._has_audited_parameters = False
 
     @property
     @abstractmethod
@@ -101,24 +98,19 @@ class KernelBackend(Backend, ABC, Generic[ProgramT]):
 
     @contextmanager
     def load(self, request: Request) -> Iterator[Run]:
-        self._request, self._doubts = request, []
+        self._request, remarks = request, self._remarks
         problem = self._problem(request)
-        problem.unread_differences.clear()
-        if request.audit and request.input == 0 and not self._has_audited_parameters:
-            self._has_audited_parameters = True
-            self._warnings += idle_warnings(self._assignment, self._table, request.config)
+        remarks.begin(request, problem)
         try:
             if not problem.is_settled and self._assignment.baseline not in (None, request.config):
                 self._run_baseline(request, problem, "which shows how much rounding is right")
             yield self._runner(problem, request).run
         except self.driver_error as error:
-            reason = (
-                f"the device failed: {self._explain_launch(error)}{self._likely_cause(request)}"
-            )
+            reason = f"the device failed: {self._explain_launch(error)}{remarks.cause(request)}"
             raise Rejection(Status.CRASHED, reason, taints=True) from None
         except Rejection as rejection:
             if rejection.outcome.status is Status.WRONG:
-                reason = f"{rejection}{self._likely_cause(request)}"
+                reason = f"{rejection}{remarks.cause(request)}"
                 rejection.outcome = replace(rejection.outcome, reason=reason)
             raise
 
@@ -130,38 +122,11 @@ class KernelBackend(Backend, ABC, Generic[ProgramT]):
         return True
 
     def annotate(self, outcome: Outcome) -> Outcome:
-        found, self._warnings = self._warnings + self._timer.warnings, []
-        notes: list[str] = []
-        if self._request and outcome.status is Status.OK:
-            found += self._warnings_after_passing(self._request)
-            # A processor is mostly where a study is tried out, so there it is a passing remark.
-            is_gpu = self._assignment.device.type == "gpu"
-            (found if is_gpu else notes).extend(self._cache_remarks(self._request))
+        outcome = replace(outcome, warnings=(*self._remarks.take(), *self._timer.warnings))
+        if (request := self._request) and outcome.status is Status.OK:
+            outcome = self._remarks.added_to(outcome, request, self._problems[request.input])
         read, written = ACCESSES.to_track(self._programs.headers, self._assignment.work)
-        return replace(
-            outcome, warnings=tuple(found), notes=tuple(notes), read=read, written=written
-        )
-
-    def _warnings_after_passing(self, request: Request) -> Iterator[str]:
-        table, problem = self._table, self._problems[request.input]
-        yield from (d.text for d in self._doubts if d.always_warns or table.trusts_baseline)
-        if table.compare:
-            differences, work = problem.unread_differences, self._assignment.work
-            yield from unread_warnings(differences, request, table.compare, work)
-        if request.audit:
-            with self._setting_up():
-                yield from problem.audit()
-
-    def _cache_remarks(self, request: Request) -> list[str]:
-        if request.input or not request.audit or "cache" in self._table.model_fields_set:
-            return []
-        size = sum(buffer.nbytes for buffer in self._problems[0].buffers.values())
-        return list(filter(None, [warm_cache_remark(size, self._assignment.device)]))
-
-    def _likely_cause(self, request: Request) -> str:
-        """A doubt about an argument can explain a failure only until something has passed."""
-        texts = [doubt.text for doubt in self._doubts if request.audit or doubt.always_warns]
-        return f". {' '.join(dict.fromkeys(texts))}".removesuffix(".") if texts else ""
+        return replace(outcome, read=read, written=written)
 
     @cached_property
     def _flush_cache(self) -> Callable[[], object] | None:
@@ -215,7 +180,7 @@ class KernelBackend(Backend, ABC, Generic[ProgramT]):
         try:
             self._runner(problem, own).run()
         except (Rejection, self.driver_error) as failure:
-            cause = self._likely_cause(request)
+            cause = self._remarks.cause(request)
             raise RunError(f"the baseline, {why}, failed: {failure}{cause}") from None
 
     def _runner(self, problem: AnyProblem, request: Request) -> KernelRunner:
@@ -229,8 +194,8 @@ class KernelBackend(Backend, ABC, Generic[ProgramT]):
         problem.provide(planned)
         if request.fresh:
             self._programs.build_afresh(planned.launches[0].compilation)
-        self._doubts, scratch = [], [buffer.name for buffer in planned.scratch]
-        binder = Binder(problem.buffers, scratch, self._doubts)
+        doubts = self._remarks.doubts = []
+        binder = Binder(problem.buffers, [buffer.name for buffer in planned.scratch], doubts)
         kernels = []
         for launch in planned.launches:
             try:
@@ -239,15 +204,11 @@ class KernelBackend(Backend, ABC, Generic[ProgramT]):
                 if self._is_studys_fault(error, launch, request):
                     raise
                 raise Rejection(Status.LAUNCH_FAILED, error.message) from None
-        if self._doubts and not request.proven:
+        if doubts and not request.proven:
             # If the launch kills this worker, its log is all that the user will see.
-            print(*(doubt.text for doubt in self._doubts), sep="\n", file=sys.stderr, flush=True)
-        compile_s = (
-            1
-            + 3
-            * len({launch.compilation for launch in planned.launches})
-            * self._programs.slowest_build_s
-        )
+            print(*(doubt.text for doubt in doubts), sep="\n", file=sys.stderr, flush=True)
+        programs = len({launch.compilation for launch in planned.launches})
+        compile_s = 1 + 3 * programs * self._programs.slowest_build_s
         sensors = self._sensors if request.energy else None
         return KernelRunner(
             kernels,

@@ -211,7 +211,7 @@ def test_the_function_for_another_channel_type_is_pointed_out(start):
     backend = worker.service._backend
     # The result is undefined, so the kernel is only bound, and not launched.
     with backend.load(Request(Config(RIGHT))):
-        [doubt] = backend._doubts
+        [doubt] = backend._remarks.doubts
     assert "read_imagef, whose result is undefined" in doubt.text
     assert "image(x, normalized)" in doubt.text
     assert doubt.always_warns
