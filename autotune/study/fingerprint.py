@@ -34,7 +34,7 @@ def study_parts(
     written = table.as_written(written)
     relevant = {key: value for key, value in written.items() if key not in table.export_keys}
     parts = {f"the [{table.key}] table": digest(relevant)}
-    parts |= {name: digest(text) for name, text in sources.items()}
+    parts |= {name: digest(value) for name, value in {**table.implied, **sources}.items()}
     for key, name, path in table.named_files(folder, constants):
         with located(key=f"{table.key}.{key}"):
             is_home = database and path.resolve() in database.resolve().parents

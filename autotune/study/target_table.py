@@ -73,6 +73,11 @@ class TargetTable(Table):
     def bind(self, spec: "Spec") -> None:
         """Lets the table take what it needs from the study's other tables, once all are parsed."""
 
+    @property
+    def implied(self) -> Mapping[str, object]:
+        """What the other tables decide about this one's checks, by name, for the fingerprint."""
+        return {}
+
     def usages(self) -> Iterator[Usage]:
         return iter(())
 

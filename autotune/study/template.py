@@ -1,5 +1,6 @@
 """Text with `{expression}` placeholders, and the flags that are made of it."""
 
+import itertools
 import re
 import shlex
 from collections.abc import Iterable, Mapping, Sequence
@@ -44,6 +45,13 @@ class Template:
 
     def __call__(self, scope: Mapping[str, Value]) -> str:
         return "".join(p if isinstance(p, str) else spell(p(scope)) for p in self.pieces)
+
+    def renderings(self, choices: Mapping[str, Sequence[Value]]) -> list[str]:
+        """Every text that these values of its names can give."""
+        names = sorted(self.names & choices.keys())
+        rows = itertools.product(*(choices[name] for name in names))
+        scopes = (dict(zip(names, row, strict=True)) for row in rows)
+        return list(dict.fromkeys(self(scope) for scope in scopes if not self.lacks(scope)))
 
     def lacks(self, scope: Mapping[str, Value]) -> bool:
         """Whether it needs a name that has no value, as an inactive parameter has none."""

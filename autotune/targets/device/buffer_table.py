@@ -9,6 +9,7 @@ from autotune.errors import StudyError, suggestion
 from autotune.formats.c_types import C_TYPES, DTYPES
 from autotune.model import Value
 from autotune.study.fields import NonNegative, Sizes, Table, Text, parsed_by
+from autotune.study.schema import Spec
 from autotune.study.target_table import Usage
 from autotune.study.template import Template
 from autotune.targets.device.dtypes import BFLOAT16, DOUBLES, element_type
@@ -117,6 +118,21 @@ class BufferTable(Table):
                 "every configuration is checked on the same data; add that key, with the shape "
                 "of the data without its padding"
             )
+
+    def precisions_behind_rtol(self, spec: Spec) -> list[str]:
+        """Where a parameter chooses the type, those that the default tolerance follows from."""
+        dtype = self.dtype
+        if self.rtol is not None or not dtype or not dtype.names & spec.parameters.keys():
+            return []
+
+        def floats(settings: Mapping[str, Value | dict[str, Value]]) -> list[str]:
+            # A setting may have a value for each kind of device.
+            fixed = {n: [*v.values()] if isinstance(v, dict) else [v] for n, v in settings.items()}
+            texts = dtype.renderings({**spec.parameters, **fixed})
+            scalars = {element_type(text).scalar for text in texts}
+            return sorted(scalar for scalar in scalars if "int" not in scalar)
+
+        return floats({**spec.problem, **(spec.baseline or {})}) or floats(spec.problem)
 
     def files(self, constants: Mapping[str, Value]) -> Iterator[tuple[str, str]]:
         """Each key that names a file or a function, with that name.

@@ -1,13 +1,11 @@
 """What a study says of its buffers for one input: their types, and what they depend on."""
 
 import inspect
-import itertools
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 
 from autotune.errors import AutotuneError, StudyError, located
 from autotune.study.expression import Expression
-from autotune.study.inactive import InactiveError
 from autotune.study.template import Template
 from autotune.targets import functions
 from autotune.targets.backend import Assignment
@@ -136,10 +134,9 @@ class Declared:
 
     def _texts(self, template: Template) -> list[str]:
         """All that the parameters can make of it. The baseline may have values of its own."""
-        parameters, baseline = self.assignment.parameters, dict(self.assignment.baseline or {})
-        names, texts = sorted(template.names & parameters.keys()), []
-        values = [[*parameters[n], baseline[n]] if n in baseline else parameters[n] for n in names]
-        for row in itertools.product(*values):
-            with suppress(InactiveError):
-                texts.append(template({**self.constants, **dict(zip(names, row, strict=True))}))
-        return list(dict.fromkeys(texts))
+        parameters = self.assignment.parameters
+        values = {name: list(parameters[name]) for name in template.names & parameters.keys()}
+        if baseline := self.assignment.baseline:
+            for name in values.keys() & baseline.keys():
+                values[name].append(baseline[name])
+        return template.renderings({name: [one] for name, one in self.constants.items()} | values)

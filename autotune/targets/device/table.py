@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import ConfigDict, Field, model_validator
+from pydantic import ConfigDict, Field, PrivateAttr, model_validator
 
 from autotune.errors import StudyError, located
 from autotune.formats.c_types import macro
@@ -63,6 +63,8 @@ class KernelTable(TargetTable):
     plan: Function | None = None
     flags: Flags = ()
     cache: Literal["warm", "cold"] = "warm"
+
+    _precisions: dict[str, list[str]] = PrivateAttr(default_factory=dict)
 
     @model_validator(mode="before")
     @classmethod
@@ -131,6 +133,16 @@ class KernelTable(TargetTable):
     def as_written(self, data: Mapping[str, Any]) -> Mapping[str, Any]:
         """Stating the default cache, to silence the warning about it, must not restart a study."""
         return {key: value for key, value in data.items() if (key, value) != ("cache", "warm")}
+
+    def bind(self, spec: Spec) -> None:
+        for name in self.outputs if self.rtol is None else ():
+            with located(key=f"{self.key}.buffers.{name}.dtype"):
+                if precisions := self.buffers[name].precisions_behind_rtol(spec):
+                    self._precisions[f"the precision that sets the rtol of `{name}`"] = precisions
+
+    @property
+    def implied(self) -> Mapping[str, object]:
+        return self._precisions
 
     def macros(self, config: Mapping[str, Value], constants: Mapping[str, Value]) -> dict[str, str]:
         """The parameters and `defines`, spelled as C. An inactive parameter stays undefined."""

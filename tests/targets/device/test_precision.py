@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from autotune.errors import StudyError
+from autotune.study.fingerprint import study_parts
 from autotune.targets.device.buffers import marker
 from autotune.targets.device.mixed_precision import on_device
 from autotune.targets.device.precision import rounded
@@ -86,6 +87,18 @@ def test_a_lower_precision_that_runs_first_does_not_set_the_tolerance(start, pro
     worker = start("rtol = 2e-2", x=', fill = "x.npy"', based=False)
     statuses = {type: worker.first({"T": type, "F": 0}).status for type in order}
     assert statuses == {"float": "ok", "half": "wrong"}  # As halves, the small values are 0.
+
+
+def test_old_trials_are_outdated_if_other_types_change_the_default_tolerance(start):
+    def parts(*more, **study):
+        own = start(*more, **study).assignment
+        return study_parts(own.target.table, {}, own.folder, {}, {})
+
+    half = ["half"]
+    assert parts(types=half, based=False) != parts(types=[*half, "float"], based=False)
+    assert parts(types=half) != parts(types=["float", *half])
+    assert parts(types=half) == parts(types=[*half, "float"])
+    assert parts("rtol = 0.01", types=half) == parts("rtol = 0.01", types=["float", *half])
 
 
 def test_a_tolerance_that_passes_a_wrong_result_is_pointed_out(start):
