@@ -68,17 +68,18 @@ def by_model(study: Study, options: Options) -> list[Options]:
     return [replace(options, device=indices) for indices in models.values()]
 
 
-def list_devices() -> dict[str, list[Device]]:
-    """The devices of each driver that has any, by the driver's name."""
-    found, failures = {}, []
+def list_devices() -> tuple[dict[str, list[Device]], dict[str, str]]:
+    """By each driver's name, the devices of those that have any, and why the others have none."""
+    found, failures = {}, {}
     for driver in registry.drivers():
         try:
             found[driver.name] = _devices_of(driver)
         except AutotuneError as error:
-            failures.append(error)
+            failures[driver.name] = error
     if not found:
-        raise failures[0]
-    return found
+        first, *others = failures.items()
+        raise type(first[1])("\n".join([str(first[1]), *(f"For {n}: {why}" for n, why in others)]))
+    return found, {name: str(error) for name, error in failures.items()}
 
 
 def program_files(

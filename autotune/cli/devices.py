@@ -16,7 +16,7 @@ def devices(as_json: options.Json = False) -> None:
     from autotune.model import spell
     from autotune.targets.selection import choose
 
-    found = list_devices()
+    found, missing = list_devices()
     listed = [(name, one, one is choose(own, None)) for name, own in found.items() for one in own]
     if as_json:
         extra = ({"default": default, "interface": name} for name, _, default in listed)
@@ -29,6 +29,8 @@ def devices(as_json: options.Json = False) -> None:
         show(f"   {device.platform}, driver {device.driver}{_same_card(name, device, found)}")
         for limit, value in device.limits.items():
             show(f"   device.{limit} = {spell(value)}")
+    for name, why in missing.items():
+        show(f"No device for [{name.lower()}] studies: {why}")
 
 
 def _same_card(interface: str, device: "Device", found: Mapping[str, Sequence["Device"]]) -> str:

@@ -71,5 +71,9 @@ def _check_target(spec: Spec, constants: set[str], parameters: Collection[str]) 
                     f"cannot depend on the parameter `{min(used)}`, because every configuration "
                     "is checked on the same data; use [problem] values"
                 )
-            content.require({*constants, *parameters, *table.placeholders(key)})
+            known = {*constants, *parameters, *table.placeholders(key)}
+            for name in sorted(content.names - known):
+                if slip := table.slip_behind(key, name):
+                    raise StudyError(slip)
+            content.require(known)
     table.check_against(spec)

@@ -85,6 +85,10 @@ class TargetTable(Table):
         """The usages that cannot be left out where they need an inactive parameter."""
         return (usage for usage in self.usages() if not isinstance(usage.content, Flag))
 
+    def slip_behind(self, key: str, unknown: str) -> str | None:
+        """What the user is likely to have meant by an unknown name, if the table can tell."""
+        return None
+
     def placeholders(self, key: str) -> set[str]:
         """The names that the target itself fills in under this key."""
         return set()

@@ -1,6 +1,6 @@
 """A `[cuda]` study inside a worker. Only a worker that measures opens the device."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from functools import cached_property
 
@@ -116,12 +116,12 @@ class CudaBackend(KernelBackend[Cubin]):
             "shared_bytes": compiled.shared_bytes + launch.geometry.shared_bytes,
         }
 
-    def _types_may_vary(self, launch: Launch) -> bool:
+    def _deciding_macros(self, launch: Launch) -> Collection[str]:
         compilation = launch.compilation
         macros = all_macros(compilation)
         dependencies = dependencies_of(compilation.source, frozenset(self._programs.headers))
         deciding = dependencies.of_kernel(self._table.function_of(launch.kernel), macros)
-        return bool(macros.keys() & {*deciding, *words(launch.kernel)})
+        return macros.keys() & {*deciding, *words(launch.kernel)}
 
     def _finish(self) -> None:
         self._stream.finish()

@@ -2,7 +2,7 @@
 
 import sys
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property, partial
@@ -28,7 +28,7 @@ from autotune.targets.device.remarks import Remarks
 from autotune.targets.device.runner import BoundLaunch, KernelRunner
 from autotune.targets.device.table import KernelTable
 from autotune.targets.device.timer import EventTimer
-from autotune.targets.functions import ACCESSES
+from autotune.targets.functions import ACCESSES, function_name
 from autotune.targets.sensors import Sensors
 
 SETUP_TIMEOUT_S = 600.0
@@ -72,8 +72,8 @@ class KernelBackend(Backend, ABC, Generic[ProgramT]):
     ) -> Kernel: ...
 
     @abstractmethod
-    def _types_may_vary(self, launch: Launch) -> bool:
-        """Whether another configuration could declare other types for the kernel's arguments."""
+    def _deciding_macros(self, launch: Launch) -> Collection[str]:
+        """The macros that can change the types of the kernel's arguments."""
 
     @abstractmethod
     def _finish(self) -> None:
@@ -245,5 +245,9 @@ class KernelBackend(Backend, ABC, Generic[ProgramT]):
             return False
         if not isinstance(error, MisfitError) or request.config == self._assignment.baseline:
             return True
-        is_choice = any(name in self._assignment.parameters for name in error.depends_on)
-        return not (is_choice or self._types_may_vary(launch))
+        table, parameters = self._table, self._assignment.parameters
+        return not (
+            any(name in parameters for name in error.depends_on)
+            or any(table.varies(name, parameters) for name in self._deciding_macros(launch))
+            or any(function_name(name) for names in table.programs for name in names)
+        )

@@ -1,7 +1,7 @@
 """The keys that the table of any kernel target has: sources, buffers and launches."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, Self
 
@@ -22,6 +22,8 @@ from autotune.targets.device.launches import LaunchPlan, LaunchTable, resolve_na
 from autotune.targets.device.options import separate
 from autotune.targets.device.sources import read_sources
 from autotune.targets.functions import files_named, function_name
+
+_C_TYPE = re.compile(r"(u?(char|short|int|long)|half|float|double)\d*")
 
 
 def _sources(raw: object) -> tuple[str, ...]:
@@ -169,6 +171,21 @@ class KernelTable(TargetTable):
             args = [with_pointers(argument, [*self.buffers, NULL]) for argument in launch.args]
             usages = launch.model_copy(update={"args": args}).usages()
             yield from _under(f"launches[{number}]", usages)
+
+    def slip_behind(self, key: str, unknown: str) -> str | None:
+        if key.endswith(".args") and unknown in self.buffers:
+            return f"`{unknown}` is a buffer; to start inside it, write offset({unknown}, n)"
+        if "defines." in key and _C_TYPE.fullmatch(unknown):
+            return f"unknown name `{unknown}`; for the text, write \"'{unknown}'\""
+        return None
+
+    def varies(self, macro_name: str, parameters: Collection[str]) -> bool:
+        """Whether two configurations may give a macro different values."""
+        if self.plan or macro_name in parameters:
+            return True
+        tables = [self.defines, *(launch.defines for launch in self.launches)]
+        givers = [own[macro_name] for own in tables if macro_name in own] or self.options
+        return any(name in parameters for giver in givers for name in giver.names)
 
     def essentials(self, spec: Spec) -> Iterator[Usage]:
         is_macro = re.compile(r"(launches\[\d+\]\.)?defines\b").match

@@ -1,7 +1,7 @@
 """An `[opencl]` study inside a worker."""
 
 import warnings
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from functools import cached_property
 
 import pyopencl as cl
@@ -61,8 +61,8 @@ class OpenCLBackend(KernelBackend[cl.Program]):
         signature = self._signatures.get(launch, kernel, built.suffix)
         return OpenCLKernel(self._queue, kernel, signature, launch, self._assignment.device)
 
-    def _types_may_vary(self, launch: Launch) -> bool:
-        return self._signatures.may_vary(launch)
+    def _deciding_macros(self, launch: Launch) -> Collection[str]:
+        return self._signatures.deciding_macros(launch)
 
     def _finish(self) -> None:
         self._queue.finish()

@@ -58,9 +58,8 @@ class Signatures:
         ask = partial(self._ask, launch, told)
         return self._cache.get(launch.compilation, launch.kernel, ask, is_current)
 
-    def may_vary(self, launch: Launch) -> bool:
-        """Whether another configuration could declare other types."""
-        return bool(self._cache.deciding_macros(launch.compilation, launch.kernel))
+    def deciding_macros(self, launch: Launch) -> Collection[str]:
+        return self._cache.deciding_macros(launch.compilation, launch.kernel)
 
     def _ask(self, launch: Launch, told: Signature) -> Signature:
         compilation = launch.compilation
