@@ -112,10 +112,12 @@ class WarmUpCost:
 def repeat(request: Request, run: Run, warms_up: bool, cost: WarmUpCost | None = None) -> Outcome:
     """Warms up and runs as often as the request is worth. Raises `Rejection`.
 
-    With `cost`, a sure loser is timed by its first run, and gets no other.
+    With `cost`, a sure loser is timed by its first run, and gets no other, unless its energy is
+    wanted, which only a later run measures.
     """
     warmups = _warm_up(request, run) if warms_up else []
-    if cost and len(warmups) == 1 and cost.cannot_explain(warmups[0], request.leader_s):
+    may_suffice = len(warmups) == 1 and not request.energy
+    if cost and may_suffice and cost.cannot_explain(warmups[0], request.leader_s):
         return Outcome(Status.OK, tuple(warmups), elapsed_s=warmups[0].wall_s)
     timed = [run()]
     spent_s = timed[0].wall_s

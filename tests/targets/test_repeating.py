@@ -37,3 +37,11 @@ def test_a_sure_loser_is_timed_by_its_first_run():
 def test_any_other_gets_a_warm_run(cost, first_s, leader_s):
     first, second, *_ = screened(cost, first_s, 0.001, leader_s)
     assert (first.warmup, second.warmup, second.time_s) == (True, False, 0.001)
+
+
+def test_a_sure_loser_gets_a_second_run_if_its_energy_is_needed():
+    """A kernel's first run has no energy, and a run stops at a trial that lacks it."""
+    runs = iter([Sample(0.01), Sample(0.01, {"energy_j": 2.0})])
+    request = Request(Config({}), max_runs=7, leader_s=0.002, energy=True)
+    [timed] = repeat(request, lambda: next(runs), True, taught(1.1)).timed
+    assert timed.measurements == {"energy_j": 2.0}
