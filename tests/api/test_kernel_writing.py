@@ -15,7 +15,7 @@ from autotune.api.kernel.language import LANGUAGES, launch_keys
 from autotune.api.kernel.writing import _write
 from autotune.study.fingerprint import study_parts
 from autotune.study.schema import SearchTable, Spec
-from autotune.targets.device.buffer_table import BufferTable
+from autotune.targets.device.buffers.table import BufferTable
 from autotune.targets.pickled import pickled, unpickled
 from tests.api.calls import written
 

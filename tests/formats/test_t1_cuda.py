@@ -12,7 +12,7 @@ from autotune.study.case import Case
 from autotune.targets import registry
 from autotune.targets.cuda.compiler import CudaCompiler
 from autotune.targets.cuda.limits import grid_and_block
-from autotune.targets.device.headers import HeaderSearch
+from autotune.targets.device.building.headers import HeaderSearch
 from autotune.targets.device.plans import plan
 
 SOURCE = """

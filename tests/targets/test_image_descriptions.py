@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 
 from autotune.errors import StudyError
-from autotune.targets.device.argument_forms import parse_argument, resolve_name
-from autotune.targets.device.argument_values import value_of
-from autotune.targets.device.image_calls import functions_given
-from autotune.targets.device.image_words import ImageOptions, Sampler
-from autotune.targets.device.images import AXES, ImageLayout, layout_of
+from autotune.targets.device.arguments.forms import parse_argument, resolve_name
+from autotune.targets.device.arguments.values import value_of
+from autotune.targets.device.images.calls import functions_given
+from autotune.targets.device.images.descriptions import AXES, ImageLayout, layout_of
+from autotune.targets.device.images.words import ImageOptions, Sampler
 from autotune.targets.opencl.images import FUNCTION, function_doubt
 
 SCOPE = {"w": 8, "FILTER": "CLK_FILTER_LINEAR", "clamp": True}

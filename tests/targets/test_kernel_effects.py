@@ -10,7 +10,7 @@ from autotune.api.loading import load_study
 from autotune.api.setup import _assignment
 from autotune.model import Device
 from autotune.study.case import Case
-from autotune.targets.device import effects
+from autotune.targets.device.effects import idle as effects
 from autotune.targets.opencl.target import OpenCLTarget
 
 DEVICE = Device("test", "gpu", limits={"max_work_group_size": 256, "global_mem_size": 2**32})

@@ -12,7 +12,7 @@ from autotune.api.loading import load_study
 from autotune.api.options import Options
 from autotune.model import Config, Device, Request
 from autotune.study.case import Case
-from autotune.targets.device.headers import HeaderSearch
+from autotune.targets.device.building.headers import HeaderSearch
 from autotune.targets.device.plans import plan
 from autotune.targets.opencl.target import OpenCLTarget
 from autotune.tuning.progress import Silent

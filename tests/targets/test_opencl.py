@@ -4,7 +4,7 @@ import pytest
 import autotune
 from autotune.errors import RunError, StudyError
 from autotune.model import Config
-from autotune.targets.device.text import file_scope_names, may_use
+from autotune.targets.device.building.text import file_scope_names, may_use
 from tests.targets.device.faulty import evaluator_of, measure, next_finished
 
 KERNEL = """

@@ -3,8 +3,8 @@
 import random
 import subprocess
 
-from autotune.targets.device.preprocessor.lines import tokenize
-from autotune.targets.device.preprocessor.walk import Preprocessor
+from autotune.targets.device.building.preprocessor.lines import tokenize
+from autotune.targets.device.building.preprocessor.walk import Preprocessor
 
 MACROS = """
 #define CAT2(a, b) a ## b

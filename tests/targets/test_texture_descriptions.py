@@ -11,12 +11,12 @@ from autotune.errors import StudyError
 from autotune.targets.cuda import textures
 from autotune.targets.cuda.compiler import CudaCompiler
 from autotune.targets.cuda.texture_uses import is_used_as_texture, texture_of
-from autotune.targets.device.argument_forms import parse_argument
-from autotune.targets.device.argument_values import value_of
-from autotune.targets.device.compilations import Compilation
-from autotune.targets.device.headers import Headers
-from autotune.targets.device.image_words import CHANNEL_TYPES, FUNCTIONS, Sampler
-from autotune.targets.device.images import AXES, Image, ImageLayout
+from autotune.targets.device.arguments.forms import parse_argument
+from autotune.targets.device.arguments.values import value_of
+from autotune.targets.device.building.compilations import Compilation
+from autotune.targets.device.building.headers import Headers
+from autotune.targets.device.images.descriptions import AXES, Image, ImageLayout
+from autotune.targets.device.images.words import CHANNEL_TYPES, FUNCTIONS, Sampler
 
 SOURCE = """
 typedef cudaTextureObject_t Table;

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from autotune.targets.device.tolerance import Tolerance, describe
+from autotune.targets.device.checking.tolerance import Tolerance, describe
 
 RNG = np.random.default_rng(0)
 

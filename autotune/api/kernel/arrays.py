@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from autotune.targets.device.arrays import member_type, numbers
+from autotune.targets.device.buffers.arrays import member_type, numbers
 
 Array = NDArray[Any]
 

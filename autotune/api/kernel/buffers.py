@@ -12,8 +12,8 @@ from autotune.api.kernel.arrays import as_rows, is_vector_of_three, plain
 from autotune.api.kernel.files import Files, fill_of
 from autotune.errors import StudyError, suggestion
 from autotune.formats.c_types import C_TYPES
-from autotune.targets.device.arrays import member_type
-from autotune.targets.device.dtypes import element_type
+from autotune.targets.device.buffers.arrays import member_type
+from autotune.targets.device.buffers.dtypes import element_type
 from autotune.targets.functions import function_name
 
 

@@ -10,7 +10,7 @@ from typing import Any
 
 from autotune.api.kernel.arguments import Call
 from autotune.api.kernel.keywords import named
-from autotune.targets.device.text import code
+from autotune.targets.device.building.text import code
 
 _IMAGE = r"\bimage[123]d\w*_t\b"
 

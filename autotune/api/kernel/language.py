@@ -6,8 +6,8 @@ from typing import get_args
 
 from autotune.errors import StudyError, suggestion
 from autotune.targets.cuda.table import CudaTable
+from autotune.targets.device.building.text import code
 from autotune.targets.device.table import KernelTable
-from autotune.targets.device.text import code
 from autotune.targets.opencl.table import OpenCLTable
 
 Language = type[KernelTable]

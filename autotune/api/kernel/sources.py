@@ -9,7 +9,7 @@ from autotune.api.kernel.arguments import Call, table_of
 from autotune.api.kernel.files import Files
 from autotune.errors import StudyError, located
 from autotune.study.conditions import read_parameter
-from autotune.targets.device.sources import read_sources
+from autotune.targets.device.building.sources import read_sources
 from autotune.targets.functions import named_arguments
 
 Piece = str | bytes | PathLike[str] | Callable[..., str | bytes]

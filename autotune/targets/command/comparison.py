@@ -64,7 +64,7 @@ def _numeric_difference(table: ExpectTable, where: str, got: bytes, expected: by
     # numpy is imported late, because a program's peak memory reads as at least its worker's.
     import numpy as np
 
-    from autotune.targets.device.tolerance import Tolerance, describe
+    from autotune.targets.device.checking.tolerance import Tolerance, describe
 
     if len(got) != len(expected) or len(got) % np.dtype(table.dtype).itemsize:
         return f"{where} has {len(got):,} bytes of {table.dtype}, expected {len(expected):,}"

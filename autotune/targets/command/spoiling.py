@@ -93,7 +93,7 @@ def spoiled_array(content: bytes, dtype: str) -> tuple[bytes, list[tuple[str, by
     """An even sample of the numbers, and spoiled copies of that."""
     import numpy as np
 
-    from autotune.targets.device.spoiling import blanks, small_error
+    from autotune.targets.device.checking.spoiling import blanks, small_error
 
     array = np.frombuffer(content, dtype, len(content) // np.dtype(dtype).itemsize)
     sample = array[:: len(array) // SAMPLE_ELEMENTS | 1].copy()

@@ -19,14 +19,14 @@ from autotune.targets.cuda.stream import Stream
 from autotune.targets.cuda.struct_layouts import StructLayouts
 from autotune.targets.cuda.table import CudaTable
 from autotune.targets.cuda.toolkit import require_toolkit
+from autotune.targets.device.arguments.signatures import all_macros
+from autotune.targets.device.arguments.type_dependencies import dependencies_of
 from autotune.targets.device.backend import KernelBackend
-from autotune.targets.device.buffer_table import compared_dtypes
-from autotune.targets.device.buffers import GuardedBuffer
+from autotune.targets.device.buffers.guarded import GuardedBuffer
+from autotune.targets.device.buffers.table import compared_dtypes
+from autotune.targets.device.building.programs import Built, Programs
+from autotune.targets.device.building.text import words
 from autotune.targets.device.plans import Launch
-from autotune.targets.device.programs import Built, Programs
-from autotune.targets.device.signatures import all_macros
-from autotune.targets.device.text import words
-from autotune.targets.device.type_dependencies import dependencies_of
 
 
 class CudaBackend(KernelBackend[Cubin]):

@@ -3,8 +3,8 @@
 import numpy as np
 
 from autotune.targets.cuda.stream import Memory, Stream
-from autotune.targets.device.buffers import GuardedBuffer
-from autotune.targets.device.tolerance import Array
+from autotune.targets.device.buffers.guarded import GuardedBuffer
+from autotune.targets.device.checking.tolerance import Array
 
 ALIGNMENT = 512
 """Kernels count on the alignment of the driver's own allocations, and textures need it."""

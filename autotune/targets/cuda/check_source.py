@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from importlib.resources import files
 
-from autotune.targets.device.compilations import Compilation
+from autotune.targets.device.building.compilations import Compilation
 
 _INTEGERS = {"8": "char", "16": "short", "32": "int", "64": "long long"}
 _ARGUMENTS = {

@@ -12,9 +12,9 @@ from autotune.targets.cuda.buffers import CudaBuffer
 from autotune.targets.cuda.calls import checked
 from autotune.targets.cuda.modules import Module
 from autotune.targets.cuda.stream import Memory, Parameters, Stream
-from autotune.targets.device.buffers import WORD_BYTES
-from autotune.targets.device.checks import Probe, explain_change, explain_difference
-from autotune.targets.device.tolerance import Array, Tolerance
+from autotune.targets.device.buffers.guarded import WORD_BYTES
+from autotune.targets.device.checking.checks import Probe, explain_change, explain_difference
+from autotune.targets.device.checking.tolerance import Array, Tolerance
 
 BLOCK = 256
 MAX_PROBES = 1024

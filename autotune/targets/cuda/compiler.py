@@ -24,8 +24,8 @@ from autotune.targets.cuda.signatures import (
     signature_from,
 )
 from autotune.targets.cuda.standard_headers import STANDARD_HEADERS
-from autotune.targets.device.compilations import Compilation
-from autotune.targets.device.headers import Headers
+from autotune.targets.device.building.compilations import Compilation
+from autotune.targets.device.building.headers import Headers
 
 MAX_PRECOMPILED = 3
 """How many precompiled headers one process writes. That of CUB takes 350 MB."""

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from autotune.targets.device.signatures import Signature
+from autotune.targets.device.arguments.signatures import Signature
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from autotune.model import Status
 from autotune.targets.backend import Rejection
 from autotune.targets.cuda.language import function_of, kernel_names
 from autotune.targets.cuda.merging import REQUEST_FILE
-from autotune.targets.device.compilations import Compilation
+from autotune.targets.device.building.compilations import Compilation
 
 _ERROR = re.compile(
     r"^(\S.*\): (catastrophic )?error\b|(ptxas|nvrtc)\b.*\b(error|fatal)\b).*", re.MULTILINE

@@ -10,7 +10,7 @@ from functools import lru_cache
 
 from autotune.targets.cuda.standard_headers import STANDARD_HEADERS
 from autotune.targets.cuda.toolkit import header_folders
-from autotune.targets.device.preprocessor.lines import INCLUDES, split_lines
+from autotune.targets.device.building.preprocessor.lines import INCLUDES, split_lines
 
 _SETS_UP_HEADERS = re.compile(
     r"NDEBUG|_*(CUDA_NO|CUDA_FORCE|CUDA_API|NV|CCCL|CUB|CG|THRUST|LIBCUDACXX)_\w+"

@@ -21,9 +21,9 @@ from autotune.targets.cuda.limits import grid_and_block, require_fit
 from autotune.targets.cuda.modules import Module
 from autotune.targets.cuda.stream import Parameters, Stream
 from autotune.targets.cuda.textures import Textures
-from autotune.targets.device.image_arguments import Handle
+from autotune.targets.device.arguments.packing import CUDA_VECTORS
+from autotune.targets.device.images.arguments import Handle
 from autotune.targets.device.kernels import Bytes, LocalMemory, NullPointer, Passed, Pointer
-from autotune.targets.device.packing import CUDA_VECTORS
 from autotune.targets.device.plans import Launch
 
 PORTABLE_CLUSTER = 8

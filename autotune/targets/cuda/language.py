@@ -3,7 +3,7 @@
 import re
 from functools import lru_cache
 
-from autotune.targets.device.text import code
+from autotune.targets.device.building.text import code
 
 _COMPILER_MACRO = re.compile(
     r"(_|CUDA|CU_|cuda[A-Z]|NV_|CCCL_|CUB_|THRUST_|FLT_|DBL_|FP_|M_).*"

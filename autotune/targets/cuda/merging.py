@@ -10,8 +10,8 @@ from autotune.targets.cuda.language import kernel_names
 from autotune.targets.cuda.options import macros_in
 from autotune.targets.cuda.signatures import DESCRIBING_HEADER
 from autotune.targets.cuda.standard_headers import implied_headers
-from autotune.targets.device.compilations import Compilation
-from autotune.targets.device.text import code, macro_names, words
+from autotune.targets.device.building.compilations import Compilation
+from autotune.targets.device.building.text import code, macro_names, words
 
 REQUEST_FILE = "<launch>"
 """What the compiler's messages call the lines that name a launch's kernel."""

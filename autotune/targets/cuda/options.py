@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from autotune.targets.device.options import defined_macros, without_files
+from autotune.targets.device.building.options import defined_macros, without_files
 
 _TAKES_A_VALUE = re.compile(
     r"-[Ox]|--?(arch|gpu-architecture|code|gpu-code|gencode|generate-code|std|maxrregcount|ftz"

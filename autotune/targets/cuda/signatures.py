@@ -9,7 +9,7 @@ from functools import cache
 from importlib.resources import files
 
 from autotune.targets.cuda.language import function_of, parameter_lists
-from autotune.targets.device.signatures import Declaration, Element, Signature
+from autotune.targets.device.arguments.signatures import Declaration, Element, Signature
 
 DESCRIBING_HEADER = "autotune_signatures.cuh"
 DTYPES = (

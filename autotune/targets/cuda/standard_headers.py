@@ -3,7 +3,7 @@
 import re
 from functools import lru_cache
 
-from autotune.targets.device.text import code, macro_names, words
+from autotune.targets.device.building.text import code, macro_names, words
 
 _MATH_FUNCTIONS = (
     "acos acosh asin asinh atan atan2 atanh cbrt ceil copysign cos cosh erf erfc exp exp2 expm1 "

@@ -7,7 +7,7 @@ import numpy as np
 from cuda.bindings import driver
 
 from autotune.targets.cuda.calls import checked
-from autotune.targets.device.tolerance import Array
+from autotune.targets.device.checking.tolerance import Array
 
 
 class Memory:

@@ -22,15 +22,15 @@ from autotune.targets.cuda.cubin import CompiledKernel, Cubin
 from autotune.targets.cuda.host_code import MISSING_FUNCTION
 from autotune.targets.cuda.language import function_of
 from autotune.targets.cuda.merging import pointer_name
-from autotune.targets.device.compilations import Compilation
-from autotune.targets.device.programs import Programs
-from autotune.targets.device.signatures import (
+from autotune.targets.device.arguments.signatures import (
     Declaration,
     Element,
     Member,
     Signature,
     SignatureCache,
 )
+from autotune.targets.device.building.compilations import Compilation
+from autotune.targets.device.building.programs import Programs
 
 _ENCODINGS = {2: "uint", 4: "float", 5: "int", 6: "int", 7: "uint", 8: "uint"}
 """DWARF's numbers for bool, float, the signed integers and the unsigned ones."""

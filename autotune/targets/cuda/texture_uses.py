@@ -7,14 +7,14 @@ import re
 from collections.abc import Iterable
 
 from autotune.targets.cuda.language import function_of
-from autotune.targets.device.arguments import Doubt, MisfitError
-from autotune.targets.device.buffers import GuardedBuffer
-from autotune.targets.device.image_calls import functions_given
-from autotune.targets.device.image_words import FUNCTIONS, ImageOptions, Sampler
-from autotune.targets.device.images import USUAL_ORDERS, Image, ImageLayout, layout_of
+from autotune.targets.device.arguments.fitting import Doubt, MisfitError
+from autotune.targets.device.arguments.signatures import Declaration
+from autotune.targets.device.buffers.guarded import GuardedBuffer
+from autotune.targets.device.building.text import words
+from autotune.targets.device.images.calls import functions_given
+from autotune.targets.device.images.descriptions import USUAL_ORDERS, Image, ImageLayout, layout_of
+from autotune.targets.device.images.words import FUNCTIONS, ImageOptions, Sampler
 from autotune.targets.device.plans import Launch
-from autotune.targets.device.signatures import Declaration
-from autotune.targets.device.text import words
 
 _FUNCTION = re.compile(rf"({'|'.join(FUNCTIONS)})(?:read|write|Lod|Grad|gather)?(?:<(.*)>)?")
 _HANDLE = ("uint64", 1)

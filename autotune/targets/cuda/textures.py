@@ -13,14 +13,14 @@ from autotune.targets.cuda.buffers import CudaBuffer
 from autotune.targets.cuda.calls import CudaError, checked
 from autotune.targets.cuda.stream import Stream
 from autotune.targets.cuda.texture_uses import is_used_as_texture, texture_of
-from autotune.targets.device.argument_forms import Argument
-from autotune.targets.device.arguments import Doubt, MisfitError
-from autotune.targets.device.buffers import GuardedBuffer
-from autotune.targets.device.image_arguments import Handle, ImageArguments
-from autotune.targets.device.image_words import ImageOptions, Sampler
-from autotune.targets.device.images import AXES, Image, ImageLayout, require_sizes
+from autotune.targets.device.arguments.fitting import Doubt, MisfitError
+from autotune.targets.device.arguments.forms import Argument
+from autotune.targets.device.arguments.signatures import Declaration
+from autotune.targets.device.buffers.guarded import GuardedBuffer
+from autotune.targets.device.images.arguments import Handle, ImageArguments
+from autotune.targets.device.images.descriptions import AXES, Image, ImageLayout, require_sizes
+from autotune.targets.device.images.words import ImageOptions, Sampler
 from autotune.targets.device.plans import Launch
-from autotune.targets.device.signatures import Declaration
 
 _ADDRESSING = {
     "none": "CLAMP",

@@ -11,19 +11,19 @@ from typing import Any, ClassVar, Generic
 from autotune.errors import DeviceError, RunError, StudyError, suggestion
 from autotune.model import Config, Outcome, Request, Status
 from autotune.targets.backend import Assignment, Backend, Rejection, Run, Watchdog
-from autotune.targets.device.arguments import MisfitError
-from autotune.targets.device.binder import Binder, check_group
-from autotune.targets.device.buffers import GuardedBuffer
+from autotune.targets.device.arguments.binder import Binder, check_group
+from autotune.targets.device.arguments.fitting import MisfitError
+from autotune.targets.device.buffers.data import Data, load_data
+from autotune.targets.device.buffers.guarded import GuardedBuffer
+from autotune.targets.device.buffers.inputs import inputs_of
+from autotune.targets.device.buffers.kept import Arrays
+from autotune.targets.device.buffers.memory import problem_bytes
+from autotune.targets.device.building.programs import Built, Programs, ProgramT
 from autotune.targets.device.cache import cache_flusher
-from autotune.targets.device.checks import Checker
-from autotune.targets.device.data import Data, load_data
-from autotune.targets.device.inputs import inputs_of
-from autotune.targets.device.kept import Arrays
+from autotune.targets.device.checking.checks import Checker
 from autotune.targets.device.kernels import Kernel
-from autotune.targets.device.memory import problem_bytes
 from autotune.targets.device.plans import Launch, plan, programs_of
 from autotune.targets.device.problem import Problem
-from autotune.targets.device.programs import Built, Programs, ProgramT
 from autotune.targets.device.remarks import Remarks
 from autotune.targets.device.runner import BoundLaunch, KernelRunner
 from autotune.targets.device.table import KernelTable

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from autotune.model import Device
-from autotune.targets.device.checks import Checker
+from autotune.targets.device.checking.checks import Checker
 
 MEMORY_PER_CACHE_BYTE = 2000
 LEAST_FLUSH_ON_A_CARD = 256 * 2**20

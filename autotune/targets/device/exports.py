@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from autotune.formats.winner import c_literal
 from autotune.model import Config, Value
 from autotune.study.template import fill_flags
-from autotune.targets.device.options import defined_macros
+from autotune.targets.device.building.options import defined_macros
 from autotune.targets.device.table import KernelTable
 from autotune.targets.exports import Exports
 

@@ -6,10 +6,10 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from autotune.targets.device.buffers import GuardedBuffer
-from autotune.targets.device.image_arguments import Handle, ImageArguments
-from autotune.targets.device.packing import VectorLayout
-from autotune.targets.device.signatures import Signature
+from autotune.targets.device.arguments.packing import VectorLayout
+from autotune.targets.device.arguments.signatures import Signature
+from autotune.targets.device.buffers.guarded import GuardedBuffer
+from autotune.targets.device.images.arguments import Handle, ImageArguments
 
 
 @dataclass(frozen=True)

@@ -9,8 +9,8 @@ from pydantic import Field, model_validator
 from autotune.model import Value
 from autotune.study.fields import Formula, Name, Sizes, Table, parsed_by
 from autotune.study.target_table import Usage
-from autotune.targets.device.argument_forms import Argument, parse_argument, resolve_name
-from autotune.targets.device.buffer_table import BufferTable
+from autotune.targets.device.arguments.forms import Argument, parse_argument, resolve_name
+from autotune.targets.device.buffers.table import BufferTable
 from autotune.targets.device.sizes import sizes
 
 

@@ -11,15 +11,15 @@ from autotune.study.expression import UndefinedError
 from autotune.study.inactive import InactiveError
 from autotune.targets import functions
 from autotune.targets.backend import Assignment, Rejection
-from autotune.targets.device.argument_forms import Argument
-from autotune.targets.device.argument_values import ArgumentValue, value_of
-from autotune.targets.device.buffer_table import BufferTable
-from autotune.targets.device.compilations import Compilation, compilation_for
-from autotune.targets.device.dtypes import element_type
-from autotune.targets.device.generated import offered_values
-from autotune.targets.device.inputs import Inputs, inputs_of
+from autotune.targets.device.arguments.forms import Argument
+from autotune.targets.device.arguments.values import ArgumentValue, value_of
+from autotune.targets.device.buffers.dtypes import element_type
+from autotune.targets.device.buffers.inputs import Inputs, inputs_of
+from autotune.targets.device.buffers.layouts import Layout, Layouts, failing_the_configuration
+from autotune.targets.device.buffers.table import BufferTable
+from autotune.targets.device.building.compilations import Compilation, compilation_for
+from autotune.targets.device.building.generated import offered_values
 from autotune.targets.device.launches import Geometry, LaunchTable, resolve_names
-from autotune.targets.device.layouts import Layout, Layouts, failing_the_configuration
 from autotune.targets.device.sizes import sizes
 from autotune.targets.device.table import KernelTable
 

@@ -9,22 +9,22 @@ import numpy as np
 from autotune.errors import DeviceError, RunError, StudyError
 from autotune.model import Config, Status, spell
 from autotune.targets.backend import Assignment, Rejection
-from autotune.targets.device.blank import blank_cause, zero_inputs
-from autotune.targets.device.buffers import marker
-from autotune.targets.device.checks import BufferT, Checker, ProbeT
-from autotune.targets.device.comparison import Comparison
-from autotune.targets.device.data import Data, comparable
-from autotune.targets.device.layouts import Layout, Layouts, failing_the_configuration
-from autotune.targets.device.memory import check_fits, check_type
-from autotune.targets.device.mixed_precision import lower_precisions
-from autotune.targets.device.outputs import OutputCheck
-from autotune.targets.device.placed import Placed
+from autotune.targets.device.arguments.scalars import scalar_dtype
+from autotune.targets.device.buffers.data import Data, comparable
+from autotune.targets.device.buffers.guarded import marker
+from autotune.targets.device.buffers.layouts import Layout, Layouts, failing_the_configuration
+from autotune.targets.device.buffers.memory import check_fits, check_type
+from autotune.targets.device.buffers.placed import Placed
+from autotune.targets.device.buffers.spares import Spares
+from autotune.targets.device.checking.blank import blank_cause, zero_inputs
+from autotune.targets.device.checking.checks import BufferT, Checker, ProbeT
+from autotune.targets.device.checking.comparison import Comparison
+from autotune.targets.device.checking.mixed_precision import lower_precisions
+from autotune.targets.device.checking.outputs import OutputCheck
+from autotune.targets.device.checking.tolerance import Array
+from autotune.targets.device.checking.unwritten import Causes
 from autotune.targets.device.plans import LaunchList, Scratch
-from autotune.targets.device.scalars import scalar_dtype
-from autotune.targets.device.spares import Spares
 from autotune.targets.device.table import KernelTable
-from autotune.targets.device.tolerance import Array
-from autotune.targets.device.unwritten import Causes
 
 
 class Problem(Generic[BufferT, ProbeT]):

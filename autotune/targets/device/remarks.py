@@ -7,12 +7,12 @@ from typing import Any
 
 from autotune.model import Outcome, Request
 from autotune.targets.backend import Assignment
-from autotune.targets.device.arguments import Doubt
+from autotune.targets.device.arguments.fitting import Doubt
 from autotune.targets.device.cache import warm_cache_remark
-from autotune.targets.device.effects import idle_warnings
+from autotune.targets.device.checking.unread import unread_warnings
+from autotune.targets.device.effects.idle import idle_warnings
 from autotune.targets.device.problem import Problem
 from autotune.targets.device.table import KernelTable
-from autotune.targets.device.unread import unread_warnings
 
 
 @dataclass

@@ -15,12 +15,12 @@ from autotune.study.inactive import fill_active
 from autotune.study.schema import Spec
 from autotune.study.target_table import TIMES, NamedFile, TargetTable, Usage
 from autotune.study.template import fill_flags
-from autotune.targets.device.argument_forms import with_pointers
-from autotune.targets.device.buffer_table import BufferTable, Function, size_names
-from autotune.targets.device.compound_forms import NULL
+from autotune.targets.device.arguments.compound_forms import NULL
+from autotune.targets.device.arguments.forms import with_pointers
+from autotune.targets.device.buffers.table import BufferTable, Function, size_names
+from autotune.targets.device.building.options import separate
+from autotune.targets.device.building.sources import read_sources
 from autotune.targets.device.launches import LaunchPlan, LaunchTable, resolve_names
-from autotune.targets.device.options import separate
-from autotune.targets.device.sources import read_sources
 from autotune.targets.functions import files_named, function_name
 
 _C_TYPE = re.compile(r"(u?(char|short|int|long)|half|float|double)\d*")

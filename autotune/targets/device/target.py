@@ -45,6 +45,6 @@ class KernelTarget(Target[KernelTableT]):
         return KernelExports(self.table, constants)
 
     def program_files(self, assignment: Assignment, config: Config) -> dict[str, bytes]:
-        from autotune.targets.device.program_files import program_files
+        from autotune.targets.device.building.program_files import program_files
 
         return program_files(assignment, self.table, config)

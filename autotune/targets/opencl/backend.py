@@ -8,10 +8,10 @@ import pyopencl as cl
 
 from autotune.targets.backend import Assignment, Watchdog
 from autotune.targets.device.backend import KernelBackend
-from autotune.targets.device.buffer_table import compared_dtypes
-from autotune.targets.device.buffers import GuardedBuffer
+from autotune.targets.device.buffers.guarded import GuardedBuffer
+from autotune.targets.device.buffers.table import compared_dtypes
+from autotune.targets.device.building.programs import Built, Programs
 from autotune.targets.device.plans import Launch
-from autotune.targets.device.programs import Built, Programs
 from autotune.targets.opencl.checker import OpenCLChecker
 from autotune.targets.opencl.compiler import OpenCLCompiler
 from autotune.targets.opencl.devices import open_device

@@ -3,8 +3,8 @@
 import numpy as np
 import pyopencl as cl
 
-from autotune.targets.device.buffers import GuardedBuffer
-from autotune.targets.device.tolerance import Array
+from autotune.targets.device.buffers.guarded import GuardedBuffer
+from autotune.targets.device.checking.tolerance import Array
 
 
 class OpenCLBuffer(GuardedBuffer):

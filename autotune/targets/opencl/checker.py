@@ -9,9 +9,9 @@ import pyopencl as cl
 
 from autotune.formats.c_types import C_TYPES
 from autotune.targets.backend import Rejection
-from autotune.targets.device.buffers import WORD_BYTES
-from autotune.targets.device.checks import Probe, explain_change, explain_difference
-from autotune.targets.device.tolerance import Array, Tolerance
+from autotune.targets.device.buffers.guarded import WORD_BYTES
+from autotune.targets.device.checking.checks import Probe, explain_change, explain_difference
+from autotune.targets.device.checking.tolerance import Array, Tolerance
 from autotune.targets.opencl.buffers import OpenCLBuffer
 
 

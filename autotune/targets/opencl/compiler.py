@@ -9,12 +9,12 @@ import pyopencl as cl
 
 from autotune.model import Status
 from autotune.targets.backend import Rejection
-from autotune.targets.device.compilations import Compilation
-from autotune.targets.device.headers import Headers
-from autotune.targets.device.line_numbers import places
-from autotune.targets.device.merging import can_merge, merged
-from autotune.targets.device.options import defined_macros, is_plain, without_files
-from autotune.targets.device.sources import encoded
+from autotune.targets.device.building.compilations import Compilation
+from autotune.targets.device.building.headers import Headers
+from autotune.targets.device.building.line_numbers import places
+from autotune.targets.device.building.merging import can_merge, merged
+from autotune.targets.device.building.options import defined_macros, is_plain, without_files
+from autotune.targets.device.building.sources import encoded
 from autotune.targets.opencl.table import take_pyopencl_options
 
 

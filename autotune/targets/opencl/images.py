@@ -10,16 +10,22 @@ import pyopencl as cl
 # `enqueue_copy` knows no one-dimensional images.
 from pyopencl._cl import _enqueue_copy_buffer_to_image, _enqueue_copy_image_to_buffer
 
-from autotune.targets.device.argument_forms import Argument
-from autotune.targets.device.arguments import Doubt, MisfitError
-from autotune.targets.device.buffers import GuardedBuffer
-from autotune.targets.device.image_arguments import Handle, ImageArguments
-from autotune.targets.device.image_calls import functions_given
-from autotune.targets.device.image_words import ORDERS, ImageOptions, Sampler
-from autotune.targets.device.images import AXES, Image, ImageLayout, layout_of, require_sizes
+from autotune.targets.device.arguments.fitting import Doubt, MisfitError
+from autotune.targets.device.arguments.forms import Argument
+from autotune.targets.device.arguments.signatures import Declaration
+from autotune.targets.device.buffers.guarded import GuardedBuffer
+from autotune.targets.device.building.text import code
+from autotune.targets.device.images.arguments import Handle, ImageArguments
+from autotune.targets.device.images.calls import functions_given
+from autotune.targets.device.images.descriptions import (
+    AXES,
+    Image,
+    ImageLayout,
+    layout_of,
+    require_sizes,
+)
+from autotune.targets.device.images.words import ORDERS, ImageOptions, Sampler
 from autotune.targets.device.plans import Launch
-from autotune.targets.device.signatures import Declaration
-from autotune.targets.device.text import code
 from autotune.targets.opencl.buffers import OpenCLBuffer
 
 _TYPE = re.compile(r"(?:(?:__)?(\w+_only|read_write)\s+)?(?:image(\dd\w*)|sampler)_t")

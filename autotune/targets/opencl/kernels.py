@@ -8,11 +8,11 @@ import pyopencl as cl
 from autotune.errors import StudyError
 from autotune.model import Device, Status
 from autotune.targets.backend import Rejection
-from autotune.targets.device.image_arguments import Handle
+from autotune.targets.device.arguments.packing import OPENCL_VECTORS
+from autotune.targets.device.arguments.signatures import Signature
+from autotune.targets.device.images.arguments import Handle
 from autotune.targets.device.kernels import Bytes, LocalMemory, NullPointer, Passed, Pointer
-from autotune.targets.device.packing import OPENCL_VECTORS
 from autotune.targets.device.plans import Launch
-from autotune.targets.device.signatures import Signature
 from autotune.targets.opencl.buffers import OpenCLBuffer
 from autotune.targets.opencl.errors import explain_launch
 from autotune.targets.opencl.images import OpenCLImages

@@ -15,11 +15,8 @@ import numpy as np
 import pyopencl as cl
 
 from autotune.targets.backend import Rejection
-from autotune.targets.device.compilations import Compilation
-from autotune.targets.device.compound_forms import MAX_PARTS
-from autotune.targets.device.plans import Launch
-from autotune.targets.device.programs import Programs
-from autotune.targets.device.signatures import (
+from autotune.targets.device.arguments.compound_forms import MAX_PARTS
+from autotune.targets.device.arguments.signatures import (
     Declaration,
     Element,
     Member,
@@ -27,8 +24,11 @@ from autotune.targets.device.signatures import (
     SignatureCache,
     members_of,
 )
-from autotune.targets.device.struct_layouts import initialisers, layout_of
-from autotune.targets.device.tolerance import Array
+from autotune.targets.device.arguments.struct_layouts import initialisers, layout_of
+from autotune.targets.device.building.compilations import Compilation
+from autotune.targets.device.building.programs import Programs
+from autotune.targets.device.checking.tolerance import Array
+from autotune.targets.device.plans import Launch
 from autotune.targets.opencl.images import with_access
 from autotune.targets.opencl.type_probes import (
     BUILT_IN,

@@ -6,9 +6,9 @@ from functools import cache, lru_cache
 from importlib.util import find_spec
 from pathlib import Path
 
-from autotune.targets.device.options import separate
+from autotune.targets.device.building.options import separate
+from autotune.targets.device.building.text import code
 from autotune.targets.device.table import KernelTable
-from autotune.targets.device.text import code
 
 _DRIVER_MACRO = re.compile(
     r"(_|cl_|cles_|CL_|CLK_|FP_|FLT_|DBL_|HALF_|ATOMIC_|NV_|POCL_|LLVM_|CLANG_|as_|convert_).*"

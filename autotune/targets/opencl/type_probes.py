@@ -6,10 +6,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from autotune.formats.c_types import C_TYPES
-from autotune.targets.device.compilations import Compilation
-from autotune.targets.device.signatures import Element, all_macros
-from autotune.targets.device.struct_layouts import END
-from autotune.targets.device.text import macro_names
+from autotune.targets.device.arguments.signatures import Element, all_macros
+from autotune.targets.device.arguments.struct_layouts import END
+from autotune.targets.device.building.compilations import Compilation
+from autotune.targets.device.building.text import macro_names
 
 PROBE = "autotune_probe"
 MAX_MEMBERS = 256

@@ -13,8 +13,8 @@ from autotune.study.case import Case
 from autotune.targets import registry
 from autotune.targets.cuda.compiler import CudaCompiler
 from autotune.targets.cuda.resources import sections
-from autotune.targets.device.compilations import Compilation
-from autotune.targets.device.headers import Headers
+from autotune.targets.device.building.compilations import Compilation
+from autotune.targets.device.building.headers import Headers
 from autotune.workers.child import Service
 
 TARGET = Device("H100", "gpu", limits={"compute_capability": 90})

@@ -9,7 +9,7 @@ import pytest
 import autotune
 from autotune.errors import StudyError
 from autotune.model import Config
-from autotune.targets.device.type_dependencies import dependencies_of
+from autotune.targets.device.arguments.type_dependencies import dependencies_of
 from autotune.targets.opencl import signatures
 from autotune.targets.opencl.compiler import OpenCLCompiler
 from tests.targets.device.languages import SELECTOR

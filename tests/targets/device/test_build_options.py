@@ -9,9 +9,9 @@ import pytest
 from autotune.api.loading import load_study
 from autotune.model import Config
 from autotune.targets.cuda.options import macros_in, nvrtc_options
-from autotune.targets.device.compilations import compilation_for
-from autotune.targets.device.effects import idle_warnings
-from autotune.targets.device.headers import HeaderSearch
+from autotune.targets.device.building.compilations import compilation_for
+from autotune.targets.device.building.headers import HeaderSearch
+from autotune.targets.device.effects.idle import idle_warnings
 
 STUDY = """
 [parameters]

@@ -8,8 +8,8 @@ import pytest
 from autotune.model import Config, Device
 from autotune.targets.cuda.check_source import checks_for
 from autotune.targets.cuda.compiler import CudaCompiler
-from autotune.targets.device.buffer_table import BufferTable, compared_dtypes
-from autotune.targets.device.headers import Headers
+from autotune.targets.device.buffers.table import BufferTable, compared_dtypes
+from autotune.targets.device.building.headers import Headers
 from autotune.targets.device.plans import plan, programs_of
 
 CARD = Device("card", "gpu", limits={"compute_capability": 90})

@@ -6,9 +6,9 @@ import pytest
 
 from autotune.errors import StudyError
 from autotune.model import Config, Device
-from autotune.targets.device.arguments import converted, scalar_doubt
-from autotune.targets.device.compounds import fitted
-from autotune.targets.device.packing import CUDA_VECTORS
+from autotune.targets.device.arguments.compounds import fitted
+from autotune.targets.device.arguments.fitting import converted, scalar_doubt
+from autotune.targets.device.arguments.packing import CUDA_VECTORS
 from autotune.targets.device.plans import plan
 
 pytest.importorskip("elftools")

@@ -9,7 +9,8 @@ import pytest
 
 from autotune.errors import StudyError
 from autotune.model import Config, Request, Status
-from autotune.targets.device import image_arguments, runner
+from autotune.targets.device import runner
+from autotune.targets.device.images import arguments as image_arguments
 from autotune.targets.opencl import images
 
 KERNELS = """

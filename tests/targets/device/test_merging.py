@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from autotune.targets.device.compilations import Compilation
-from autotune.targets.device.merging import can_merge
+from autotune.targets.device.building.compilations import Compilation
+from autotune.targets.device.building.merging import can_merge
 
 KERNEL = "\n__kernel void k(__global float *y) { %s }"
 SHARING = """

@@ -9,12 +9,12 @@ from pyopencl import cltypes
 
 from autotune.api.by_value import argument_text, is_by_value
 from autotune.errors import StudyError
-from autotune.targets.device.argument_forms import parse_argument, resolve_name
-from autotune.targets.device.argument_values import value_of
-from autotune.targets.device.compounds import fitted
-from autotune.targets.device.packing import CUDA_VECTORS, OPENCL_VECTORS
-from autotune.targets.device.signatures import Declaration, Element, Member
-from autotune.targets.device.struct_layouts import END, layout_of
+from autotune.targets.device.arguments.compounds import fitted
+from autotune.targets.device.arguments.forms import parse_argument, resolve_name
+from autotune.targets.device.arguments.packing import CUDA_VECTORS, OPENCL_VECTORS
+from autotune.targets.device.arguments.signatures import Declaration, Element, Member
+from autotune.targets.device.arguments.struct_layouts import END, layout_of
+from autotune.targets.device.arguments.values import value_of
 
 NUMBERS = ["i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8", "f2", "f4", "f8", "c8", "c16"]
 

@@ -6,10 +6,10 @@ import pytest
 
 from autotune.errors import StudyError
 from autotune.study.fingerprint import study_parts
-from autotune.targets.device.buffers import marker
-from autotune.targets.device.mixed_precision import on_device
-from autotune.targets.device.precision import rounded
-from autotune.targets.device.tolerance import Tolerance
+from autotune.targets.device.buffers.guarded import marker
+from autotune.targets.device.buffers.precision import rounded
+from autotune.targets.device.checking.mixed_precision import on_device
+from autotune.targets.device.checking.tolerance import Tolerance
 
 # The width of a number is an argument, so that all these tests share one build.
 SOURCE = """

@@ -5,8 +5,8 @@ import pyopencl as cl
 import pytest
 
 from autotune.formats.c_types import C_TYPES
-from autotune.targets.device.buffers import poison
-from autotune.targets.device.tolerance import Bounds, Tolerance
+from autotune.targets.device.buffers.guarded import poison
+from autotune.targets.device.checking.tolerance import Bounds, Tolerance
 from autotune.targets.opencl.checker import OpenCLChecker
 from autotune.targets.opencl.devices import open_device
 

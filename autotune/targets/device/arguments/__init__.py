@@ -1,0 +1,1 @@
+"""A kernel's arguments: how a study writes them, how a kernel declares them, and setting them."""

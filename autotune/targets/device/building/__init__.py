@@ -1,0 +1,1 @@
+"""A kernel's source, its headers and options, and the programs that are built from them."""

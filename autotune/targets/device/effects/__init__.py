@@ -1,0 +1,1 @@
+"""Whether each parameter reaches the kernel as its user expects."""

@@ -1,0 +1,1 @@
+"""Images, textures and samplers, which are views of a study's buffers."""
