@@ -38,7 +38,14 @@ __global__ void k(float *y, const float *x) {
 }"""
 
 
-@pytest.mark.parametrize("launch", ['grid = "n // P", block = "P"', 'global = "n", local = "P"'])
+@pytest.mark.parametrize(
+    "launch",
+    [
+        'grid = "n // P", block = "P"',
+        'global = "n", local = "P"',
+        'problem_size = 64, block = "P", grid_div_x = []',
+    ],
+)
 def test_a_launch_counts_blocks_or_threads(cuda_worker, launch):
     sample = passes(cuda_worker(ELEMENTWISE, study(launch), DOUBLED).first({"P": 64}))
     assert (sample.measurements["work_items"], sample.measurements["work_groups"]) == (4096, 64)

@@ -29,8 +29,6 @@ class Launcher:
         keys = {_KEYS.get(key, key): given for key, given in {**self.defaults, **launch}.items()}
         args = keys.pop("args", list(self.entries))
         table = {key: plain(given) for key, given in keys.items() if given is not None}
-        # To Kernel Tuner, an empty list of divisors says that the size counts blocks.
-        table |= {key: 1 for key in table if str(key).startswith("grid_div") and table[key] == []}
         is_list = isinstance(args, list | tuple)
         return table | {"args": list(map(self._entry, args)) if is_list else args}
 

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Mapping, Sequence, Set
 from typing import Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from autotune.model import Value
 from autotune.study.expression import Expression, UndefinedError
@@ -30,6 +30,11 @@ class CudaLaunchTable(LaunchTable):
     shared: Formula | None = None
     cluster: Sizes | None = None
     cooperative: bool = False
+
+    @field_validator("grid_div_x", "grid_div_y", "grid_div_z", mode="before")
+    @classmethod
+    def _empty_divides_by_one(cls, given: object) -> object:
+        return 1 if given == [] else given
 
     @model_validator(mode="after")
     def _check_dimensions(self) -> Self:
