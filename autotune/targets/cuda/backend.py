@@ -123,5 +123,13 @@ class CudaBackend(KernelBackend[Cubin]):
         deciding = dependencies.of_kernel(self._table.function_of(launch.kernel), macros)
         return macros.keys() & {*deciding, *words(launch.kernel)}
 
+    def _explain_setup(self, error: Exception) -> str:
+        assert isinstance(error, CudaError)
+        advice = {
+            "CUDA_ERROR_OUT_OF_MEMORY": "stop other programs that use its memory, or pass --jobs 0",
+            "CUDA_ERROR_DEVICE_UNAVAILABLE": "it may serve one process at a time, and be in use",
+        }.get(error.name)
+        return super()._explain_setup(error) + (f"; {advice}" if advice else "")
+
     def _finish(self) -> None:
         self._stream.finish()
