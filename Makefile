@@ -7,6 +7,8 @@ MINIMUMS ?= .venv-minimums
 # These kill and restart processes, run the bundled studies, edit studies between runs, and replay
 # earlier releases.
 SLOW := tests/workers tests/studies tests/trust tests/promises
+# `make test-drivers` runs these.
+KERNELS := tests/targets/device
 # Between them, these use every dependency.
 BROAD := $(addprefix tests/, \
 	api/test_frames.py \
@@ -26,7 +28,10 @@ BROAD := $(addprefix tests/, \
 
 .PHONY: setup demo test test-slow test-wine test-drivers test-gpu test-minimums lint
 
+# The tests start hundreds of processes, which would each compile the package where Python is told
+# to write no bytecode.
 setup: $(VENV)/installed
+	@$(BIN)/python -m compileall -q autotune
 
 $(VENV)/installed-for-demo: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
@@ -42,13 +47,13 @@ demo: $(VENV)/installed-for-demo
 	$(BIN)/autotune run reduction
 
 test: setup
-	$(BIN)/pytest -q -n 2 $(addprefix --ignore=,$(SLOW))
+	$(BIN)/pytest -q -n 2 $(addprefix --ignore=,$(SLOW) $(KERNELS))
 
 test-slow: setup
 	$(BIN)/pytest -q -n 2 $(SLOW)
 
 # The kernel contract and the kernels' features on each OpenCL driver; see docs/drivers.md.
-ON_DRIVERS := $(addprefix test-on-,pocl7 oclgrind intel pocl3 rusticl)
+ON_DRIVERS := $(addprefix test-on-,pocl3 pocl7 oclgrind intel rusticl)
 CONTRACT := tests/targets/device/test_kernel_contract.py
 FEATURES := $(patsubst %,tests/targets/device/test_%.py,\
 	argument_values images layouts cache_and_untimed merging)
@@ -61,9 +66,8 @@ SILENT_FAULTS := $(addprefix tests/workers/test_driver_caches.py::test_a_,\
 test-drivers: setup
 	$(MAKE) --jobs 2 --keep-going --output-sync --no-print-directory $(ON_DRIVERS)
 
-# `make test` runs the features on this one.
 test-on-pocl3: setup
-	OCL_ICD_VENDORS=/etc/OpenCL/vendors/pocl.icd $(ON_A_DRIVER)
+	OCL_ICD_VENDORS=/etc/OpenCL/vendors/pocl.icd $(BIN)/pytest -q -rfs $(KERNELS)
 
 test-on-pocl7: setup $(DRIVERS)/pocl7/installed
 	OCL_ICD_VENDORS=$(abspath $(DRIVERS))/pocl7/etc/OpenCL/vendors/pocl.icd \
