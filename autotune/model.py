@@ -139,7 +139,10 @@ class Request:
 
     config: Config
     input: int = 0
-    """0 is the timed problem; 1 and up are the `[[checks]]`."""
+    """0 is the timed problem; 1 and up are the `[[checks]]`.
+
+    A worker that serves several problems numbers those first; see `Assignment.problems`.
+    """
     min_runs: int = 1
     max_runs: int = 1
     max_s: float = 0.0
@@ -159,6 +162,8 @@ class Request:
     """The time until the run's deadline, which also ends a build or a reference."""
     proven: bool = True
     """Whether any configuration has passed. Until then, a wrong argument is the study's fault."""
+    opens_problem: bool = False
+    """Whether this is the first run on one of several problems, which may not fit the device."""
     audit: bool = False
     """Also find out whether the check can fail, and whether each parameter takes effect.
 

@@ -54,6 +54,8 @@ class Assignment:
     build_timeout_s: float
     tied: frozenset[str] = frozenset()
     """The parameters that share a constraint with another one, and so may serve to derive it."""
+    problems: int = 1
+    """How many of the first inputs are timed problems. The others are only checked."""
 
 
 class Watchdog(Protocol):
@@ -73,8 +75,13 @@ class Backend:
         """Readies one configuration, and builds it unless that was done ahead."""
         raise NotImplementedError
 
-    def build(self, configs: Sequence[Config], alone: bool) -> list[Outcome | None]:
-        """Builds ahead into the work folder. An outcome is a failure, and None a success."""
+    def build(
+        self, configs: Sequence[Config], alone: bool, inputs: Sequence[int] = ()
+    ) -> list[Outcome | None]:
+        """Builds ahead into the work folder. An outcome is a failure, and None a success.
+
+        `inputs` says what each configuration is built for, unless that is the first input.
+        """
         return [None] * len(configs)
 
     def connect(self) -> None:

@@ -17,7 +17,7 @@ class FirstRun:
 
 class Warming:
     def __init__(self) -> None:
-        self._warm: set[Config] = set()
+        self._warm: set[tuple[Config, int]] = set()
         self._warmups: list[Sample] = []
         self._repeated: Sample | None = None
         self._filled = False
@@ -29,12 +29,12 @@ class Warming:
         later_run: Callable[[Request], Sample],
     ) -> Sample:
         """Raises `Rejection`. The timed run always has the request's own cut-off."""
-        plan = WarmUp() if request.config in self._warm else request.warm_up
+        plan = WarmUp() if (request.config, request.input) in self._warm else request.warm_up
         patient = replace(
             request, cut_off_s=request.cut_off_s and request.cut_off_s + plan.patience_s
         )
         first = first_run(patient)
-        self._warm.add(request.config)
+        self._warm.add((request.config, request.input))
         self._filled = first.filled
         if plan.runs:
             self._warmups = [first.sample, *(later_run(patient) for _ in range(plan.runs - 1))]

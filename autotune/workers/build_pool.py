@@ -10,12 +10,13 @@ from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import islice
 
 from autotune.errors import AutotuneError
 from autotune.model import Config, Outcome
 from autotune.targets.backend import Assignment
 from autotune.workers.cache_recovery import needs_second_look
-from autotune.workers.evaluator import Finished, Ready
+from autotune.workers.evaluator import Finished, Ready, entries
 from autotune.workers.supervisor import ATTEMPTS, Supervisor
 from autotune.workers.worker import Worker, WorkerLostError
 
@@ -27,7 +28,7 @@ KEPT_BUILDERS = 4
 
 @dataclass(frozen=True)
 class _Job:
-    configs: Sequence[Config]
+    entries: Sequence[Ready]
     alone: bool = False
     queued: bool = True
     """False for a contender, which has been measured and is only being built again."""
@@ -43,12 +44,14 @@ class BuildPool:
         self._exclusive = not building.overlaps
         """Whether builds would disturb the timings, so that building and measuring take turns."""
         self._changed = threading.Condition()
-        self._waiting: deque[Config] = deque()
-        self._singly: deque[Config] = deque()
+        self._waiting: deque[Ready] = deque()
+        self._singly: deque[Ready] = deque()
         self._ready: deque[Ready | Finished] = deque()
         self._contenders: list[Config] = []
         self._built_alone: set[Config] = set()
-        self._losses: dict[Config, int] = {}
+        self._is_built: dict[tuple[Config, bool], bool] = {}
+        """For each configuration that a builder has taken, alone or not, whether that has ended."""
+        self._losses: dict[Ready, int] = {}
         self._error: AutotuneError | None = None
         self._threads: list[threading.Thread] = []
         self._builders = 0
@@ -67,10 +70,10 @@ class BuildPool:
                 return 0 if self.held else max(1, 2 * self._limit)
             return max(1, 2 * self._limit * self._batch) - self.held
 
-    def submit(self, configs: Sequence[Config], remaining: int) -> None:
+    def submit(self, configs: Sequence[Config], remaining: int, inputs: Sequence[int] = ()) -> None:
         with self._changed:
             self.held += len(configs)
-            self._waiting.extend(configs)
+            self._waiting.extend(entries(configs, inputs))
             self._wanted, self._expects_more = self._limit, remaining > 0
             worthwhile = math.ceil((self.held + remaining) / BUILDS_PER_BUILDER)
             wanted = min(self._limit, worthwhile, self.held if self._exclusive else self._limit)
@@ -81,10 +84,10 @@ class BuildPool:
                 self._threads[-1].start()
             self._changed.notify(len(configs))
 
-    def submit_alone(self, config: Config) -> None:
+    def submit_alone(self, config: Config, input: int = 0) -> None:
         with self._changed:
             self.held += 1
-            self._singly.append(config)
+            self._singly.append(Ready(config, input))
             self._built_alone.add(config)
             self._changed.notify_all()
 
@@ -99,7 +102,7 @@ class BuildPool:
                 self._changed.notify_all()  # It is no longer worth waiting for a full batch.
             if self._ready:
                 return self._ready.popleft()
-            return Ready((self._singly or self._waiting).popleft())
+            return (self._singly or self._waiting).popleft()
 
     def wind_down(self, contenders: Sequence[Config]) -> None:
         with self._changed:
@@ -171,21 +174,33 @@ class BuildPool:
     def _next_job(self, worker: Worker, stays: bool) -> _Job | None:
         """Waits for work. Returns None if the builder is no longer needed."""
         with self._changed:
-            while not (self._singly or self._share() or self._contenders):
+            while not (job := self._free_job()):
                 if not self._wanted or (self._builders > self._wanted and not stays):
                     self._builders -= 1
                     self._changed.notify_all()
                     return None
                 self._changed.wait()
-            if self._singly:
-                job = _Job([self._singly.popleft()], alone=True)
-            elif share := self._share():
-                job = _Job([self._waiting.popleft() for _ in range(share)])
-            else:
-                job = _Job([self._contenders.pop(0)], alone=True, queued=False)
-                self._built_alone.update(job.configs)
             self._building[worker] = job
             return job
+
+    def _free_job(self) -> _Job | None:
+        if taken := self._take_free(self._singly, 1, alone=True):
+            return _Job(taken, alone=True)
+        if taken := self._take_free(self._waiting, self._share(), alone=False):
+            return _Job(taken)
+        if not self._contenders:
+            return None
+        self._built_alone.add(config := self._contenders.pop(0))
+        return _Job([Ready(config)], alone=True, queued=False)
+
+    def _take_free(self, queue: deque[Ready], count: int, *, alone: bool) -> list[Ready]:
+        """A configuration's first build may serve its other problems too, so those wait for it."""
+        free = (entry for entry in queue if self._is_built.get((entry.config, alone), True))
+        for entry in (taken := list(islice(free, count))):
+            queue.remove(entry)
+            if self._assignment.problems > 1:
+                self._is_built.setdefault((entry.config, alone), False)
+        return taken
 
     def _share(self) -> int:
         """How many of the waiting configurations a builder should take now."""
@@ -198,32 +213,35 @@ class BuildPool:
     def _build(self, worker: Worker, job: _Job) -> bool:
         """Returns whether the worker survived."""
         loss, failures = None, []
+        configs, inputs = [e.config for e in job.entries], [e.input for e in job.entries]
         try:
-            failures = worker.call("build", job.configs, job.alone)
+            failures = worker.call("build", configs, job.alone, inputs)
         except WorkerLostError as error:
             loss = error
         finally:
             with self._changed:
                 del self._building[worker]
+                for key in self._is_built.keys() & {(config, job.alone) for config in configs}:
+                    self._is_built[key] = True
                 if job.queued and self._wanted:
-                    for config, failure in zip(job.configs, failures, strict=False):
-                        self._ready.append(self._result(config, failure))
+                    for entry, failure in zip(job.entries, failures, strict=False):
+                        self._ready.append(self._result(entry, failure))
                     if loss:
                         self._after_loss(job, loss)
                 self._changed.notify_all()
         return loss is None and not worker.is_outdated
 
-    def _result(self, config: Config, failure: Outcome | None) -> Ready | Finished:
+    def _result(self, entry: Ready, failure: Outcome | None) -> Ready | Finished:
         if failure is None or needs_second_look(self._assignment, failure):
-            return Ready(config)
-        return Finished(config, failure)
+            return entry
+        return Finished(entry.config, failure, entry.input)
 
     def _after_loss(self, job: _Job, loss: WorkerLostError) -> None:
-        config = job.configs[0]
-        if len(job.configs) == 1:
-            self._losses[config] = self._losses.get(config, 0) + 1
-        to_blame = len(job.configs) == 1 and (loss.status or self._losses[config] >= ATTEMPTS)
+        entry = job.entries[0]
+        if len(job.entries) == 1:
+            self._losses[entry] = self._losses.get(entry, 0) + 1
+        to_blame = len(job.entries) == 1 and (loss.status or self._losses[entry] >= ATTEMPTS)
         if to_blame and loss.activity == "build":
-            self._ready.append(self._result(config, loss.outcome()))
+            self._ready.append(self._result(entry, loss.outcome()))
         else:
-            self._singly.extend(job.configs)
+            self._singly.extend(job.entries)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Protocol
 
 from autotune.model import Config
-from autotune.workers.evaluator import Finished, Ready
+from autotune.workers.evaluator import Finished, Ready, entries
 
 
 class BuildQueue(Protocol):
@@ -21,9 +21,11 @@ class BuildQueue(Protocol):
 
     def room(self) -> int: ...
 
-    def submit(self, configs: Sequence[Config], remaining: int) -> None: ...
+    def submit(
+        self, configs: Sequence[Config], remaining: int, inputs: Sequence[int] = ()
+    ) -> None: ...
 
-    def submit_alone(self, config: Config) -> None: ...
+    def submit_alone(self, config: Config, input: int = 0) -> None: ...
 
     def take(self, wait_s: float) -> Ready | Finished | None:
         """A configuration is `Finished` here if it has failed to build."""
@@ -39,7 +41,7 @@ class PlainQueue:
     takes_turns = False
 
     def __init__(self) -> None:
-        self._waiting: deque[Config] = deque()
+        self._waiting: deque[Ready] = deque()
 
     @property
     def held(self) -> int:
@@ -48,14 +50,14 @@ class PlainQueue:
     def room(self) -> int:
         return 0 if self._waiting else 1
 
-    def submit(self, configs: Sequence[Config], remaining: int) -> None:
-        self._waiting.extend(configs)
+    def submit(self, configs: Sequence[Config], remaining: int, inputs: Sequence[int] = ()) -> None:
+        self._waiting.extend(entries(configs, inputs))
 
-    def submit_alone(self, config: Config) -> None:
-        self._waiting.appendleft(config)
+    def submit_alone(self, config: Config, input: int = 0) -> None:
+        self._waiting.appendleft(Ready(config, input))
 
     def take(self, wait_s: float) -> Ready | None:
-        return Ready(self._waiting.popleft()) if self._waiting else None
+        return self._waiting.popleft() if self._waiting else None
 
     def wind_down(self, contenders: Sequence[Config]) -> None:
         """There are no builders to let go."""

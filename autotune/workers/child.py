@@ -74,8 +74,10 @@ class Service:
         self.expect("build", assignment.build_timeout_s)
         return assignment.target.program_files(assignment, config)
 
-    def build(self, configs: Sequence[Config], alone: bool) -> list[Outcome | None]:
-        return self._backend.build(configs, alone)
+    def build(
+        self, configs: Sequence[Config], alone: bool, inputs: Sequence[int] = ()
+    ) -> list[Outcome | None]:
+        return self._backend.build(configs, alone, inputs)
 
     def connect(self) -> None:
         self._backend.connect()

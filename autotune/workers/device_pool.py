@@ -74,7 +74,7 @@ class DevicePool:
         self._note = note
         self._threads: list[_UnitThread] = []
         self._running: dict[Future[Outcome], tuple[_UnitThread, Request]] = {}
-        self._orphans: deque[Config] = deque()
+        self._orphans: deque[Ready] = deque()
         """What failed units were measuring, which another unit must now measure."""
         self._last_failure = DeviceError("there is no device to measure on")
 
@@ -84,21 +84,21 @@ class DevicePool:
         spare = len(self._live()) + 1 - len(self._running) - self._builds.held
         return max(self._builds.room(), spare)
 
-    def submit(self, configs: Sequence[Config], remaining: int) -> None:
+    def submit(self, configs: Sequence[Config], remaining: int, inputs: Sequence[int] = ()) -> None:
         if self._ahead and not self._is_prepared:
             # This comes first, or the units would wait behind all the builders.
             wait([thread.executor.submit(thread.unit.prepare) for thread in self._live()])
             self._is_prepared = True
-        self._builds.submit(configs, remaining)
+        self._builds.submit(configs, remaining, inputs)
 
-    def submit_alone(self, config: Config) -> None:
-        self._builds.submit_alone(config)
+    def submit_alone(self, config: Config, input: int = 0) -> None:
+        self._builds.submit_alone(config, input)
 
     def poll(self, wait_s: float) -> Ready | Finished | None:
         idle = self._idle()
         if idle and not any(future.done() for future in self._running):
             if self._orphans:
-                return Ready(self._orphans.popleft())
+                return self._orphans.popleft()
             if event := self._builds.take(0.0 if self._running else wait_s):
                 return event
         wait(self._running, POLL_S if idle else wait_s, FIRST_COMPLETED)
@@ -180,9 +180,9 @@ class DevicePool:
             thread, request = self._running.pop(future)
             if outcome := self._outcome(thread, future):
                 self._last_s = outcome.elapsed_s if outcome.samples else math.inf
-                yield Finished(request.config, outcome)
+                yield Finished(request.config, outcome, request.input)
             else:
-                self._orphans.append(request.config)
+                self._orphans.append(Ready(request.config, request.input))
 
     def _outcome(self, thread: _UnitThread, future: Future[Outcome]) -> Outcome | None:
         """Returns None if the unit has failed, since it then cannot judge a configuration."""

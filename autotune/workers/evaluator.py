@@ -5,6 +5,7 @@ Requests go in as arguments and results come out as return values. An evaluator 
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import repeat
 from typing import Protocol
 
 from autotune.model import Config, Outcome, Request
@@ -15,6 +16,7 @@ class Ready:
     """A queued configuration has been built, and a unit is free to measure it."""
 
     config: Config
+    input: int = 0
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,12 @@ class Finished:
 
     config: Config
     outcome: Outcome
+    input: int = 0
+
+
+def entries(configs: Sequence[Config], inputs: Sequence[int]) -> list[Ready]:
+    """Each configuration with its input, which is the first unless `inputs` are given."""
+    return list(map(Ready, configs, inputs or repeat(0)))
 
 
 class TrialQueue(Protocol):
@@ -31,10 +39,10 @@ class TrialQueue(Protocol):
     def room(self) -> int:
         """How many more configurations should be submitted to keep everything busy."""
 
-    def submit(self, configs: Sequence[Config], remaining: int) -> None:
-        """`remaining` is how many more are likely to follow."""
+    def submit(self, configs: Sequence[Config], remaining: int, inputs: Sequence[int] = ()) -> None:
+        """`remaining` is how many more are likely to follow. `inputs` serve several problems."""
 
-    def submit_alone(self, config: Config) -> None:
+    def submit_alone(self, config: Config, input: int = 0) -> None:
         """Queues a configuration ahead of the others, and builds it by itself."""
 
     def poll(self, wait_s: float) -> Ready | Finished | None:

@@ -17,17 +17,17 @@ class SingleDevice:
     def room(self) -> int:
         return self._builds.room()
 
-    def submit(self, configs: Sequence[Config], remaining: int) -> None:
+    def submit(self, configs: Sequence[Config], remaining: int, inputs: Sequence[int] = ()) -> None:
         self._unit.prepare()  # This comes first, or it would wait behind all the builders.
-        self._builds.submit(configs, remaining)
+        self._builds.submit(configs, remaining, inputs)
 
-    def submit_alone(self, config: Config) -> None:
-        self._builds.submit_alone(config)
+    def submit_alone(self, config: Config, input: int = 0) -> None:
+        self._builds.submit_alone(config, input)
 
     def poll(self, wait_s: float) -> Ready | Finished | None:
         request, self._started = self._started, None
         if request:
-            return Finished(request.config, self._unit.measure(request))
+            return Finished(request.config, self._unit.measure(request), request.input)
         return self._builds.take(wait_s)
 
     def start(self, request: Request) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 
+from autotune.errors import DeviceError, RunError
 from autotune.model import Outcome, Request
 from autotune.targets.backend import Assignment
 from autotune.workers.cache_recovery import CacheRecovery
@@ -57,7 +58,13 @@ class LocalUnit(Unit):
 
     def measure(self, request: Request) -> Outcome:
         self._last = self._last if request.input else request
-        return replace(self._recovery.measure(request), unit=self.name)
+        try:
+            return replace(self._recovery.measure(request), unit=self.name)
+        except DeviceError as error:
+            if not request.opens_problem:
+                raise
+            self.retire()  # The device may have no room for this problem, and serve the others.
+            raise RunError(str(error)) from None
 
     def prepare(self) -> None:
         with suppress(WorkerLostError):  # `measure` will try again, and report the failure.

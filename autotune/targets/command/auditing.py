@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from autotune.model import Config
 from autotune.targets.audit import check_warning
 from autotune.targets.command import comparison, json_auditing, spoiling
 from autotune.targets.command.compare_program import CompareProgram
@@ -59,6 +60,10 @@ class Auditor:
     def _subject(self, judge: Judge) -> str:
         kind = "the pattern " if judge.table.pattern else "the path " if judge.table.path else ""
         named = kind + comparison.subject(judge.table)
+        assignment = self.workspace.assignment
+        if assignment.problems > 1 and self.input:
+            first, own = assignment.inputs[0], assignment.inputs[self.input]
+            return f"{named} with {Config({n: v for n, v in own.items() if first[n] != v})}"
         return f"{named} in checks[{self.input}]" if self.input else named
 
     def _vacant(self, judge: Judge, vacancy: Vacancy) -> str | None:

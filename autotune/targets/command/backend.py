@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
+from itertools import repeat
 
 from autotune.model import Config, Outcome, Request
 from autotune.targets.backend import Assignment, Backend, Rejection, Run, Watchdog
@@ -26,12 +27,14 @@ class CommandBackend(Backend):
         self._sampler = Sampler(self._workspace, self._builds, self._runs)
         self._has_audited = False
 
-    def build(self, configs: Sequence[Config], alone: bool) -> list[Outcome | None]:
+    def build(
+        self, configs: Sequence[Config], alone: bool, inputs: Sequence[int] = ()
+    ) -> list[Outcome | None]:
         failures: list[Outcome | None] = []
-        for config in configs:
+        for config, input in zip(configs, inputs or repeat(0), strict=False):
             try:
                 with self._workspace.disk.guard():
-                    self._builds.build_ahead(config)
+                    self._builds.build_ahead(config, input)
             except Rejection as rejection:
                 failures.append(self._workspace.used.annotate(rejection.outcome))
             else:

@@ -37,9 +37,9 @@ class Builds:
         """How the build that was last asked for ended."""
         self.last_products: Path | None = None
 
-    def build_ahead(self, config: Config) -> None:
+    def build_ahead(self, config: Config, input: int) -> None:
         if not self._in_place.exists():
-            self.products(config, 0)
+            self.products(config, input)
 
     def products(self, config: Config, input: int, fresh: bool = False) -> Path | None:
         """Builds unless some worker has. Raises `Rejection`."""

@@ -24,7 +24,7 @@ class Sampler:
         self._folders = workspace.folders
         self._builds = builds
         self._runs = runs
-        self._schedule = WatchSchedule(workspace.assignment.judged_by)
+        self._schedule = WatchSchedule(workspace.assignment)
         self._warming = Warming()
         self._built: Config | None = None
         self._products: Path | None = None
@@ -77,10 +77,11 @@ class Sampler:
     def _first(self, request: Request) -> Sample:
         if request.cold:
             self.drop_kept()
-        if request.input or (request.cold and self._workspace.table.keep):
+        is_check = request.input >= self._workspace.assignment.problems
+        if is_check or (request.cold and self._workspace.table.keep):
             first = self._first_run(request)
             self._after_filling = False
-            is_timing = request.input and first.is_timing and not request.cold
+            is_timing = is_check and first.is_timing and not request.cold
             return replace(first.sample, warmup=not is_timing)
         return self._warming.first_timing(request, self._first_run, self._run_again)
 

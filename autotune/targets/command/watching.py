@@ -4,6 +4,7 @@ from collections import Counter
 
 from autotune.model import Config, Request, Sample
 from autotune.study.target_table import TIMES
+from autotune.targets.backend import Assignment
 
 FIRST_CONFIGS = 3
 NEGLIGIBLE = 0.01
@@ -11,8 +12,9 @@ NEGLIGIBLE = 0.01
 
 
 class WatchSchedule:
-    def __init__(self, judged_by: frozenset[str]) -> None:
-        self._judged_by_time = judged_by <= TIMES
+    def __init__(self, assignment: Assignment) -> None:
+        self._judged_by_time = assignment.judged_by <= TIMES
+        self._problems = assignment.problems
         self._watched: set[tuple[int, Config]] = set()
         self._counts: Counter[int] = Counter()
         self._texts: set[tuple[int, str, str]] = set()
@@ -21,13 +23,13 @@ class WatchSchedule:
 
     def is_due(self, request: Request) -> bool:
         """Whether the request's first run may read a file that no watched run has read."""
-        input = request.input
-        if request.cold or (request.audit and not input):
+        input, is_check = request.input, request.input >= self._problems
+        if request.cold or (request.audit and not is_check):
             return True
         if (input, request.config) in self._watched:
             return False
-        # Another input's runs are never timings, so a watch costs them no second run.
-        if input or self._counts[input] < FIRST_CONFIGS or self._is_free.get(input):
+        # A check's runs are never timings, so a watch costs them no second run.
+        if is_check or self._counts[input] < FIRST_CONFIGS or self._is_free.get(input):
             return True
         return not _texts(request) <= self._texts
 

@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property, partial
+from itertools import accumulate, repeat
 from typing import Any, ClassVar, Generic
 
 from autotune.errors import DeviceError, RunError, StudyError, suggestion
@@ -34,6 +35,8 @@ from autotune.targets.sensors import Sensors
 SETUP_TIMEOUT_S = 600.0
 SMALL_PROBLEM = 0.01
 """Buffers up to this share of the device's memory can be held by several workers, with copies."""
+KEPT_PROBLEMS = 0.05
+"""The buffers of several timed problems may take this share together, without their copies."""
 
 
 AnyProblem = Problem[Any, Any]
@@ -83,9 +86,14 @@ class KernelBackend(Backend, ABC, Generic[ProgramT]):
         """What the compiler says that the kernel uses, which is stored with each run."""
         return {}
 
-    def build(self, configs: Sequence[Config], alone: bool) -> list[Outcome | None]:
+    def build(
+        self, configs: Sequence[Config], alone: bool, inputs: Sequence[int] = ()
+    ) -> list[Outcome | None]:
         self._watchdog.expect("build", self._assignment.build_timeout_s)
-        compilations = [programs_of(self._assignment, self._table, config) for config in configs]
+        compilations = [
+            programs_of(self._assignment, self._table, config, input)
+            for config, input in zip(configs, inputs or repeat(0), strict=False)
+        ]
         failures = self._programs.build_ahead(
             [compilation for own in compilations for compilation in own], alone
         )
@@ -154,14 +162,26 @@ class KernelBackend(Backend, ABC, Generic[ProgramT]):
         return str(error)
 
     def _problem(self, request: Request) -> AnyProblem:
-        """The timed problem stays on the device, beside the check that was last used."""
+        """The timed problems stay on the device if they can, beside the input last used."""
         if request.input not in self._problems:
-            self._problems = {input: kept for input, kept in self._problems.items() if input == 0}
+            self._problems = self._worth_keeping(request.input)
             self._watchdog.expect("reference", None)
             run_baseline = partial(self._baseline_outputs, request)
             data = load_data(self._assignment, self._table, request.input, run_baseline)
             self._problems[request.input] = self._upload(request.input, data)
         return self._problems[request.input]
+
+    def _worth_keeping(self, next_input: int) -> dict[int, AnyProblem]:
+        assignment = self._assignment
+        timed = [input for input in self._problems if input < assignment.problems]
+        if assignment.problems > 1:
+            room = KEPT_PROBLEMS * int(assignment.device.limits["global_mem_size"])
+            sizes = (
+                problem_bytes(inputs_of(assignment, self._table, i)) for i in (next_input, *timed)
+            )
+            totals = list(accumulate(sizes))[1:]
+            timed = [input for input, total in zip(timed, totals, strict=True) if total <= room]
+        return {input: self._problems[input] for input in timed}
 
     def _upload(self, input: int, data: Data) -> AnyProblem:
         with self._setting_up():

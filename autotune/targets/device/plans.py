@@ -78,16 +78,18 @@ def plan(assignment: Assignment, table: KernelTable, config: Config, input: int)
     return _planned(inputs, config, input, _tables(inputs, config, input))
 
 
-def programs_of(assignment: Assignment, table: KernelTable, config: Config) -> list[Compilation]:
+def programs_of(
+    assignment: Assignment, table: KernelTable, config: Config, input: int = 0
+) -> list[Compilation]:
     """What a builder compiles. It never makes the inputs, so it ignores sizes that need them."""
-    inputs = inputs_of(assignment, table, 0)
-    tables = _tables(inputs, config, 0)
+    inputs = inputs_of(assignment, table, input)
+    tables = _tables(inputs, config, input)
     with suppress(Rejection, UndefinedError):  # The worker that measures will report it.
         if not tables.size_names:
-            return [launch.compilation for launch in _planned(inputs, config, 0, tables).launches]
+            return [one.compilation for one in _planned(inputs, config, input, tables).launches]
         with suppress(InactiveError):  # The source may have a macro for the grid's size.
             launches = tables.launches.values()
-            return [compilation_for(assignment, table, one, config, 0, {}) for one in launches]
+            return [compilation_for(assignment, table, one, config, input, {}) for one in launches]
     return []
 
 

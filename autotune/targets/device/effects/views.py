@@ -122,7 +122,9 @@ class Viewer:
     def _plan(self, config: Config) -> Effect:
         launches: list[Launch] = []
         parts: list[object] = []
-        for input in range(len(self._assignment.inputs)):
+        timed, inputs = self._assignment.problems, len(self._assignment.inputs)
+        # Of several problems, the first and the last stand for all.
+        for input in range(inputs) if timed == 1 else (0, timed - 1):
             try:
                 planned = plan(self._assignment, self._table, config, input)
                 parts.append(layouts_of(self._assignment, self._table, config, input))
