@@ -104,7 +104,7 @@ $(MINIMUMS)/installed: pyproject.toml tests/minimums.py
 	$(PYTHON) -m venv $(MINIMUMS)
 	$(MINIMUMS)/bin/python tests/minimums.py > $(MINIMUMS)/requirements.txt
 	$(MINIMUMS)/bin/python -m pip install --quiet --no-compile --editable . \
-		--requirement $(MINIMUMS)/requirements.txt jsonschema pytest pytest-xdist
+		--requirement $(MINIMUMS)/requirements.txt hypothesis jsonschema pytest pytest-xdist
 	touch $@
 
 test-wine: setup
