@@ -6,7 +6,7 @@ from itertools import chain, pairwise, zip_longest
 from typing import Any
 
 from autotune.dispatch.dispatcher import Dispatcher
-from autotune.dispatch.table import Problem
+from autotune.dispatch.validity import Problem
 from autotune.model import Config
 
 MAX_PROPOSALS = 2000
@@ -26,8 +26,8 @@ def routes(dispatcher: Dispatcher, between: Iterable[Problem] = ()) -> list[Rout
     """Each choice and each fall-back, on the tuned problems and on those `between`."""
     found = []
     for problem in [*(row.problem for row in dispatcher.rows.values()), *between]:
-        numbers = dispatcher.reachable(tuple(dispatcher.numbers(problem)))
-        row = dispatcher.row_of({**dispatcher.defaults, **problem})
+        numbers = dispatcher.reachable(dispatcher.numbers(problem))
+        row = dispatcher.row_of(problem)
         for place, config in enumerate(dispatcher.configs[number] for number in numbers):
             found.append(Route(config, problem, place > 0, bool(row and config in row.costs)))
     return found

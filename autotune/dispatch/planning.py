@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from autotune.dispatch.subsets import Subsets
-from autotune.dispatch.table import Cells, Floats, Problem, Row, kinds_of
+from autotune.dispatch.table import Cells, Floats, Row, kinds_of
+from autotune.dispatch.validity import Problem
 from autotune.model import Config
 
 SHORTLIST = 32

@@ -61,7 +61,7 @@ def reduced(node: ast.expr, scope: Mapping[str, Value]) -> ast.expr:
         return NO_VALUE
     values = [operand.value for operand in operands if isinstance(operand, ast.Constant)]
     if len(values) < len(operands):
-        return _with_operands(node, operands)
+        return with_operands(node, operands)
     try:
         return ast.Constant(_apply(node, values))
     except FAULTS:
@@ -82,7 +82,7 @@ def operands_of(node: ast.expr) -> list[ast.expr]:
     return []
 
 
-def _with_operands(node: ast.expr, operands: list[ast.expr]) -> ast.expr:
+def with_operands(node: ast.expr, operands: list[ast.expr]) -> ast.expr:
     match node:
         case ast.BinOp(op=op):
             return ast.BinOp(operands[0], op, operands[1])
@@ -150,7 +150,7 @@ def _outline(node: ast.expr, inactive: Collection[str], needs: list[ast.expr]) -
     if name_of(node) in inactive:
         needs.append(FALSE)
         return NO_VALUE
-    return _with_operands(node, [_outline(one, inactive, needs) for one in operands_of(node)])
+    return with_operands(node, [_outline(one, inactive, needs) for one in operands_of(node)])
 
 
 def _not(node: ast.expr) -> ast.expr:

@@ -11,8 +11,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from autotune.dispatch.rule import leaf_for
 from autotune.dispatch.table import Floats, Indices
-from autotune.dispatch.tree import Grower, Node, Rounding, leaf_for
+from autotune.dispatch.tree import Grower, Node, Rounding, rounded
 
 FOLDS = 3
 MAX_ROWS = 600
@@ -60,11 +61,10 @@ def _folds(grower: Grower, rows: Indices, name: str, divisible: Sequence[str]) -
 
 def _losses(grower: Grower, folds: Sequence[Fold], rounding: Mapping[str, Rounding]) -> Floats:
     """The regret of each hidden problem's prediction, or NaN if that was not measured on it."""
-    found = [
-        grower.regret[at, leaf_for(fold.tree, grower.problems[at], rounding)[0]]
-        for fold in folds
-        for at in fold.hidden
-    ]
+    found = []
+    for fold in folds:
+        tree = rounded(fold.tree, rounding)
+        found += [grower.regret[at, leaf_for(tree, grower.problems[at])[0]] for at in fold.hidden]
     return np.array(found, dtype=float).clip(max=MAX_REGRET)
 
 

@@ -8,13 +8,13 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
+from autotune.dispatch.validity import Problem
 from autotune.errors import StudyError
-from autotune.model import Config, Value
+from autotune.model import Config
 
 FAILED = math.inf
 """The cost of a configuration that failed on a problem."""
 
-Problem = Mapping[str, Value]
 Floats = NDArray[np.float64]
 Indices = NDArray[np.intp]
 

@@ -12,7 +12,9 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from autotune.dispatch.table import Floats, Indices, Problem
+from autotune.dispatch.rule import Branch, Leaf, Question, Tree
+from autotune.dispatch.table import Floats, Indices
+from autotune.dispatch.validity import Problem
 from autotune.model import Value
 
 Rounding = Literal["up", "nearest", "down"]
@@ -21,23 +23,6 @@ NEARLY_AS_GOOD = 0.05
 UNKNOWN_REGRET = 0.5
 BALANCED_FROM = 20
 """From this depth on, splits halve the problems, so that the code is never nested too deeply."""
-
-
-@dataclass(frozen=True)
-class Test:
-    """A question about one problem value. `%` asks whether it is a multiple of `value`."""
-
-    name: str
-    operator: Literal["<=", "<", "==", "%"]
-    value: Any
-
-    def holds(self, problem: Problem) -> bool:
-        given = problem[self.name]
-        if self.operator == "%":
-            return bool(given % self.value == 0)
-        if self.operator == "==":
-            return bool(given == self.value)
-        return bool(given <= self.value if self.operator == "<=" else given < self.value)
 
 
 @dataclass(frozen=True)
@@ -50,40 +35,36 @@ class Gap:
     forced: Rounding | None = None
     """Set if the configuration of one side has failed on the other."""
 
-    def test(self, rounding: Mapping[str, Rounding]) -> Test:
+    def closed(self, rounding: Mapping[str, Rounding]) -> Question:
         way, below, above = self.forced or rounding.get(self.name, "up"), self.below, self.above
         if way == "up":
-            return Test(self.name, "<=", below)
+            return Question(self.name, "<=", below)
         if way == "down":
-            return Test(self.name, "<", above)
+            return Question(self.name, "<", above)
+        # The size in the very middle rounds up.
         if isinstance(below, int) and isinstance(above, int):
-            middle = math.isqrt(below * above) if below > 0 else (below + above) // 2
-            return Test(self.name, "<=", middle)
+            middle = math.isqrt(below * above - 1) if below > 0 else (below + above - 1) // 2
+            return Question(self.name, "<=", middle)
         between = math.sqrt(below) * math.sqrt(above) if below > 0 else below / 2 + above / 2
-        return Test(self.name, "<=", between if below <= between < above else below)
-
-
-Leaf = tuple[int, ...]
-"""The numbers of the configurations to try, best first."""
+        return Question(self.name, "<", between if below < between <= above else above)
 
 
 @dataclass(frozen=True)
 class Split:
-    question: Test | Gap
+    question: Question | Gap
     yes: "Node"
     no: "Node"
-
-    def test(self, rounding: Mapping[str, Rounding]) -> Test:
-        return self.question.test(rounding) if isinstance(self.question, Gap) else self.question
 
 
 Node = Split | Leaf
 
 
-def leaf_for(node: Node, problem: Problem, rounding: Mapping[str, Rounding]) -> Leaf:
-    while isinstance(node, Split):
-        node = node.yes if node.test(rounding).holds(problem) else node.no
-    return node
+def rounded(node: Node, rounding: Mapping[str, Rounding]) -> Tree:
+    """The tree with each threshold in its place."""
+    if not isinstance(node, Split):
+        return node
+    asked = node.question.closed(rounding) if isinstance(node.question, Gap) else node.question
+    return Branch(asked, rounded(node.yes, rounding), rounded(node.no, rounding))
 
 
 class Grower:
@@ -108,7 +89,7 @@ class Grower:
                 self.ranks[name] = np.array([rank[problem[name]] for problem in problems])
         self.sizes = [name for name in self.values if kinds[name] in (int, float)]
         self.multiples = {
-            Test(name, "%", divisor): np.array([int(p[name]) % divisor == 0 for p in problems])
+            Question(name, "%", divisor): np.array([int(p[name]) % divisor == 0 for p in problems])
             for name in self.sizes
             for divisor in DIVISORS
             if kinds[name] is int
@@ -136,7 +117,7 @@ class Grower:
 
     def _options(
         self, rows: Indices, merit: Floats, divisible: Sequence[str], balanced: bool
-    ) -> Iterator[tuple[float, Test | Gap, NDArray[np.bool_]]]:
+    ) -> Iterator[tuple[float, Question | Gap, NDArray[np.bool_]]]:
         """The best question about each value, with the variance of `merit` that it explains."""
 
         def scores(sums: Floats, counts: Any) -> Floats:
@@ -157,7 +138,7 @@ class Grower:
             else:
                 found = scores(sums, counts)
                 chosen = present[found.argmax()]
-                yield found.max(), Test(name, "==", values[chosen]), ranks == chosen
+                yield found.max(), Question(name, "==", values[chosen]), ranks == chosen
         for test, multiple in self.multiples.items():
             if test.name in divisible and 0 < (yes := multiple[rows]).sum() < len(rows):
                 # Among powers of two, a divisor only restates a threshold, which must then win.

@@ -2,23 +2,27 @@
 
 import ast
 import inspect
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Self
 
 from autotune.dispatch.residual import FALSE, TRUE, names_in, reduced, without_inactive
-from autotune.dispatch.table import Problem
+from autotune.errors import located
 from autotune.model import Config, Value
 from autotune.study.expression import Expression
 
 if TYPE_CHECKING:
     from autotune.study.case import Case
 
+Problem = Mapping[str, Value]
+
 
 @dataclass(frozen=True)
 class Requirement:
     """An expression over problem values alone. One that has no value counts as false."""
 
+    key: str
+    """Where the study has it."""
     tree: ast.expr
     wanted: bool = True
 
@@ -48,26 +52,22 @@ class Validity:
         )
         return cls(case.spec.constraints, case.conditions.when, case.device.scope, functions)
 
-    @property
-    def names(self) -> set[str]:
-        formulas = [*self.constraints.values(), *self.conditions.values()]
-        return {name for formula in formulas for name in formula.names}
-
     def requirements(self, config: Config, names: Collection[str]) -> tuple[Requirement, ...]:
         """What remains to be tested for this configuration. `names` are the problem's."""
         scope = {**self.constants, **config}
-        found = (
-            Requirement(reduced(tree, scope), wanted) for tree, wanted in self._trees(config, names)
-        )
-        return tuple(one for one in found if names_in(one.tree) or not one.is_met({}))
-
-    def _trees(self, config: Config, names: Collection[str]) -> Iterator[tuple[ast.expr, bool]]:
         inactive = self.conditions.keys() - config.keys()
-        defined = {*self.constants, *config, *names, *inactive}
+
+        def left_of(key: str, formula: Expression, if_inactive: ast.expr) -> ast.expr:
+            with located(key=key):
+                formula.require({*scope, *names, *inactive})
+            return reduced(ast.IfExp(*without_inactive(formula.tree, inactive), if_inactive), scope)
+
+        found = []
         # A configuration suits only those problems on which just its own parameters are active.
         for name, when in self.conditions.items():
-            when.require(defined)
-            yield ast.IfExp(*without_inactive(when.tree, inactive), FALSE), name in config
-        for constraint in self.constraints.values():
-            constraint.require(defined)
-            yield ast.IfExp(*without_inactive(constraint.tree, inactive), TRUE), True
+            key = f"parameters.{name}.when"
+            found.append(Requirement(key, left_of(key, when, FALSE), wanted=name in config))
+        for name, constraint in self.constraints.items():
+            key = f"constraints.{name}"
+            found.append(Requirement(key, left_of(key, constraint, TRUE)))
+        return tuple(one for one in found if names_in(one.tree) or not one.is_met({}))
