@@ -14,8 +14,10 @@ SHORTLIST = 32
 """This many configurations are estimated, besides those that would be kept today."""
 MAX_SOURCES = 96
 """A configuration's estimates come from at most this many of its measurements."""
-DOUBT = 0.04
-"""How far a regret is taken to change between a size and twice that size."""
+HOPE = 0.06
+"""An unmeasured cell is taken to be this much better than expected, so that near ties are tried."""
+USUAL_REGRET, USUAL_WEIGHT = 0.4, 0.03
+"""What is expected far from any measurement, and its weight beside one at twice the size."""
 FAILURE_REGRET = 1.5
 MIN_GAIN = 0.003
 TEXT_DISTANCE = 2.0
@@ -44,7 +46,7 @@ def worth_measuring(
     cells = Cells.of(rows)
     if not (today := _best(cells, max_configs or SHORTLIST)):
         return []
-    merit = np.bincount(cells.column, cells.weights[cells.row] * np.exp(-cells.regret / DOUBT))
+    merit = np.bincount(cells.column, cells.weights[cells.row] * np.exp(-cells.regret / HOPE))
     columns = list(dict.fromkeys([*today, *np.argsort(-merit, kind="stable")[:SHORTLIST].tolist()]))
     configs = tuple(cells.configs[column] for column in columns)
     known = cells.dense(columns)
@@ -104,17 +106,32 @@ def _coordinates(problems: Sequence[Problem]) -> Floats:
 
 
 def _estimates(known: Floats, places: Floats) -> Floats:
-    """Fills the gaps by inverse-distance weighting, less a doubt that grows with the distance."""
-    filled, lengths = known.copy(), (places**2).sum(axis=1)
-    for column in filled.T:
-        gaps, sources = np.flatnonzero(np.isnan(column)), np.flatnonzero(~np.isnan(column))
+    """Fills the gaps hopefully. An estimate below zero beats all that its row has measured.
+
+    A row on which only poor configurations were tried makes them look good. So each row's distance
+    from its optimum is estimated too, from how its configurations do on the rows near it.
+    """
+    capped, behind = np.minimum(known, FAILURE_REGRET), np.zeros((len(known), 1))
+    for _ in range(2):
+        expected, support = _from_neighbours(capped + behind, places)
+        trust = np.nan_to_num(np.minimum(support, 1) * np.exp(-capped / USUAL_REGRET))
+        surprise = (trust * np.nan_to_num(expected - capped)).sum(axis=1)
+        behind = np.maximum(surprise / (trust.sum(axis=1) + USUAL_WEIGHT), 0)[:, None]
+    expected, _ = _from_neighbours(capped + behind, places)
+    return np.where(np.isnan(known), np.maximum(expected - HOPE, -HOPE / 3) - behind, known)
+
+
+def _from_neighbours(regrets: Floats, places: Floats) -> tuple[Floats, Floats]:
+    """Each cell as its column's other cells predict it, by inverse distance, and their weight."""
+    expected, support = np.empty_like(regrets), np.empty_like(regrets)
+    lengths = (places**2).sum(axis=1)
+    for number, column in enumerate(regrets.T):
+        sources = np.flatnonzero(~np.isnan(column))
         if len(sources) > MAX_SOURCES:
             sources = np.random.default_rng(0).choice(sources, MAX_SOURCES, replace=False)
-        squares = lengths[gaps, None] + lengths[sources] - 2 * places[gaps] @ places[sources].T
-        squares = np.maximum(squares, 1e-6)
-        closeness = 1 / (squares * squares)
-        mean = closeness @ np.minimum(column[sources], FAILURE_REGRET) / closeness.sum(axis=1)
-        doubt = DOUBT * np.sqrt(squares.min(axis=1))
-        # A guess from far away must not look better than a measured winner by much.
-        column[gaps] = np.maximum(mean - doubt, -DOUBT / 4)
-    return filled
+        squares = lengths[:, None] + lengths[sources] - 2 * places @ places[sources].T
+        closeness = 1 / np.maximum(squares * squares, 1e-4)
+        closeness[sources, np.arange(len(sources))] = 0
+        support[:, number] = closeness.sum(axis=1)
+        expected[:, number] = closeness @ column[sources]
+    return (expected + USUAL_WEIGHT * USUAL_REGRET) / (support + USUAL_WEIGHT), support

@@ -19,9 +19,10 @@ FOLDS = 3
 MAX_ROWS = 600
 MAX_REGRET = 1.0
 """A failure counts as this, and so does anything slower, so that no one size decides."""
-STANDARD_ERRORS = 2.0
-ROUND_HANDICAP = 3.0
-"""On round sizes, rounding up stands until it loses this many times as much as another rule."""
+ROUNDING_ERRORS, DIVISOR_ERRORS = 1.0, 2.0
+"""By how many standard errors another rounding, and a test of divisibility, must gain."""
+HANDICAP, ROUND_HANDICAP = 1.5, 3.0
+"""Rounding up stands until it loses this many times as much as another rule."""
 
 
 @dataclass(frozen=True)
@@ -39,14 +40,15 @@ def cross_validate(grower: Grower) -> tuple[dict[str, Rounding], list[str]]:
         folds = _folds(grower, rows, name, divisible)
         if grower.kinds[name] is int:
             others = _folds(grower, rows, name, [*divisible, name])
-            if _gain(_losses(grower, folds, rounding), _losses(grower, others, rounding)):
+            without, within = _losses(grower, folds, rounding), _losses(grower, others, rounding)
+            if _gain(without, within, DIVISOR_ERRORS):
                 folds, divisible = others, [*divisible, name]
         prior = _losses(grower, folds, rounding)
         handicaps = np.array([_handicap(grower, name, at) for f in folds for at in f.hidden])
         best = 0.0
         for way in ("nearest", "down"):
             losses = _losses(grower, folds, {**rounding, name: way})
-            if (gain := _gain(prior / handicaps, losses)) > best:
+            if (gain := _gain(prior / handicaps, losses, ROUNDING_ERRORS)) > best:
                 best, rounding[name] = gain, way
     return rounding, divisible
 
@@ -69,17 +71,17 @@ def _losses(grower: Grower, folds: Sequence[Fold], rounding: Mapping[str, Roundi
 
 
 def _handicap(grower: Grower, name: str, row: int) -> float:
-    """A size is round if a larger power of two divides it than divides the size below."""
+    """A size is round if it is a multiple of a power of two that spans the gap below it."""
     rank = grower.ranks[name][row]
     below, size = grower.values[name][rank - 1 : rank + 1]
     if not isinstance(size, int) or not isinstance(below, int):
-        return 1.0
-    return ROUND_HANDICAP if size & -size >= size - below else 1.0
+        return HANDICAP
+    return ROUND_HANDICAP if size & -size >= size - below else HANDICAP
 
 
-def _gain(before: Floats, after: Floats) -> float:
+def _gain(before: Floats, after: Floats, errors: float) -> float:
     """The mean gain on the problems that both were measured on, or 0 if chance explains it."""
     gains = (before - after)[~np.isnan(before - after)]
-    if len(gains) < 2 or gains.mean() <= STANDARD_ERRORS * gains.std(ddof=1) / len(gains) ** 0.5:
+    if len(gains) < 2 or gains.mean() <= errors * gains.std(ddof=1) / len(gains) ** 0.5:
         return 0.0
     return float(gains.mean())

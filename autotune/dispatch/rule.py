@@ -3,6 +3,7 @@
 This module needs only the standard library, so that a stored rule is quick to consult.
 """
 
+import ast
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -90,9 +91,16 @@ class Rule:
         return tuple(n for n in leaf if all(one.is_met(problem) for one in self.requirements[n]))
 
     def reachable(self, leaf: Leaf) -> Leaf:
-        """Nothing falls back past a configuration that fits every problem."""
-        ends = (at + 1 for at, number in enumerate(leaf) if not self.requirements[number])
-        return leaf[: next(ends, None)]
+        """Nothing falls back to a configuration that needs all that an earlier one needs."""
+        kept: list[int] = []
+        for number in leaf:
+            if not any(self._needs[earlier] <= self._needs[number] for earlier in kept):
+                kept.append(number)
+        return tuple(kept)
+
+    @cached_property
+    def _needs(self) -> list[set[tuple[str, bool]]]:
+        return [{(ast.dump(one.tree), one.wanted) for one in own} for own in self.requirements]
 
     def to_json(self) -> dict[str, Any]:
         validity = self.validity

@@ -38,7 +38,7 @@ class Gap:
     def closed(self, rounding: Mapping[str, Rounding]) -> Question:
         way, below, above = self.forced or rounding.get(self.name, "up"), self.below, self.above
         if way == "up":
-            return Question(self.name, "<=", below)
+            return Question(self.name, "<=", below if self.forced else _tile_end(below, above))
         if way == "down":
             return Question(self.name, "<", above)
         # The size in the very middle rounds up.
@@ -47,6 +47,20 @@ class Gap:
             return Question(self.name, "<=", middle)
         between = math.sqrt(below) * math.sqrt(above) if below > 0 else below / 2 + above / 2
         return Question(self.name, "<", between if below < between <= above else above)
+
+
+def _tile_end(below: Any, above: Any) -> Any:
+    """The last size that probably fills as many tiles as `below`, as 128 does for 100 and 150.
+
+    Across a wide gap, the powers of two that are nearer to `below` stay with it too.
+    """
+    if not isinstance(below, int) or not isinstance(above, int) or below <= 0:
+        return below
+    tile, nearer = (
+        1 << (size.bit_length() - 1)
+        for size in (min(below, above - below), math.isqrt(below * above - 1))
+    )
+    return max(-(-below // tile) * tile, nearer)
 
 
 @dataclass(frozen=True)

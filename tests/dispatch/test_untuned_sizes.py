@@ -66,10 +66,16 @@ def test_on_powers_of_two_it_rounds_the_way_that_the_costs_call_for(cost, way, s
     assert share(dispatcher, cost, UNTUNED) > 0.95
 
 
-def test_scattered_sizes_with_smooth_costs_get_the_nearest():
-    found = [fitted(smooth, scattered(seed, 30), seed) for seed in range(6)]
-    assert [one.rounding["M"] for one in found].count("nearest") >= 3
+def test_scattered_values_with_smooth_costs_get_the_nearest():
+    found = [fitted(smooth, [m + 0.5 for m in scattered(seed, 30)], seed) for seed in range(6)]
+    assert [one.rounding["M"] for one in found].count("nearest") >= 4
     assert geometric_mean(share(one, smooth, UNTUNED) for one in found) > 0.95
+
+
+@pytest.mark.parametrize(("below", "above", "last"), [(32, 64, 32), (100, 150, 128), (16, 256, 32)])
+def test_rounding_up_starts_where_the_lower_size_has_filled_its_tiles(below, above, last):
+    dispatcher = fit([Row({"M": below}, {A: 1}), Row({"M": above}, {B: 1})], [A, B])
+    assert [dispatcher.choose({"M": m}) for m in (last, last + 1)] == [A, B]
 
 
 def test_divisibility_is_used_where_it_matters_and_only_there():

@@ -39,12 +39,11 @@ class _C(Writer):
         self._kinds = _arguments(rules)
         self._words = identifiers(self._kinds, prefix)
         self._expressions = Expressions(self._kinds, self._words, prefix)
-        tested = set[str]().union(*map(_tested, rules))
-        self._tested = [name for name in self._kinds if name in tested]
 
     def source(self, options: Mapping[Config, str] | None) -> str:
         record, entries = self._table(options)
-        arguments, unknown = self._declared(list(self._kinds)), ""
+        arguments = [TYPES[kind] + self._words[name] for name, kind in self._kinds.items()]
+        unknown = ""
         if len(self.rules) == 1:
             body = self.body(self.rules[0])
         else:
@@ -52,16 +51,15 @@ class _C(Writer):
             tests = (
                 f"device && strcmp(device, {literal(rule.device)}) == 0" for rule in self.rules
             )
-            body = (*chain(*map(self.when, tests, map(self.body, self.rules))), self.give(None))
+            body = (*chain(*map(self.when, tests, map(self.body, self.rules))), self.give([], None))
         table = [f"static const {self._prefix}_config configs[] = {{", *indented(entries), "};"]
         choose = _function(
             f"const {self._prefix}_config *{self._prefix}_choose",
             arguments,
             [*table, *_unused(["configs", *self._words.values()], body), *body],
         )
-        checks = [self._check(code, number) for code, number in self.checks.items()]
         about = f"/* Returns NULL if no tuned configuration fits the problem{unknown}. */"
-        parts = [record, *self._expressions.support("".join(checks)), *checks, f"{about}\n{choose}"]
+        parts = [record, *self._expressions.support(choose), f"{about}\n{choose}"]
         code, guard = "\n\n".join(parts), f"{self._prefix.upper()}_DISPATCH_H"
         includes = [f"#include <{name}>" for name, use in HEADERS.items() if re.search(use, code)]
         linking = " Link with -lm." if "#include <math.h>" in includes else ""
@@ -91,24 +89,17 @@ class _C(Writer):
     def requirement(self, requirement: Requirement) -> str:
         return ("" if requirement.wanted else "!") + self._expressions.truth(requirement.tree)
 
-    def call_check(self, number: int) -> str:
-        arguments = ", ".join(self._words[name] for name in self._tested)
-        return f"{self._prefix}_fits_{number}({arguments})"
+    def assign(self, variable: str, code: str) -> str:
+        return f"const bool {variable} = {code};"
 
-    def give(self, number: int | None) -> str:
-        return "return NULL;" if number is None else f"return &configs[{number}];"
+    def give(self, guarded: Sequence[tuple[str, int]], otherwise: int | None) -> str:
+        choices = "".join(f"{test} ? &configs[{number}] : " for test, number in guarded)
+        return f"return {choices}{'NULL' if otherwise is None else f'&configs[{otherwise}]'};"
 
     def when(self, test: str, body: Block) -> Block:
         if len(body) == 1:
             return (f"if ({test}) {body[0]}",)
         return (f"if ({test}) {{", *indented(body), "}")
-
-    def _declared(self, names: Sequence[str]) -> list[str]:
-        return [TYPES[self._kinds[name]] + self._words[name] for name in names]
-
-    def _check(self, code: str, number: int) -> str:
-        body = [*_unused([self._words[name] for name in self._tested], [code]), f"return {code};"]
-        return _function(f"bool {self._prefix}_fits_{number}", self._declared(self._tested), body)
 
     def _table(self, options: Mapping[Config, str] | None) -> tuple[str, list[str]]:
         """The type of a configuration, and the initialiser of each."""

@@ -1,7 +1,7 @@
 """The study's expressions in C, with the meaning that they have in Python.
 
 A test that means the same in both languages is written as plain C. Any other goes through the
-functions of `arithmetic.h`, whose whole numbers are made wide enough never to overflow.
+functions of `operators.h`, whose whole numbers are made wide enough never to overflow.
 """
 
 import ast
@@ -27,6 +27,7 @@ COMPARISONS: dict[type, str] = {
 MAKERS = {bool: "whole", int: "whole", float: "real", str: "text"}
 PLAIN_PAIRS = {(int, int), (float, int), (float, float), (str, str)}
 """The types of a problem value and a constant that C compares as Python does."""
+SUPPORT = ("values.h", "operators.h")
 FLOAT_BITS = 1025
 SPARE_BITS = 64
 """True division scales its dividend up by less than this."""
@@ -48,12 +49,13 @@ class Expressions:
         return self._call("holds", self._exact(node))
 
     def support(self, code: str) -> list[str]:
-        """The parts of `arithmetic.h` that `code` needs, directly or through each other."""
-        text = files(__package__).joinpath("arithmetic.h").read_text(encoding="ascii")
+        """The parts of our C files that `code` needs, directly or through each other."""
+        texts = (files(__package__).joinpath(name).read_text("ascii") for name in SUPPORT)
+        text = "\n".join(one.partition("\n\n")[2] for one in texts)
         text = text.replace("@LIMBS", str((self._widest + SPARE_BITS) // 32 + 1))
         text = text.replace("@MAX_BITS", str(MAX_BITS)).replace("PREFIX", self._prefix)
         needed: list[str] = []
-        for part in reversed(text.strip().split("\n\n")[1:]):
+        for part in reversed(text.strip().split("\n\n")):
             defined = re.search(rf"({self._prefix}_\w+)(\(|;$)", part, re.MULTILINE)
             if defined and re.search(rf"\b{defined[1]}\b", "".join([code, *needed])):
                 needed.insert(0, part)

@@ -23,7 +23,7 @@ _TAKEN = re.compile(
     r"""|linux|unix|i386|errno|stdin|stdout|stderr|complex|I|EOF|BUFSIZ|NULL|S?NAN\w*|INFINITY
     |HUGE(_VAL\w*)?|MAXFLOAT|FP_(NAN|ZERO|INFINITE|NORMAL|SUBNORMAL)|M_(E|PI\w*|LN\d+|SQRT\w+)
     |(U?(INT\w*|CHAR|SHRT|L?LONG)|SIZE|PTRDIFF|WCHAR|WINT|RAND)_(MIN|MAX|WIDTH)|math_errhandling
-    |strcmp|configs|device|index|options""",
+    |ok\d+|strcmp|configs|device|index|options""",
     re.VERBOSE,
 )
 

@@ -38,8 +38,8 @@ class Writer(ABC):
             )
         self.rules = rules
         self.configs = list(dict.fromkeys(config for rule in rules for config in rule.configs))
-        self.checks: dict[str, int] = {}
-        """The number of each distinct test of whether a configuration fits, by its code."""
+        self._checks: dict[str, str] = {}
+        """The variable that holds each distinct requirement of one device, by its code."""
 
     @abstractmethod
     def question(self, question: Question) -> str: ...
@@ -48,22 +48,24 @@ class Writer(ABC):
     def requirement(self, requirement: Requirement) -> str: ...
 
     @abstractmethod
-    def call_check(self, number: int) -> str: ...
+    def assign(self, variable: str, code: str) -> str: ...
 
     @abstractmethod
-    def give(self, number: int | None) -> str:
-        """The statement that returns one of `configs`, or that none fits."""
+    def give(self, guarded: Sequence[tuple[str, int]], otherwise: int | None) -> str:
+        """Returns the first of `configs` whose test holds. None stands for "none fits"."""
 
     @abstractmethod
     def when(self, test: str, body: Block) -> Block: ...
 
     def body(self, rule: Rule) -> Block:
+        self._checks.clear()
         lines: list[str] = []
         for key, leaf in rule.exceptions.items():
             pairs = zip(rule.varying, key, strict=True)
             tests = [self.question(Question(name, "==", value)) for name, value in pairs]
             lines += self.when(self.AND.join(tests), self._leaf(rule, leaf))
-        return (*lines, *self._tree(rule, rule.tree))
+        lines += self._tree(rule, rule.tree)
+        return (*(self.assign(variable, code) for code, variable in self._checks.items()), *lines)
 
     def _tree(self, rule: Rule, tree: Tree) -> Block:
         if not isinstance(tree, Branch):
@@ -78,17 +80,18 @@ class Writer(ABC):
         return (*lines, *arms[-1][1])
 
     def _leaf(self, rule: Rule, leaf: Leaf) -> Block:
-        lines: list[str] = []
+        guarded: list[tuple[str, int]] = []
         for own in rule.reachable(leaf):
-            give = self.give(self.configs.index(rule.configs[own]))
+            number = self.configs.index(rule.configs[own])
             if not rule.requirements[own]:
-                return (*lines, give)
-            for requirement in rule.requirements[own]:
-                _refuse_text_arithmetic(requirement, rule.kinds, self.TEXT_OPERATORS)
-            code = self.AND.join(map(self.requirement, rule.requirements[own]))
-            check = self.checks.setdefault(code, len(self.checks))
-            lines += self.when(self.call_check(check), (give,))
-        return (*lines, self.give(None))
+                return (self.give(guarded, number),)
+            variables = [self._check(rule, requirement) for requirement in rule.requirements[own]]
+            guarded.append((self.AND.join(variables), number))
+        return (self.give(guarded, None),)
+
+    def _check(self, rule: Rule, requirement: Requirement) -> str:
+        _refuse_text_arithmetic(requirement, rule.kinds, self.TEXT_OPERATORS)
+        return self._checks.setdefault(self.requirement(requirement), f"ok{len(self._checks)}")
 
 
 def _is_same_size(one: Question, other: Question) -> bool:

@@ -70,16 +70,15 @@ class _Python(Writer):
             devices.append(
                 f"{rule.device!a}: (_pick_{number}, {rule.varying!a}, {rule.defaults!a}),"
             )
-        checks = [f"def _fits_{n}(p):\n    return {code}" for code, n in self.checks.items()]
-        helpers = [code for name, code in HELPERS.items() if f"{name}(" in "".join(checks)]
-        imports = ["import math"] if "math." in "".join([*checks, *helpers]) else []
+        helpers = [code for name, code in HELPERS.items() if f"{name}(" in "".join(picks)]
+        imports = ["import math"] if "math." in "".join([*picks, *helpers]) else []
         configs = [f"{dict(config)!a},  # {number}" for number, config in enumerate(self.configs)]
         head = "\n\n".join([HEAD, *imports, "\n".join(["CONFIGS = [", *indented(configs), "]"])])
         about = (
             "# For each device: its rule, the values that it needs, and those that have defaults."
         )
         table = "\n".join([about, "DEVICES = {", *indented(devices), "}"])
-        return "\n\n\n".join([head, *picks, *checks, *helpers, table, CHOOSE]) + "\n"
+        return "\n\n\n".join([head, *picks, *helpers, table, CHOOSE]) + "\n"
 
     def question(self, question: Question) -> str:
         ending = " == 0" if question.operator == "%" else ""
@@ -90,11 +89,12 @@ class _Python(Writer):
         code = ast.unparse(_translated(requirement.tree)).encode("ascii", "backslashreplace")
         return f"{'' if requirement.wanted else 'not '}_holds(lambda: {code.decode()})"
 
-    def call_check(self, number: int) -> str:
-        return f"_fits_{number}(p)"
+    def assign(self, variable: str, code: str) -> str:
+        return f"{variable} = {code}"
 
-    def give(self, number: int | None) -> str:
-        return f"return {number}"
+    def give(self, guarded: Sequence[tuple[str, int]], otherwise: int | None) -> str:
+        choices = "".join(f"{number} if {test} else " for test, number in guarded)
+        return f"return {choices}{otherwise}"
 
     def when(self, test: str, body: Block) -> Block:
         return (f"if {test}:", *indented(body))
