@@ -8,6 +8,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from autotune.api.function.tune import tune as tune
     from autotune.api.kernel.tune import tune_kernel as tune_kernel
     from autotune.api.lookup import lookup as lookup
     from autotune.api.result import Result as Result
@@ -38,6 +39,7 @@ _HOMES = {
     "open_result": "api.result",
     "optuna_strategy": "strategies",
     "run": "api.running",
+    "tune": "api.function.tune",
     "tune_kernel": "api.kernel.tune",
     "verify": "api.verifying",
 }

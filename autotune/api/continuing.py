@@ -7,7 +7,7 @@ from autotune.api.options import Options
 from autotune.formats.quoting import for_prompt
 from autotune.model import spell
 from autotune.report.next_step import QUICK_LABEL
-from autotune.store.faults import KERNEL_LABEL
+from autotune.store.faults import CALL_LABELS
 
 if TYPE_CHECKING:
     from autotune.study.case import Case
@@ -18,7 +18,7 @@ def continuation(
 ) -> str:
     """Holding the number of `trials` keeps the search from taking the time."""
     study, held = case.study, {} if compared or trials is None else {"trials": trials}
-    if study.label == KERNEL_LABEL:
+    if study.label in CALL_LABELS:
         arguments = ", ".join([*(f"{n}={v}" for n, v in held.items()), f'time="{time}"'])
         return f"call again with {'the same' if study.names_db else 'a'} `db` and {arguments}"
     if study.label == QUICK_LABEL:

@@ -1,4 +1,4 @@
-"""Rewords a message about a study for someone who called `tune_kernel`, and never saw the study."""
+"""Rewords a message about a study for a caller of `tune` or `tune_kernel`, who never saw it."""
 
 import re
 from collections.abc import Mapping
@@ -6,7 +6,7 @@ from typing import Any
 
 from autotune.study.tracked import PICKLED
 
-_TABLE = r"(?:opencl|cuda)"
+_TABLE = r"(?:opencl|cuda|python)"
 _START = r"(?<![^\s(`'\"])"
 """A word starts here, so that `a[search]` in a user's code stays as it is."""
 _FLAGS = "db|device|jobs|trials|seed|time|until|scheduler|format|quoting"
@@ -16,6 +16,8 @@ _PHRASES = {
     r"[^\s(`'\"]*[/\\]autotune-\w+[/\\](?:study[/\\])?(?=[\w.-]+\.(?:np[yz]|cl|cu|pickled))": "",
     r"[^\s(`'\"]*[/\\]autotune-\w+[/\\]kernel\.sqlite": "the temporary database",
     r"in the work folder \S+:": "in the temporary folder:",
+    rf"{_START}args\.0{re.escape(PICKLED)}": "`args`",
+    rf"{_START}args\.(\d+){re.escape(PICKLED)}": r"check number \1",
     rf"<([\w-]+){re.escape(PICKLED)}:function>": r"<\1>",
     rf"{_START}([\w.-]+){re.escape(PICKLED)}(?::function)?": r"`\1`",
     rf"{_START}expected\.\d+\.npz": "the reference's results",
@@ -24,7 +26,7 @@ _PHRASES = {
     rf"{_START}{_TABLE}\.plan\b": "launches",
     rf"{_START}{_TABLE}\.join\b": "source",
     rf"{_START}{_TABLE}\.(?=(?:source|options|defines|[ra]tol|reference|compare|buffers|launches"
-    r"|flags|cache|constants)\b)": "",
+    r"|flags|cache|constants|function|args|outputs|scratch|constant|libraries)\b)": "",
     r"`launches` returned(?= a mistake)": "the function returned",
     rf"{_START}launches\[(\d+)\]\.?(?=\w)": r"launches, launch \1, ",
     rf"{_START}launches\[(\d+)\]": r"launches, launch \1",
@@ -72,6 +74,11 @@ _ONE_LAUNCH = {
 def for_call(message: str, study: Mapping[str, Any], *, listed: bool | None = None) -> str:
     """`listed` says whether the call gave `launches`. A stored study only tells their number."""
     table: Mapping[str, Any] = next(filter(None, map(study.get, ("opencl", "cuda"))), {})
+    if "python" in study:
+        listed = True
+        message = re.sub(
+            r"with (?:\w+=[^,\s]*,)*check=(\d+)\S*:", r"with check number \1:", message
+        )
     if listed is None:
         listed = len(table.get("launches", ())) != 1
     for pattern, words in ({} if listed else _ONE_LAUNCH).items():

@@ -14,7 +14,7 @@ from autotune.model import Finalist, Status, Trial, Value, Verdict
 from autotune.report.call_wording import for_call
 from autotune.report.changes import Changes
 from autotune.store import database
-from autotune.store.faults import KERNEL_LABEL
+from autotune.store.faults import CALL_LABELS
 from autotune.store.queries import JudgedQueries, Queries
 from autotune.store.records import Run, Search
 from autotune.study.goal import Goal
@@ -91,8 +91,8 @@ class Findings:
         return list(map(self.worded, filter(None, [self.outdated, self.refuted, *failure, *own])))
 
     def worded(self, message: str) -> str:
-        """A message about a study, in the words of the call if `tune_kernel` wrote that study."""
-        is_call = self.search.label == KERNEL_LABEL
+        """A message about a study, in the words of the call if a call wrote that study."""
+        is_call = self.search.label in CALL_LABELS
         return for_call(message, self.search.study) if is_call else message
 
     def as_json(self) -> dict[str, Any]:

@@ -12,7 +12,7 @@ from autotune.report.next_step import QUICK_LABEL
 from autotune.report.objective import figures
 from autotune.report.quick_wording import for_quick
 from autotune.report.units import printable, span
-from autotune.store.faults import KERNEL_LABEL
+from autotune.store.faults import CALL_LABELS
 from autotune.tuning.progress import Progress
 
 if TYPE_CHECKING:
@@ -47,7 +47,7 @@ class ProgressDisplay:
     def note(self, text: str) -> None:
         if self._progress and self._progress.case.study.label == QUICK_LABEL:
             text = for_quick(text)
-        elif self._progress and self._progress.case.study.label == KERNEL_LABEL:
+        elif self._progress and self._progress.case.study.label in CALL_LABELS:
             text = for_call(text, self._progress.case.study.data)
         with suppress(OSError):  # the terminal may have been closed under a night's run
             print(printable(text), file=sys.stderr, flush=True)

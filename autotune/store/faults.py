@@ -15,7 +15,8 @@ from typing import NamedTuple
 
 from autotune.model import Config, Status, Value
 
-KERNEL_LABEL = "tune_kernel"
+KERNEL_LABEL, FUNCTION_LABEL = CALL_LABELS = "tune_kernel", "tune"
+"""The labels of the studies that these two functions write for a call."""
 NOT_ASIDE = "json_extract(runs.settings, '$.aside') IS NULL"
 """A run that is marked `aside` only stores a fault, and does not make its search the latest."""
 _LATEST_FIRST = f"""
@@ -52,15 +53,19 @@ class Basis(NamedTuple):
         """What both were measured with, but with different content."""
         ours, theirs = {**self.parts, **self.files}, {**other.parts, **other.files}
         differing = [name for name in ours if theirs.get(name, ours[name]) != ours[name]]
-        # The arrays that `tune_kernel` writes are the problem's data, and not the user's code.
-        data = (".npy", ".npz") if self.label == KERNEL_LABEL else ()
-        return sorted(name for name in differing if not name.endswith(data))
+        return sorted(name for name in differing if not self._is_data(name))
+
+    def _is_data(self, name: str) -> bool:
+        """The arguments that a call writes out are the problem's data, and not the user's code."""
+        if self.label == FUNCTION_LABEL:
+            return name.startswith("args.")
+        return self.label == KERNEL_LABEL and name.endswith((".npy", ".npz"))
 
     @property
     def input(self) -> tuple[object, ...]:
-        """What was computed. For `tune_kernel`, that includes the arrays that it was given."""
-        arrays = [digest for name, digest in sorted(self.parts.items()) if name.endswith(".npy")]
-        return Config(self.problem), *(arrays if self.label == KERNEL_LABEL else ())
+        """What was computed. For a call, that includes the arguments that it was given."""
+        given = (name for name in self.parts if self._is_data(name) and not name.endswith(".npz"))
+        return Config(self.problem), *(self.parts[name] for name in sorted(given))
 
     def is_like(self, other: "Basis") -> bool:
         """Whether both have the same target, device and driver, and no file that differs."""

@@ -55,8 +55,8 @@ class Target(Generic[TableT]):
     table_type: ClassVar[type[TargetTable]]
     description: ClassVar[str]
     """One sentence for the study file's JSON Schema."""
-    driver: ClassVar[Driver | None] = None
-    """The driver that this target's workers load."""
+    driver: Driver | None = None
+    """The driver that this target's workers load. `autotune devices` lists those of the classes."""
     starts_programs: ClassVar[bool] = False
     """Whether its workers start other processes, which must be ended with them."""
     messages: ClassVar[Messages] = Messages()

@@ -13,6 +13,7 @@ TARGETS = {
     "opencl": "autotune.targets.opencl.target:OpenCLTarget",
     "cuda": "autotune.targets.cuda.target:CudaTarget",
     "command": "autotune.targets.command.target:CommandTarget",
+    "python": "autotune.targets.python.target:PythonTarget",
     "replay": "autotune.targets.replay.target:ReplayTarget",
 }
 """For each table that a study can have, the class of its target as `module:name`."""

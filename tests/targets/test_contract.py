@@ -75,6 +75,17 @@ EXAMPLES = {
         },
         "-k 2",
     ),
+    "python": Example(
+        {
+            "study.toml": f"""{SPACE}[python]
+                function = "work.py:total"
+                args = "work.py:inputs" """,
+            "work.py": "import time\n"
+            "def inputs(): return list(range(100))\n"
+            "def total(x, k): time.sleep(0.004 / k**3); return sum(x) + (k == 3)\n",
+        },
+        "k=2",
+    ),
     "replay": Example(
         {
             "study.toml": '[baseline]\nk = 1\n[replay]\nfile = "cache.json"',

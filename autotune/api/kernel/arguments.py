@@ -8,7 +8,8 @@ from typing import Any, Self
 import numpy as np
 
 from autotune.api.by_value import argument_text, is_by_value
-from autotune.api.kernel.arrays import Array, is_bfloat16, on_host, plain
+from autotune.api.calls.values import is_bfloat16, on_host, plain, table_of
+from autotune.api.kernel.arrays import Array
 from autotune.api.kernel.parts import Parts, parts_of
 from autotune.errors import StudyError, located, suggestion
 from autotune.model import Value, spell
@@ -182,12 +183,6 @@ def _number(given: Any) -> Value:
         return int(given)
     # Through its text, so that np.float32(0.1) is stored and looked up as 0.1.
     return float(str(given)) if np.isfinite(given) else str(given)
-
-
-def table_of(given: Any, key: str) -> Mapping[str, Any]:
-    if given and not isinstance(given, Mapping):
-        raise StudyError(f"give a dict, not {given!r:.60}", key)
-    return given or {}
 
 
 def hosted(given: object, key: str) -> Any:

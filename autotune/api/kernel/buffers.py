@@ -7,9 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from autotune.api.kernel.arguments import Call, table_of
-from autotune.api.kernel.arrays import as_rows, is_vector_of_three, plain
-from autotune.api.kernel.files import Files, fill_of
+from autotune.api.calls.files import Files
+from autotune.api.calls.values import plain, table_of
+from autotune.api.kernel.arguments import Call
+from autotune.api.kernel.arrays import as_rows, is_vector_of_three
+from autotune.api.kernel.files import fill_of
 from autotune.errors import StudyError, suggestion
 from autotune.formats.c_types import C_TYPES
 from autotune.targets.device.buffers.arrays import member_type

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from autotune.api.kernel.arguments import Call, hosted, table_of
-from autotune.api.kernel.arrays import is_bfloat16
+from autotune.api.calls.values import is_bfloat16, table_of
+from autotune.api.kernel.arguments import Call, hosted
 from autotune.errors import StudyError
 
 

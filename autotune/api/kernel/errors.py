@@ -1,30 +1,20 @@
-"""Puts an error about the study that stands for a call into the words of that call."""
+"""Finds the argument of `tune_kernel` that an error about its study is due to."""
 
 import re
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
+from contextlib import AbstractContextManager
 from typing import Any
 
-from autotune.errors import AutotuneError, StudyError
-from autotune.report.call_wording import for_call
+from autotune.api.calls.errors import in_words_of
 from autotune.store.faults import KERNEL_LABEL
 
 
-@contextmanager
-def in_own_words(given: Mapping[str, Any], study: Mapping[str, Any]) -> Iterator[None]:
+def in_own_words(
+    given: Mapping[str, Any], study: Mapping[str, Any]
+) -> AbstractContextManager[None]:
     """`given` holds the call's arguments by name, and `study` the tables made from them."""
     listed = given["launches"] is not None or "plan" in given["keys"]
-    try:
-        yield
-    except StudyError as error:
-        error.file = KERNEL_LABEL
-        error.key = _argument_behind(for_call(error.key, study, listed=listed), given)
-        error.message = for_call(error.message, study, listed=listed)
-        error.args = error.message, error.key
-        raise
-    except AutotuneError as error:
-        error.args = (for_call(str(error), study, listed=listed),)
-        raise
+    return in_words_of(KERNEL_LABEL, study, lambda key: _argument_behind(key, given), listed)
 
 
 def _argument_behind(key: str, given: Mapping[str, Any]) -> str:

@@ -1,7 +1,4 @@
-"""The files of the study that a call is written out as.
-
-The same values give the same digests, which is what lets a later call resume.
-"""
+"""The files that hold a call's arrays and its expected results."""
 
 import zipfile
 from collections.abc import Collection, Mapping
@@ -11,9 +8,6 @@ import numpy as np
 
 from autotune.api.kernel.arguments import INPUT, Call
 from autotune.api.kernel.arrays import Array, as_rows, without_stray_bytes
-from autotune.errors import StudyError, located
-from autotune.study.tracked import PICKLED
-from autotune.targets.functions import function_name
 from autotune.targets.saving import save_whole
 
 EXPECTED = f"expected.{{{INPUT}}}.npz"
@@ -21,29 +15,6 @@ EXPECTED = f"expected.{{{INPUT}}}.npz"
 
 def fill_of(name: str) -> str:
     return f"{name}.{{{INPUT}}}.npy"
-
-
-class Files:
-    """Holds the files back until the study is known to be valid, because names become paths."""
-
-    def __init__(self) -> None:
-        self.contents: dict[str, bytes] = {}
-
-    def function(self, given: object, key: str) -> str:
-        """The name under which the study finds a function that workers call."""
-        if isinstance(given, str) and function_name(given):
-            return str(Path(given).absolute())
-        if not callable(given):
-            raise StudyError(f"give a function, not {given!r:.60}", key)
-        from autotune.targets.pickled import pickled
-
-        with located(key=key):
-            self.contents[f"{key}{PICKLED}"] = pickled(given)
-        return f"{key}{PICKLED}:function"
-
-    def write(self, folder: Path) -> None:
-        for name, content in self.contents.items():
-            (folder / name).write_bytes(content)
 
 
 def write_arrays(

@@ -8,8 +8,8 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from autotune.api.calls.keywords import named
 from autotune.api.kernel.arguments import Call
-from autotune.api.kernel.keywords import named
 from autotune.targets.device.building.text import code
 
 _IMAGE = r"\bimage[123]d\w*_t\b"

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from autotune.api.calls.values import on_host, plain
 from autotune.api.kernel.arguments import entry
-from autotune.api.kernel.arrays import on_host, plain
 from autotune.errors import StudyError
 
 # `global` is a keyword of Python, so the names of the arguments of `tune_kernel` serve as well.

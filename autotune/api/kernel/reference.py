@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from autotune.api.calls.values import on_host
 from autotune.api.kernel.arguments import Call
-from autotune.api.kernel.arrays import Array, as_rows, copy_of, on_host
+from autotune.api.kernel.arrays import Array, as_rows, copy_of
 from autotune.errors import StudyError, suggestion
 
 Results = Mapping[str, Any]

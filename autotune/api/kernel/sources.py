@@ -5,8 +5,9 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from autotune.api.kernel.arguments import Call, table_of
-from autotune.api.kernel.files import Files
+from autotune.api.calls.files import Files
+from autotune.api.calls.values import table_of
+from autotune.api.kernel.arguments import Call
 from autotune.errors import StudyError, located
 from autotune.study.conditions import read_parameter
 from autotune.targets.device.building.sources import read_sources

@@ -1,8 +1,5 @@
 """Tunes an OpenCL or CUDA kernel on arrays that the caller holds."""
 
-import shutil
-import tempfile
-import weakref
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
@@ -10,8 +7,6 @@ from typing import TYPE_CHECKING, Any, Literal
 from autotune.api.kernel.reference import Results
 from autotune.api.kernel.sources import Source
 from autotune.api.kernel.writing import written_out
-from autotune.api.options import Options
-from autotune.api.running import run_each
 from autotune.model import Value
 
 if TYPE_CHECKING:
@@ -75,28 +70,5 @@ def tune_kernel(
     Any other key of a study file, such as `objective`, `cache`, or CUDA's `grid` and `block`, and
     any other keyword of `run`, such as `confirm`, is a keyword under its own name.
     """
-    with written_out(dict(locals())) as written:
-        until, scheduler = keys.get("until"), keys.get("scheduler")
-        chosen = Options(trials, time, until, seed, device, jobs, scheduler=scheduler)
-        priors, confirm = written.run.get("priors", ()), written.run.get("confirm", True)
-
-        def run(database: Path) -> "Result":
-            study = written.study(database, names_db=db is not None)
-            *_, findings = run_each(study, chosen, strategy, priors, confirm, progress)
-            from autotune.api.result import Result
-
-            return Result(findings)
-
-        return _in_own_database(run) if db is None else run(Path(db))
-
-
-def _in_own_database(run: Callable[[Path], "Result"]) -> "Result":
-    """The database lasts as long as the result, which reads its trials from it."""
-    folder = Path(tempfile.mkdtemp(prefix="autotune-"))
-    try:
-        result = run(folder / "kernel.sqlite")
-    except BaseException:
-        shutil.rmtree(folder, ignore_errors=True)
-        raise
-    weakref.finalize(result, shutil.rmtree, folder, ignore_errors=True)
-    return result
+    with written_out(given := dict(locals())) as written:
+        return written.tune(given)

@@ -1,21 +1,24 @@
 """Writes a call of `tune_kernel` out as a study, so that it gets every check that a study gets."""
 
 import tempfile
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from autotune.api.kernel.arguments import Call, table_of
-from autotune.api.kernel.arrays import plain
+from autotune.api.calls.files import Files
+from autotune.api.calls.keywords import formulas, named
+from autotune.api.calls.values import plain, table_of
+from autotune.api.calls.written import Written
+from autotune.api.kernel.arguments import Call
 from autotune.api.kernel.buffers import buffer_tables, roles_of
 from autotune.api.kernel.constants import with_constants
 from autotune.api.kernel.errors import in_own_words
-from autotune.api.kernel.files import EXPECTED, Files, fill_of, write_arrays
+from autotune.api.kernel.files import EXPECTED, fill_of, write_arrays
 from autotune.api.kernel.flat import can_be_flat
-from autotune.api.kernel.keywords import Keywords, formulas, named, sort_keywords
+from autotune.api.kernel.keywords import Keywords, sort_keywords
 from autotune.api.kernel.language import Language, kernels_in, language_of, only_kernel
 from autotune.api.kernel.launches import Launcher, Plan
 from autotune.api.kernel.reference import expected_of
@@ -23,24 +26,8 @@ from autotune.api.kernel.sources import Sources, example
 from autotune.errors import StudyError
 from autotune.model import Value
 from autotune.store.faults import KERNEL_LABEL
-from autotune.study.load import Study
-from autotune.study.schema import Spec
 from autotune.targets.registry import read_spec
 from autotune.targets.saving import saving_in
-
-
-@dataclass(frozen=True)
-class Written:
-    folder: Path
-    data: Mapping[str, Any]
-    spec: Spec
-    rules: Mapping[str, Callable[..., object]]
-    run: Mapping[str, Any]
-    """The keywords that are about the run, and not about the study."""
-
-    def study(self, db: Path, *, names_db: bool) -> Study:
-        parts = self.folder, db, self.data, self.spec, self.rules
-        return Study(KERNEL_LABEL, *parts, names_db=names_db)
 
 
 @contextmanager
@@ -95,8 +82,6 @@ def _write(given: Mapping[str, Any], folder: Path, data: dict[str, Any]) -> Writ
         language.key: target,
         **_set(baseline=baseline, metrics=formulas(given["metrics"], "metrics")),
     }
-    if "limits" in data:
-        data["limits"] = formulas(named(data["limits"], "limit"), "limits")
     spec = read_spec(data)
     filled = [name for name, b in target["buffers"].items() if b.get("fill") == fill_of(name)]
     with saving_in(folder):
@@ -104,7 +89,7 @@ def _write(given: Mapping[str, Any], folder: Path, data: dict[str, Any]) -> Writ
         for call, results in zip(calls, expected, strict=True):
             write_arrays(folder, call, filled, results)
     functions = {name: rule for name, rule in rules.items() if callable(rule)}
-    return Written(folder, data, spec, functions, keys.run)
+    return Written(KERNEL_LABEL, folder, data, spec, functions, keys.run)
 
 
 def _keywords(given: Mapping[str, Any]) -> set[str]:

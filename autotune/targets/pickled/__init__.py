@@ -7,6 +7,7 @@ not pickle to the same bytes twice, so the file starts with a digest that stands
 import functools
 import inspect
 import marshal
+import os
 import pickle
 import site
 import sys
@@ -16,24 +17,26 @@ from contextlib import ExitStack, contextmanager
 from io import BytesIO
 from pathlib import Path
 from types import CodeType, ModuleType
-from typing import Any
+from typing import Any, BinaryIO
 
 import cloudpickle
 
 from autotune.errors import StudyError
-from autotune.targets.pickled.digest import CACHED, digest_of, is_imported, members_of
+from autotune.targets.pickled.digest import CACHED, Digests, is_imported, members_of
+from autotune.targets.pickled.frameworks import Views, compiled_parts
+from autotune.targets.reads.installation import OWN_PACKAGE
 
 _INSTALLED = (sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages())
 
 
-def pickled(function: Callable[..., Any]) -> bytes:
+def pickled(function: Callable[..., Any], digests: Digests | None = None) -> bytes:
     """The content of the file. Raises `StudyError` if the function holds what cannot be sent."""
     saved = BytesIO()
     pickle.dump([str(Path(folder).absolute()) for folder in sys.path], saved)
     with _sent_whole(_own_modules(function)):
         try:
-            _Pickler(saved).dump(function)
-            digest = digest_of(function)
+            Pickler(saved).dump(function)
+            digest = (digests or Digests()).text(function)
         except Exception as error:  # An object's own pickling may raise anything.
             raise StudyError(
                 f"the function runs in another process, but {_culprit(function)} cannot be pickled "
@@ -52,8 +55,14 @@ def unpickled(path: Path) -> Callable[..., Any]:
     return function
 
 
-class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+    def __init__(self, file: BinaryIO) -> None:
+        super().__init__(file)
+        self._views = Views()
+
     def reducer_override(self, value: Any) -> Any:
+        if reduced := self._views.reduce(value) or compiled_parts(value):
+            return reduced
         # A function under `functools.cache` is pickled by its name, which a worker does not know.
         if isinstance(value, CACHED):
             return _cached, (value.__wrapped__, value.cache_parameters())
@@ -88,7 +97,9 @@ def _own_modules(function: Any) -> list[ModuleType]:
         if type(module) is not ModuleType or module.__name__ != name:
             continue
         file = str(vars(module).get("__file__"))
-        is_own = file.endswith(".py") and not file.startswith(_INSTALLED)
+        is_own = file.endswith(".py") and not file.startswith(
+            (*_INSTALLED, f"{OWN_PACKAGE}{os.sep}")
+        )
         is_single = not module.__package__ and name not in sys.stdlib_module_names
         if is_own and (is_single or name == home):
             found.append(module)
@@ -117,7 +128,7 @@ def _culprit(function: Any) -> str:
         used = inspect.getclosurevars(function)
         for name, value in {**used.globals, **used.nonlocals}.items():
             try:
-                _Pickler(BytesIO()).dump(value)
+                Pickler(BytesIO()).dump(value)
             except Exception:
                 return f"`{name}`, which it uses,"
     return "a value that it uses"

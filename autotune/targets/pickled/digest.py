@@ -8,12 +8,14 @@ import dis
 import functools
 import hashlib
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from types import CodeType, FunctionType, ModuleType
 from typing import Any, TypeVar
 
 import cloudpickle
 import numpy as np
+
+from autotune.targets.pickled.frameworks import compiled_parts
 
 CACHED: Any = type(functools.cache(int))
 _CODE = ("code", "consts", "names", "varnames", "freevars", "cellvars", "exceptiontable")
@@ -22,14 +24,18 @@ _HEAP_TYPE = 1 << 9
 _BOOKKEEPING = ("__dict__", "__weakref__", "__slotnames__", "__firstlineno__", "_abc_impl")
 
 
-def digest_of(function: object) -> str:
-    return _Digests().of(function).hex()[:32]
-
-
-class _Digests:
+class Digests:
     def __init__(self) -> None:
         # Each value is kept beside its digest, so that no other can take its address.
         self._known: dict[int, tuple[object, bytes]] = {}
+
+    @property
+    def words(self) -> set[str]:
+        """The names and texts that have been met, which tell what libraries the code uses."""
+        return {value for value, _ in self._known.values() if type(value) is str}
+
+    def text(self, value: object) -> str:
+        return self.of(value).hex()[:32]
 
     def of(self, value: Any) -> bytes:
         if id(value) not in self._known:
@@ -56,8 +62,38 @@ class _Digests:
             yield from map(self.of, _parts(value))
 
 
+class LayoutDigests(Digests):
+    """For code that is timed, where an array's layout and device count as well as its values."""
+
+    def __init__(self, unread: Iterable[object] = ()) -> None:
+        """What the arrays in `unread` hold does not count, since it is only overwritten."""
+        super().__init__()
+        self._unread = {id(array) for array in unread}
+
+    def _pieces(self, value: Any) -> Iterator[bytes]:
+        kind, is_read = type(value), id(value) not in self._unread
+        if kind is np.ndarray:
+            yield self.of(["numpy", str(value.dtype), value.shape, value.strides])
+            yield from super()._pieces(value) if is_read else ()
+        elif (kind.__module__, kind.__name__) == ("cupy", "ndarray"):
+            yield self.of(["cupy", str(value.dtype), value.shape, value.strides])
+            yield value.tobytes() if is_read else b""
+        elif (torch := sys.modules.get("torch")) and isinstance(value, torch.Tensor):
+            dense = value.detach().to_dense()
+            kept = str(value.dtype), str(value.layout), value.device.type, value.requires_grad
+            yield self.of([*kept, tuple(value.shape), dense.stride()])
+            flat = dense.cpu().resolve_conj().resolve_neg().flatten()
+            flat = flat.clone(memory_format=torch.contiguous_format)
+            yield flat.view(torch.uint8).numpy().tobytes() if is_read and len(flat) else b""
+        else:
+            yield from super()._pieces(value)
+
+
 def _parts(value: Any) -> list[Any]:
     kind = type(value)
+    if compiled := compiled_parts(value):  # Numba gives each function a random name.
+        maker, parts = compiled[1]
+        return [maker, {**parts, "uuid": None} if isinstance(parts, dict) else parts]
     if kind in (list, tuple):
         return list(value)
     if kind is dict:

@@ -1,0 +1,1 @@
+"""`tune`: a call that stands for a `[python]` study."""

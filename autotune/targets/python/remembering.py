@@ -1,0 +1,139 @@
+"""Finds a function that returns an answer which it has remembered, and not computed.
+
+One that goes by the arguments' identity, address or shape, or by a count of its calls, gives the
+answer of one input to another. Its first call is on a decoy, so that it remembers a wrong answer,
+and it gets another decoy after its timed calls.
+
+One that goes by the contents is always right, but is slower on values that it has not seen.
+"""
+
+import math
+import sys
+from dataclasses import dataclass, field
+
+from autotune.model import Status
+from autotune.targets.backend import Rejection
+from autotune.targets.python import decoys
+from autotune.targets.python.arguments import Values
+from autotune.targets.python.calling import Call, Variant
+from autotune.targets.python.problem import Problem
+from autotune.targets.python.snapshots import Snapshot, changed_paths, snapshot
+
+SLOWER = 1.5
+"""A lookup that gains less than this is slower than the computation that it stands for."""
+PREDICTED, PREDICTED_S = 4.0, 0.002
+"""A processor learns the branches of a short call, which can speed its repeats up this much."""
+NOISE_S = 20e-6
+LOOKUP_S = 50e-6
+"""Other scalars may need another plan, so there only a repeat that does no work at all counts."""
+SLOW_S = 0.1
+ATTEMPTS = 6
+REPEATS = 3
+_ADVICE = "If the argument that it remembers never changes, list that in `constant`"
+
+
+@dataclass
+class MemoryTest:
+    """For one configuration in one worker."""
+
+    problem: Problem
+    variant: Variant
+    reference: Variant
+    _decoy_s: float = field(default=math.inf, init=False)
+    _usual: float = field(default=1.0, init=False)
+    """How much slower than the real input a decoy has been, without memory as the cause."""
+    _first_answer: Snapshot = field(default_factory=dict, init=False)
+
+    def begin(self) -> None:
+        if call := self._try_decoy():
+            self._first_answer = self._answer(call)
+
+    def explain(self, rejection: Rejection) -> Rejection:
+        """Names the cause if a wrong answer on the real input is the one to the first decoy."""
+        first, self._first_answer = self._first_answer, {}
+        if not first or rejection.taints or rejection.outcome.status is not Status.WRONG:
+            return rejection
+        call = self._call(self.problem.start)
+        if not call or changed_paths(first, self._answer(call)) or not self._reads_input():
+            return rejection
+        reason = f"gave the same answer to two inputs, so it remembers or ignores them: {rejection}"
+        return Rejection(Status.WRONG, reason, taints=True)
+
+    def end(self, timed_s: float) -> None:
+        """Raises `Rejection`. `timed_s` is the shortest of the timed calls."""
+        self._first_answer = {}
+        if timed_s > SLOW_S and not self._is_suspect(timed_s):
+            return
+        if not self._try_decoy() or not self._is_suspect(timed_s):
+            return
+        for _ in range(ATTEMPTS):
+            if not (times := self._repeat_is_quicker()):
+                self._usual = self._decoy_s / timed_s if timed_s > SLOW_S else 1.0
+                return
+            new_s, again_s = times
+        raise Rejection(
+            Status.WRONG,
+            f"returns a remembered answer: new values take it {new_s * 1e3:.3g} ms, and the "
+            f"same values again {again_s * 1e3:.3g} ms. {_ADVICE}",
+            taints=True,
+        )
+
+    def _reads_input(self) -> bool:
+        return self.problem.judge.expectation.decoys_differ
+
+    def _is_suspect(self, timed_s: float) -> bool:
+        return self._decoy_s > SLOWER * self._usual * timed_s + NOISE_S
+
+    def _try_decoy(self) -> Call | None:
+        if not (values := self._decoy()) or not (call := self._call(values)):
+            return None
+        self._decoy_s = call.seconds
+        judge, expectation = self.problem.judge, self.problem.judge.expectation
+        if not self._reads_input() or judge.objection(
+            expectation.answer_of(call), self._answer(call)
+        ):
+            return call
+        # This decoy may have the real input's answer by chance.
+        right = self._call(values, self.reference)
+        if right and judge.objection(expectation.answer_of_reference(right)):
+            reason = "returns a remembered answer: it gave the timed input's answer to other values"
+            raise Rejection(Status.WRONG, f"{reason}. {_ADVICE}", taints=True)
+        return None
+
+    def _repeat_is_quicker(self) -> tuple[float, float] | None:
+        """The times on new values and on the same ones again, if only memory explains the gap."""
+        if not (values := self._decoy()):
+            return None
+        inputs = [values] * (1 + REPEATS) + [decoys.nudged(values, self.problem.start)]
+        times = [call.seconds if (call := self._call(one)) else None for one in inputs]
+        new_s, *repeats, nudged_s = [seconds or 0.0 for seconds in times]
+        if not (again_s := min(repeats)):
+            return None
+        if self.problem.judge.expectation.way == decoys.SCALARS:
+            is_looked_up = again_s < LOOKUP_S and new_s > PREDICTED * again_s + NOISE_S
+            return (new_s, again_s) if is_looked_up else None
+        if nudged_s > SLOWER * again_s + NOISE_S:
+            return nudged_s, again_s
+        # It may look at only some of the values. But JAX compiles for each shape that they give.
+        factor = PREDICTED if new_s < PREDICTED_S else SLOWER
+        is_sampled = new_s > factor * again_s + NOISE_S and "jax" not in sys.modules
+        return (new_s, again_s) if is_sampled else None
+
+    def _decoy(self) -> Values | None:
+        problem, way = self.problem, self.problem.judge.expectation.way
+        return decoys.decoy(problem.start, way, problem.constant) if way else None
+
+    def _call(self, values: Values, variant: Variant | None = None) -> Call | None:
+        """None if the function refuses the values, as it may."""
+        try:
+            return self.problem.caller.call(variant or self.variant, self.problem.arguments, values)
+        except Rejection as rejection:
+            if rejection.taints:
+                raise
+            return None
+
+    def _answer(self, call: Call) -> Snapshot:
+        try:
+            return snapshot(self.problem.judge.expectation.answer_of(call))
+        except Exception:  # The call on the real input will report it.
+            return {}

@@ -1,0 +1,54 @@
+"""`tune` and `[python]` studies from end to end."""
+
+import ctypes
+import re
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+
+import autotune
+
+MANUAL = (Path(__file__).parents[2] / "docs/functions.md").read_text(encoding="utf-8")
+X = np.random.default_rng(0).random(100)
+
+
+def examples(language):
+    return re.findall(rf"```{language}\n(.*?)```", MANUAL, re.DOTALL)
+
+
+def test_the_manuals_call_finds_the_fastest_right_way():
+    exec(examples("python")[0], scope := {"__name__": "__main__"})
+    result = scope["result"]
+    assert (result.verdict, result.config) == ("winner", {"way": "convolve"})
+    assert result.trials().set_index("way").status["skip"] == "wrong"
+
+
+def test_the_manuals_study_passes_its_check(project):
+    project.write("study.toml", examples("toml")[0])
+    project.write("filters.py", examples("python")[1])
+    assert "arning" not in project.autotune("check", "study.toml").stdout
+
+
+def test_each_way_to_fail_is_one_rejected_trial():
+    def fragile(x, way):
+        print("output " * 1000)
+        failures = {
+            "raises": lambda: 1 / 0,
+            "exits": lambda: sys.exit(3),
+            "crashes": lambda: ctypes.string_at(0),
+            "hangs": lambda: time.sleep(60),
+            "is greedy": lambda: np.ones(10**15),
+        }
+        return failures.get(way, x.sum)()
+
+    ways = ["works", "raises", "exits", "crashes", "hangs", "is greedy"]
+    result = autotune.tune(
+        fragile, {"way": ways}, args=(X,), timeout=0.7, build_timeout=0.1, confirm=False
+    )
+    trials = result.trials().set_index("way").loc[ways]
+    assert list(trials.status) == ["ok", *["crashed"] * 3, "timeout", "launch_failed"]
+    assert re.fullmatch(
+        r"raised ZeroDivisionError: .* \(test_functions.py, line \d+\)", trials.reason["raises"]
+    )
