@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from autotune.api.result import open_result as open_result
     from autotune.api.running import compare as compare
     from autotune.api.running import run as run
+    from autotune.api.triton.entry import patch_triton as patch_triton
+    from autotune.api.triton.entry import triton as triton
     from autotune.api.verifying import verify as verify
     from autotune.errors import AutotuneError as AutotuneError
     from autotune.model import Config as Config
@@ -38,8 +40,10 @@ _HOMES = {
     "lookup": "api.lookup",
     "open_result": "api.result",
     "optuna_strategy": "strategies",
+    "patch_triton": "api.triton.entry",
     "run": "api.running",
     "tune": "api.function.tune",
+    "triton": "api.triton.entry",
     "tune_kernel": "api.kernel.tune",
     "verify": "api.verifying",
 }

@@ -11,28 +11,15 @@ import argparse
 import json
 import os
 import statistics
-import subprocess
 import sys
 import tempfile
-import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from autotune.api.loading import load_study
+from benchmarks.cold_process import cold_run
 from benchmarks.side_by_side import time_side_by_side
-
-
-def cold_run(argv: Sequence[str]) -> tuple[float, Any]:
-    """The wall time of a process, and the JSON on its last line."""
-    with tempfile.TemporaryDirectory() as caches:
-        places = dict.fromkeys(("CUDA_CACHE_PATH", "POCL_CACHE_DIR", "XDG_CACHE_HOME"), caches)
-        started = time.perf_counter()
-        done = subprocess.run(argv, env=os.environ | places, capture_output=True, text=True)
-        wall_s = time.perf_counter() - started
-    if done.returncode:
-        sys.exit(f"{' '.join(argv)} failed:\n{done.stderr[-3000:]}")
-    return wall_s, json.loads(done.stdout.splitlines()[-1])
 
 
 def run_autotune(study: Path, *flags: str) -> tuple[float, Any]:

@@ -58,15 +58,19 @@ def reading(path: Path) -> Iterator[sa.Connection]:
 
 
 @contextmanager
-def writing(path: Path, *, durable: bool = True) -> Iterator[sa.Engine]:
-    """Without `durable`, commits survive a killed process but not a power cut."""
+def writing(path: Path, *, durable: bool = True, shared: bool = False) -> Iterator[sa.Engine]:
+    """Without `durable`, commits survive a killed process but not a power cut.
+
+    A `shared` database gets single transactions from many processes. Each waits for its turn, and
+    neither reads the whole file to check it nor changes its journal.
+    """
     with ExitStack() as stack:
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
             path = path.resolve()
             if path.exists() and path.stat().st_size:
                 _revision(path)  # before a lock file appears beside a stranger's file
-            stack.enter_context(FileLock(f"{path}.lock", timeout=0.5))
+            stack.enter_context(FileLock(f"{path}.lock", timeout=BUSY_TIMEOUT_S if shared else 0.5))
             if not path.exists() or not path.stat().st_size:
                 _create(path)
         except Timeout:
@@ -78,11 +82,11 @@ def writing(path: Path, *, durable: bool = True) -> Iterator[sa.Engine]:
             raise StoreError(
                 f"cannot write {path}: {error.strerror}; choose another with --db"
             ) from None
-        outdated = _revision(path, check=True) != schema.REVISIONS[-1]
+        outdated = _revision(path, check=not shared) != schema.REVISIONS[-1]
         if not os.access(path, os.W_OK) or not path.stat().st_mode & 0o222:
             raise StoreError(f"{path} is read-only; {_ADVICE['SQLITE_READONLY']}")
         pragmas = [f"synchronous = {'FULL' if durable else 'NORMAL'}"]
-        if not _on_network(path):
+        if not shared and not _on_network(path):
             pragmas.append("journal_mode = WAL")
             stack.callback(_leave_as_one_file, path)
         engine = stack.enter_context(

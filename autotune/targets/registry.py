@@ -5,6 +5,7 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
+from autotune.errors import StudyError
 from autotune.study.names import check_names
 from autotune.study.schema import Spec, spec_model
 from autotune.targets.base import Driver, Target
@@ -17,6 +18,8 @@ TARGETS = {
     "replay": "autotune.targets.replay.target:ReplayTarget",
 }
 """For each table that a study can have, the class of its target as `module:name`."""
+TUNED_WHERE_CALLED = {"triton": "autotune.targets.triton.target:TritonTarget"}
+"""These have no study file. Only a database holds their table, for the commands that read it."""
 
 
 def target_types() -> list[type[Target[Any]]]:
@@ -28,13 +31,15 @@ def drivers() -> list[Driver]:
 
 
 def target_of(spec: Spec) -> Target[Any]:
-    target: Target[Any] = resolve_name(TARGETS[spec.target_table.key])(spec.target_table)
+    location = (TARGETS | TUNED_WHERE_CALLED)[spec.target_table.key]
+    target: Target[Any] = resolve_name(location)(spec.target_table)
     return target
 
 
 def parse_spec(data: Mapping[str, Any]) -> Spec:
     """Checks each table by itself, which is enough for a study that has been run before."""
-    spec = spec_model(*(target.table_type for target in target_types())).read(data)
+    called = [resolve_name(where) for key, where in TUNED_WHERE_CALLED.items() if key in data]
+    spec = spec_model(*(target.table_type for target in called or target_types())).read(data)
     spec.target_table.bind(spec)
     return spec
 
@@ -46,6 +51,8 @@ def read_spec(data: Mapping[str, Any]) -> Spec:
 
 def read_study(data: Mapping[str, Any], folder: Path) -> tuple[Mapping[str, Any], Spec]:
     """Like `read_spec`, but first adds the contents of files, such as templates, to the data."""
+    for key in TUNED_WHERE_CALLED.keys() & data.keys():
+        raise StudyError(f"such a kernel has no study file; put @autotune.{key} on it", key)
     spec = parse_spec(data)
     table = spec.target_table
     if contents := table.read_contents(folder, {*spec.parameters, *spec.problem}):

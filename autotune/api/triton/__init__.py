@@ -1,0 +1,1 @@
+"""Triton's autotuner, replaced. Only `entry` is imported without Triton and PyTorch."""
