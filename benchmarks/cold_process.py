@@ -13,7 +13,7 @@ CACHES = ("CUDA_CACHE_PATH", "POCL_CACHE_DIR", "TRITON_CACHE_DIR", "XDG_CACHE_HO
 
 
 def cold_run(argv: Sequence[str], *, caches: str | None = None) -> tuple[float, Any]:
-    """The wall time of a process, and the JSON on its last line. `caches` names a lasting folder."""
+    """The wall time of a process, and the JSON on its last line. `caches` is a folder to keep."""
     with tempfile.TemporaryDirectory() as empty:
         places = dict.fromkeys(CACHES, caches or empty)
         started = time.perf_counter()

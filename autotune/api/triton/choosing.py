@@ -162,7 +162,7 @@ class Chooser:
         for warning in tuning.verdict.warnings:
             self._warn(warning if "rejected" in warning else warning[:40], warning, subject)
         if not best:  # The launch then raises what Triton itself would, if there is anything.
-            return self._keep(call, key, (wrong or list(configs.values()))[0])
+            return self._stand_in(call, key, (wrong or list(configs.values()))[0])
         for other in [other for other, config in self._tuner.cache.items() if config in wrong]:
             del self._tuner.cache[other]
         if tuning.is_blank:
