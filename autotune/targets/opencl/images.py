@@ -67,6 +67,7 @@ class OpenCLImage:
         self._storage = cl.Buffer(queue.context, flags, image.buffer.nbytes) if is_row else None
         description.buffer = self._storage
         self.handle = cl.Image(queue.context, flags, _format(layout), desc=description)
+        self.fill()  # A driver that refuses the copy says so here, and no configuration is blamed.
 
     def fill(self) -> None:
         whole, start = self._buffer.whole, self._buffer.guard

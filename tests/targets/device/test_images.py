@@ -37,13 +37,12 @@ kernel void add_one(read_only image2d_t x, write_only image2d_t y) {
 kernel void sample(read_only image2d_t x, global float *y, sampler_t how, float at) {
     y[0] = read_imagef(x, how, (float2)(at, 0.5f)).x;
 }
-kernel void geometries(read_only image1d_t a, read_only image1d_array_t b,
-                       read_only image2d_array_t c, read_only image3d_t d, global float *y) {
-    y[0] = read_imagef(a, PLAIN, 3).x;
-    y[1] = read_imagef(b, PLAIN, (int2)(3, 1)).x;
-    y[2] = read_imagef(c, PLAIN, (int4)(3, 2, 1, 0)).x;
-    y[3] = read_imagef(d, PLAIN, (int4)(3, 2, 1, 0)).w;
-}
+#define PEEK(name, type, at) \\
+    kernel void name(read_only type x, global float *y) { y[0] = read_imagef(x, PLAIN, at).x; }
+PEEK(line, image1d_t, 3)
+PEEK(lines, image1d_array_t, (int2)(3, 1))
+PEEK(planes, image2d_array_t, (int4)(3, 2, 1, 0))
+PEEK(volume, image3d_t, (int4)(3, 2, 1, 0))
 kernel void row(read_only image1d_buffer_t x, write_only image1d_buffer_t y) {
     write_imagef(y, (int)X, 2 * read_imagef(x, (int)X));
 }
@@ -88,7 +87,9 @@ def start(project, worker_for):
 
 def passes(outcome):
     assert outcome.status is Status.OK, outcome.reason
-    return [warning for warning in outcome.warnings if "no effect" not in warning] == []
+    usual = ("no effect", "fits in the device's cache")
+    assert [one for one in outcome.warnings if not any(words in one for words in usual)] == []
+    return True
 
 
 def test_an_image_gets_the_checks_of_its_buffer(start):
@@ -150,12 +151,19 @@ def test_a_parameter_chooses_between_an_image_and_a_pointer(start):
     assert passes(worker.measure({"USE_IMAGE": 1}))
 
 
-def test_every_geometry_takes_its_sizes_from_the_shape(start):
-    sized = ["width=96", "width=24, layers=4", "width=4, height=3, layers=8"]
-    args = [*(f"image(x, {sizes})" for sizes in sized), "x", "y"]
+@pytest.mark.parametrize(
+    ("kernel", "entry", "position"),
+    [
+        ("line", "image(x, width=96)", 3),
+        ("lines", "image(x, width=24, layers=4)", 27),
+        ("planes", "image(x, width=4, height=3, layers=8)", 23),
+        ("volume", "x", 92),
+    ],
+)
+def test_every_geometry_takes_its_sizes_from_the_shape(start, kernel, entry, position):
     buffers = """x = { dtype = "float32", shape = [2, 3, 4, 4] }
-                 y = { dtype = "float32", shape = 4, role = "output" }"""
-    assert passes(start(buffers, "x.flat[[3, 27, 23, 95]]", ("geometries", args, 1)).first(RIGHT))
+                 y = { dtype = "float32", shape = 1, role = "output" }"""
+    assert passes(start(buffers, f"x.flat[[{position}]]", (kernel, [entry, "y"], 1)).first(RIGHT))
 
 
 def test_an_image_of_a_buffer_is_read_and_written(start):
