@@ -3,12 +3,16 @@ VENV ?= .venv
 DRIVERS ?= .drivers
 BIN := $(VENV)/bin
 MINIMUMS ?= .venv-minimums
+FRAMEWORKS ?= .venv-frameworks
 
 # These kill and restart processes, run the bundled studies, edit studies between runs, and replay
 # earlier releases.
 SLOW := tests/workers tests/studies tests/trust tests/promises
 # `make test-drivers` runs these.
 KERNELS := tests/targets/device
+# These need PyTorch, Triton, Numba or JAX, which have an environment of their own.
+TRITON := tests/triton_kernels
+FUNCTIONS := tests/frameworks
 # Between them, these use every dependency.
 BROAD := $(addprefix tests/, \
 	api/test_frames.py \
@@ -26,7 +30,7 @@ BROAD := $(addprefix tests/, \
 	workers/test_several_devices.py::test_a_cluster_survives_a_lost_worker_and_a_killed_driver \
 	workers/test_shared_card.py)
 
-.PHONY: setup demo test test-slow test-wine test-drivers test-gpu test-minimums lint
+.PHONY: setup demo test test-slow test-wine test-drivers test-frameworks test-gpu test-minimums lint
 
 # The tests start hundreds of processes, which would each compile the package where Python is told
 # to write no bytecode.
@@ -47,7 +51,7 @@ demo: $(VENV)/installed-for-demo
 	$(BIN)/autotune run reduction
 
 test: setup
-	$(BIN)/pytest -q -n 2 $(addprefix --ignore=,$(SLOW) $(KERNELS))
+	$(BIN)/pytest -q -n 2 $(addprefix --ignore=,$(SLOW) $(KERNELS) $(TRITON) $(FUNCTIONS))
 
 test-slow: setup
 	$(BIN)/pytest -q -n 2 $(SLOW)
@@ -92,8 +96,25 @@ $(DRIVERS)/%/installed:
 	micromamba create --quiet --yes --prefix $(abspath $(@D)) --channel conda-forge $(PACKAGE)
 	touch $@
 
-test-gpu: setup
-	$(BIN)/pytest -q -rs -m gpu
+# Triton's kernels run in its interpreter here, in the oldest and the newest version that is tested.
+test-frameworks: $(FRAMEWORKS)/installed
+	PYTHONDONTWRITEBYTECODE= $(FRAMEWORKS)/bin/pytest -q -n 2 $(FUNCTIONS) $(TRITON)
+	PYTHONDONTWRITEBYTECODE= PYTHONPATH=$(abspath $(FRAMEWORKS))/newest-triton \
+		$(FRAMEWORKS)/bin/pytest -q -n 2 $(TRITON) --ignore=$(TRITON)/test_database.py
+
+$(FRAMEWORKS)/installed: pyproject.toml
+	$(PYTHON) -m venv $(FRAMEWORKS)
+	$(FRAMEWORKS)/bin/python -m pip install --quiet --no-compile --editable . torch==2.13.0 \
+		hypothesis ipykernel jax nbclient numba pytest pytest-xdist
+	$(FRAMEWORKS)/bin/python -m pip install --quiet --no-compile --no-deps triton==3.6.0
+	$(FRAMEWORKS)/bin/python -m pip install --quiet --no-compile --no-deps --upgrade \
+		--target $(FRAMEWORKS)/newest-triton triton==3.9.0
+	touch $@
+
+test-gpu: setup $(FRAMEWORKS)/installed
+	$(BIN)/pytest -q -rs -m gpu $(addprefix --ignore=,$(TRITON) $(FUNCTIONS))
+	$(FRAMEWORKS)/bin/pytest -q -rs tests/gpu/test_functions.py
+	TEST_DEVICE=gpu $(FRAMEWORKS)/bin/pytest -q -rs $(TRITON)
 
 # Each dependency is at the lowest version that pyproject.toml allows. Compiling only the modules
 # that are imported, and only once, saves most of the time.

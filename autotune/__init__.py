@@ -42,8 +42,8 @@ _HOMES = {
     "optuna_strategy": "strategies",
     "patch_triton": "api.triton.entry",
     "run": "api.running",
-    "tune": "api.function.tune",
     "triton": "api.triton.entry",
+    "tune": "api.function.tune",
     "tune_kernel": "api.kernel.tune",
     "verify": "api.verifying",
 }

@@ -1,6 +1,7 @@
 """Triton's own arguments keep their meaning, and a tuner that cannot work does no harm."""
 
 import inspect
+import runpy
 
 import pytest
 import torch
@@ -31,6 +32,14 @@ N = 1000
 def by_launches(call, quantiles):
     call()
     return [1.0] * 3
+
+
+def test_the_manuals_example_runs(pytestconfig, tmp_path):
+    manual = (pytestconfig.rootpath / "docs/triton.md").read_text(encoding="utf-8")
+    example = manual.split("```python\n")[1].split("```")[0]
+    (tmp_path / "example.py").write_text(example.replace("cuda", DEVICE))
+    names = runpy.run_path(str(tmp_path / "example.py"))
+    assert torch.equal(names["y"], names["x"] ** 2)
 
 
 def test_it_is_an_autotuner_with_the_same_cache_and_arguments(database):

@@ -8,7 +8,7 @@ from typing import Any
 from autotune.api.triton.settings import TRIALS, Settings
 from autotune.errors import AutotuneError
 
-OLDEST_TRITON = (3, 5)
+OLDEST_TRITON = (3, 6)
 
 
 def triton(
