@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from autotune.api.exporting_files import check_folder, write_templates
+from autotune.api.problems.exporting import DISPATCHERS, dispatcher_text, winner_text
 from autotune.errors import AutotuneError, RunError, suggestion
 from autotune.formats.cache import cache_text
 from autotune.formats.dataset import Dataset, Timings
@@ -15,6 +16,8 @@ from autotune.formats.spreadsheet import csv_text
 from autotune.formats.t4 import t4_text
 from autotune.report.data import as_recording, read_dataset, read_timings
 from autotune.report.findings import Findings
+from autotune.report.problems.columns import columns_of
+from autotune.report.problems.overview import Overview
 from autotune.report.winner import (
     WINNER_FORMATS,
     check_format_takes,
@@ -27,7 +30,7 @@ _RECORDINGS: dict[str, Callable[[Dataset, Timings], str]] = {
     "t4": t4_text,
     "kernel-tuner": cache_text,
 }
-FORMATS = (*WINNER_FORMATS, "files", "csv", *_RECORDINGS, "optuna")
+FORMATS = (*WINNER_FORMATS, "files", *DISPATCHERS, "csv", *_RECORDINGS, "optuna")
 _BY_SUFFIX = {".h": "header", ".json": "json", ".csv": "csv", ".xml": "boinc", ".env": "env"}
 
 
@@ -72,11 +75,16 @@ def export(
     findings: Findings, format: str, path: Path | None, quoting: str | None = None
 ) -> Export:
     check_export(format, path, quoting)
-    if format in WINNER_FORMATS:
-        text, warnings = (
-            WINNER_FORMATS[format](findings, quoting),
-            export_warnings(findings, format),
-        )
+    if isinstance(findings, Overview) and format in ("files", *_RECORDINGS, "optuna"):
+        raise AutotuneError(f"the format `{format}` holds one problem; name it with --set")
+    if format in DISPATCHERS:
+        text, warnings = dispatcher_text(findings, format)
+    elif format in WINNER_FORMATS:
+        if isinstance(findings, Overview):
+            text = winner_text(findings, format, quoting)
+        else:
+            text = WINNER_FORMATS[format](findings, quoting)
+        warnings = export_warnings(findings, format)
         if format == "cmdline":
             warnings += quoting_warnings(findings, quoting, to_file=path is not None)
         if format == "cmdline" and path and (meant := _BY_SUFFIX.get(path.suffix)):
@@ -100,10 +108,10 @@ def export(
 
 
 def _data(findings: Findings, format: str) -> tuple[str, list[str]]:
+    if format == "csv":
+        return csv_text(columns_of(findings, lambda dataset, _: dataset.columns())), []
     with findings.queries() as stored:
         dataset = read_dataset(findings, stored)
-        if format == "csv":
-            return csv_text(dataset.columns()), []
         dataset, timings = as_recording(dataset, findings), read_timings(stored)
     if not dataset.records:
         raise RunError("nothing is exported, because no trial has finished")

@@ -9,6 +9,7 @@ from pathlib import Path
 import psutil
 
 from autotune.api.loading import load_study
+from autotune.api.problems.reading import find_overview
 from autotune.api.reading import find, findings_of, fitting, names_database
 from autotune.errors import AutotuneError
 from autotune.model import Value
@@ -48,6 +49,8 @@ def follow(
 def _stored(path: Path, device: str | None, problem: Mapping[str, Value]) -> Findings | None:
     """A run that is starting has stored nothing yet. Any other error shows in the last reading."""
     try:
+        if overview := find_overview(path, None, device, problem):
+            return overview
         with database.reading(path) as connection:
             latest, *_ = fitting(path, queries.searches(connection), device, problem)
         return findings_of(path, latest.fingerprint)

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from autotune.api.problems.listing import read_problems, refuse_unused
 from autotune.errors import StudyError, located, suggestion
 from autotune.study.bundled import bundled_studies
 from autotune.study.load import Study, read_toml
@@ -28,7 +29,9 @@ def load_study(name: str | Path, db: str | Path | None = None) -> Study:
         )
     with located(file=str(name)):
         folder = path.parent.absolute()
-        data, spec = read_study(read_toml(path), folder)
-        return Study(
-            str(name), folder, Path(db or database), data, spec, names_db=bool(db), file=path
-        )
+        written = read_toml(path)
+        completed, problems = read_problems(written, folder)
+        data, spec = read_study(completed, folder)
+        refuse_unused(spec, written.get("problem", {}))
+        parts = str(name), folder, Path(db or database), data, spec
+        return Study(*parts, names_db=bool(db), file=path, problems=problems)

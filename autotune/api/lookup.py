@@ -13,12 +13,14 @@ from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple, Protocol, overload
 
+from autotune import dispatch
+from autotune.errors import StudyError
 from autotune.model import Config, Value
 from autotune.store.faults import KERNEL_LABEL, Basis, bases, known_faults
 from autotune.store.uri import database_uri
 
 APPLICATION_ID = 0x41544E45
-FORMAT = 2
+FORMAT = 3
 """The newest database format that the queries here are known to fit."""
 _BUSY_TIMEOUT_S = 2
 _log = logging.getLogger("autotune")
@@ -86,7 +88,7 @@ def lookup(
         with closing(sqlite3.connect(uri, _BUSY_TIMEOUT_S, uri=True)) as connection:
             connection.execute("BEGIN")
             return _choose(connection, device, problem or {}, nearest)
-    except (_MissError, sqlite3.Error, OSError, ValueError) as miss:
+    except (_MissError, StudyError, sqlite3.Error, OSError, ValueError) as miss:
         _log.info("%s has no tuned configuration to use: %s", db, miss)
         return None if fallback is None else dict(fallback)
 
@@ -120,6 +122,13 @@ def _choose(
         if search.device.casefold() == name.casefold():
             live.setdefault(json.dumps(search.basis.problem, sort_keys=True), search)
     reason = f"nothing was tuned on {name} for {dict(problem)}"
+    is_tuned = any(
+        one.confirmed and not _distance(one.basis.problem, problem) for one in live.values()
+    )
+    if nearest and not is_tuned and (rule := _rule(connection, name)):
+        # The rule knows the constraints. The searches that its choice has won know if it stands.
+        chosen = rule.choose(problem)
+        live = {key: one for key, one in live.items() if one.confirmed and chosen == one.confirmed}
     for search in sorted(
         live.values(), key=lambda search: _distance(search.basis.problem, problem)
     ):
@@ -137,6 +146,16 @@ def _choose(
         else:
             return search.confirmed
     raise _MissError(reason)
+
+
+def _rule(connection: sqlite3.Connection, device: str) -> "dispatch.Rule | None":
+    """That of the last study of several problems on the device, if any."""
+    if not connection.execute("SELECT 1 FROM sqlite_master WHERE name = 'portfolios'").fetchone():
+        return None
+    query = "SELECT device, json_extract(content, '$.rule') FROM portfolios ORDER BY id DESC"
+    rows = connection.execute(query).fetchall()
+    stored = next((rule for own, rule in rows if own.casefold() == device.casefold()), None)
+    return dispatch.Rule.from_json(json.loads(stored)) if stored else None
 
 
 def _distance(tuned: Mapping[str, Value], wanted: Mapping[str, Value]) -> float:

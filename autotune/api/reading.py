@@ -5,16 +5,20 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+import sqlalchemy as sa
+
 from autotune.api.loading import load_study
 from autotune.errors import AutotuneError, StoreError, StudyError
 from autotune.model import Config, Value, Verdict
 from autotune.report.findings import Findings
+from autotune.report.problems.overview import Overview
 from autotune.store import database, queries
 from autotune.store.faults import Fault
 from autotune.store.records import Search
 from autotune.study import fingerprint
 from autotune.study.bundled import bundled_studies
 from autotune.study.case import Case, read_settings
+from autotune.study.cases import has_several
 from autotune.study.fields import for_device
 from autotune.study.load import Study, is_database
 from autotune.targets.registry import target_of
@@ -30,6 +34,12 @@ def find(
 ) -> Findings:
     loaded = None if names_database(study) else load_study(study, db)
     path = loaded.database if loaded else Path(db or study)
+    if not loaded or has_several(loaded, problem):
+        from autotune.api.problems.reading import find_overview
+
+        selector = None if device is None else str(device)
+        if overview := find_overview(path, loaded, selector, problem or {}):
+            return overview
     with database.reading(path) as connection:
         searches = queries.searches(connection)
     latest, *earlier = fitting(
@@ -39,6 +49,7 @@ def find(
     if not loaded:
         return findings
     chosen = read_settings(problem or {}, latest.problem)
+    chosen = dict(latest.problem) if loaded.problems else chosen
     findings = _against(loaded, findings, chosen)
     # If an edit has been undone, an earlier search is about today's files again.
     for search in earlier if findings.outdated and not findings.verdict.best else ():
@@ -70,6 +81,10 @@ def with_later_faults(findings: Findings) -> Findings:
     """Takes in what other runs have found against a result since it was read."""
     if not findings.db.is_file():
         return findings
+    if isinstance(findings, Overview):
+        from autotune.api.problems.reading import with_later_faults
+
+        return with_later_faults(findings)
     with findings.queries() as stored:
         return _without_faults(findings, stored.faults())
 
@@ -129,10 +144,15 @@ def _without_faults(findings: Findings, faults: Mapping[str, Fault]) -> Findings
     return replace(findings, verdict=replace(verdict, kind=kind, tied=tied, finalists=finalists))
 
 
-def _changed_files(case: Case, findings: Findings) -> list[str]:
+def changed_since(connection: sa.Connection, case: Case, findings: Findings) -> list[str]:
     """On another machine, only the files in the study's own folder can be compared."""
-    with database.reading(findings.db) as connection:
-        files = queries.files(connection, findings.search.id)
+    table, differing = (
+        case.spec.target_table,
+        fingerprint.changed(findings.search.parts, case.parts),
+    )
+    if named := [name for name in differing if not fingerprint.is_machine_part(name, table)]:
+        return named
+    files = queries.files(connection, findings.search.id)
     same_host = findings.last_run.system["host"] == platform.node()
     changed = case.changed_among(file for file in files if same_host or file.is_inside)
     return list(dict.fromkeys(file.name for file in changed))
@@ -168,9 +188,8 @@ def _against(study: Study, findings: Findings, chosen: Mapping[str, Value]) -> F
             f"The study cannot be checked against this result ({error}); name the database instead."
         )
         return replace(findings, outdated=why)
-    differing = fingerprint.changed(search.parts, case.parts)
-    changed = [name for name in differing if not fingerprint.is_machine_part(name, table)]
-    changed = changed or _changed_files(case, findings)
+    with database.reading(findings.db) as connection:
+        changed = changed_since(connection, case, findings)
     written = for_device(study.spec.problem, search.device.type)
     edited = study.data.get("problem") != search.study.get("problem")
     # A result for another problem is still good for whoever asks for it with --set.

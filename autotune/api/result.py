@@ -8,6 +8,7 @@ from autotune.api.exporting import export
 from autotune.api.reading import find, with_later_faults
 from autotune.model import Value
 from autotune.report.findings import Findings
+from autotune.report.problems.overview import Overview
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -23,7 +24,8 @@ class Result:
         if self.time_s is None:
             return f"<Result none: {' '.join(self.warnings)}>"
         speedup = f", speed-up {self.speedup:.3g}" if self.speedup else ""
-        return f"<Result {self.verdict}: {self.config}, {self.time_s:.4g} s{speedup}>"
+        what = self.config or f"{len(self.to_dict()['configs'])} configurations"
+        return f"<Result {self.verdict}: {what}, {self.time_s:.4g} s{speedup}>"
 
     @property
     def verdict(self) -> str:
@@ -32,9 +34,10 @@ class Result:
 
     @property
     def config(self) -> dict[str, Value] | None:
-        """The best configuration; None if the verdict is `none`."""
-        best = self._findings.verdict.best
-        return dict(best.config) if best else None
+        """The best configuration; None if the verdict is `none`, or several serve the problems."""
+        findings, best = self._findings, self._findings.verdict.best
+        is_one = not isinstance(findings, Overview) or len(findings.configs) == 1
+        return dict(best.config) if best and is_one else None
 
     @property
     def time_s(self) -> float | None:

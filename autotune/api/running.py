@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING
 
 from autotune.api.loading import load_study
 from autotune.api.options import Options
-from autotune.api.session import open_session
+from autotune.api.session import open_problems, open_session
 from autotune.api.setup import by_model, set_up
 from autotune.errors import AutotuneError, RunError, StudyError, located, suggestion
-from autotune.model import Config, Value
+from autotune.model import Config, Value, spell
 from autotune.study.load import Study
 from autotune.study.values import read_assignments
 from autotune.tuning.progress import Observer, Silent
@@ -86,6 +86,11 @@ def compare_in(
     ):
         from autotune.api.reading import findings_of, unless_edited
 
+        if setup.cases:
+            example = " ".join(
+                f"--set {n}={spell(setup.case.problem[n])}" for n in setup.cases.names
+            )
+            raise AutotuneError(f"configurations are compared on one problem; add, say, {example}")
         entrants = [_configuration(setup.case, given) for given in configs]
         if options.names_several:
             raise AutotuneError("finalists are compared on one device; name just one")
@@ -151,6 +156,14 @@ def tune(
     name, factory = (chosen, STRATEGIES[chosen]) if isinstance(chosen, str) else ("custom", chosen)
     given = [prior for path in priors for prior in read_prior(Path(path), case)]
     settings = {"strategy": name, "seed": seed, "confirm": confirm}
+    if setup.cases:
+        from autotune.api.problems.reading import find_overview
+
+        with open_problems(setup, options, observer, settings) as problems:
+            problems.tune(factory, given, confirm=confirm)
+        overview = find_overview(case.study.database, case.study, None, options.problem or {})
+        assert overview
+        return overview
     with open_session(setup, options, observer, settings) as session:
         session.tune(factory, given, confirm=confirm)
     return unless_edited(case, findings_of(case.study.database, session.fingerprint))

@@ -2,7 +2,7 @@
 
 import os
 import platform
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from functools import partial
 from importlib import metadata
@@ -18,6 +18,7 @@ from autotune.tuning.progress import Observer, Stopwatch
 from autotune.tuning.setup import Setup
 
 if TYPE_CHECKING:
+    from autotune.tuning.problems.session import ProblemsSession
     from autotune.tuning.session import Session
 
 
@@ -43,16 +44,45 @@ def open_session(
     ):
         journal = Journal(connection, case, {**settings, "trials": budget.trials}, system_facts())
         stopwatch = Stopwatch(budget.started)
-        try:
+        with _recording_the_end(lambda ending: journal.end(ending, stopwatch.read())):
             going_on = partial(continuation, case, options, settings.get("compare", ()))
             parts = setup, journal, budget, seed, observer, stopwatch, sensors.take, going_on
             yield Session(Engine(*parts))
-        except BaseException as error:
-            ending = "interrupted" if isinstance(error, KeyboardInterrupt) else str(error)
-            with suppress(StoreError):  # The first error is the one to report.
-                journal.end(ending, stopwatch.read())
-            raise
-        journal.end("done", stopwatch.read())
+
+
+@contextmanager
+def open_problems(
+    setup: Setup, options: Options, observer: Observer, settings: Mapping[str, Any]
+) -> Iterator["ProblemsSession"]:
+    """The same for a study of several problems, each of which gets a run of its own."""
+    from autotune.store import database
+    from autotune.tuning.monitor.telemetry import SensorMonitor
+    from autotune.tuning.problems.members import Members
+    from autotune.tuning.problems.session import ProblemsSession
+
+    case, search = setup.case, setup.case.spec.search
+    budget, seed = options.budget(search, case.device.type), options.seed_for(search)
+    durable = setup.target.capabilities(case.device).live
+    with (
+        database.writing(case.study.scratch or case.study.database, durable=durable) as sql,
+        sql.connect() as connection,
+        SensorMonitor(case.device if setup.local else None) as sensors,
+    ):
+        stored = {**settings, "trials": budget.trials}, system_facts()
+        members = Members(setup, connection, *stored, budget, seed, observer, sensors.take)
+        with _recording_the_end(members.end):
+            yield ProblemsSession(members)
+
+
+@contextmanager
+def _recording_the_end(end: Callable[[str], None]) -> Iterator[None]:
+    try:
+        yield
+    except BaseException as error:
+        with suppress(StoreError):  # The first error is the one to report.
+            end("interrupted" if isinstance(error, KeyboardInterrupt) else str(error))
+        raise
+    end("done")
 
 
 def system_facts() -> dict[str, Any]:

@@ -15,12 +15,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from autotune.api.options import Options
+from autotune.api.playback import played_back
 from autotune.errors import AutotuneError, located
 from autotune.model import Config, Device, Value
 from autotune.study.load import Study
 from autotune.targets import registry
 from autotune.targets.backend import Assignment
-from autotune.targets.base import Driver, Playback, Target
+from autotune.targets.base import Driver, Target
 from autotune.targets.host import host_device
 from autotune.targets.selection import choose, choose_all
 from autotune.tuning.progress import Observer
@@ -32,10 +33,11 @@ from autotune.workers.evaluator import Evaluator
 from autotune.workers.shared_card import SharedCard
 from autotune.workers.single_device import SingleDevice
 from autotune.workers.supervisor import Supervisor
-from autotune.workers.units import InProcessUnit, LocalUnit, Unit
+from autotune.workers.units import LocalUnit, Unit
 
 if TYPE_CHECKING:
     from autotune.study.case import Case
+    from autotune.study.cases import Cases
 
 
 @contextmanager
@@ -45,9 +47,8 @@ def set_up(study: Study, options: Options, observer: Observer) -> Iterator[Setup
     with ExitStack() as stack:
         stack.enter_context(located(file=study.label))
         stack.enter_context(_stopping_cleanly())
-        seed = options.seed_for(study.spec.search)
-        if playback := target.play_back(study.spec, study.folder, seed):
-            yield _played_back(study, target, options, playback)
+        if setup := played_back(study, target, options):
+            yield setup
         elif options.scheduler is None:
             yield _local(study, target, options, observer, stack)
         else:
@@ -107,11 +108,9 @@ def _local(
     with ThreadPoolExecutor(1) as background:
         background.map(import_module, ["autotune.tuning.session", "autotune.api.reading"])
         listed = supervisor.devices(driver) if driver else []
-    from autotune.study.case import Case
-
     preferred = [str(device.index) for device in listed if device.name == options.prefer][:1]
     devices = choose_all(listed, options.selectors or preferred) if driver else [host_device()]
-    case = Case(study, devices[0], options.problem or {})
+    case, cases = _cases(study, devices[0], options)
     building = target.building(case.device)
     builders = building.builders if options.jobs is None else options.jobs
     supervisor.stop_spares(keep=len(devices) + builders)
@@ -126,7 +125,9 @@ def _local(
     if len(units) > 1 or overlaps:
         pool = DevicePool(FixedSupply(units), builds, observer.note, SENT_AHEAD * overlaps)
         evaluator = stack.enter_context(closing(pool))
-    return Setup(case, target, evaluator, building.per_trial_s(builders), overlaps=overlaps)
+    return Setup(
+        case, target, evaluator, building.per_trial_s(builders), overlaps=overlaps, cases=cases
+    )
 
 
 def _early_builders(study: Study, target: Target[Any], options: Options) -> int:
@@ -136,33 +137,32 @@ def _early_builders(study: Study, target: Target[Any], options: Options) -> int:
     if not building.overlaps or likely < 2 or options.selectors == ["cpu"]:
         return 0
     combinations = math.prod(map(len, study.spec.parameters.values()))
-    return min(likely, min(combinations, options.trials or combinations) // BUILDS_PER_BUILDER)
+    trials = min(combinations, options.trials or combinations) * (len(study.problems) or 1)
+    return min(likely, trials // BUILDS_PER_BUILDER)
 
 
 def _on_cluster(
     study: Study, target: Target[Any], options: Options, observer: Observer, stack: ExitStack
 ) -> Setup:
-    from autotune.study.case import Case
     from autotune.workers.cluster import Cluster, connect
 
     client = stack.enter_context(connect(options.scheduler))
     driver = target.devices_from(study.spec, options.selectors)
     cluster = Cluster(client, driver, options.selectors, observer.note)
     cluster.deadline = options.budget(study.spec.search, "gpu").deadline
-    case = Case(study, cluster.find_device(), options.problem or {})
+    case, cases = _cases(study, cluster.find_device(), options)
     # Each node makes a work folder of its own, and builds what it measures.
     cluster.serve(case, lambda device: _assignment(case, target, device, work=Path()))
     pool = stack.enter_context(closing(DevicePool(cluster, PlainQueue(), observer.note)))
-    return Setup(case, target, pool, target.building(case.device).typical_s, local=False)
+    return Setup(
+        case, target, pool, target.building(case.device).typical_s, local=False, cases=cases
+    )
 
 
-def _played_back(study: Study, target: Target[Any], options: Options, playback: Playback) -> Setup:
-    from autotune.study.case import Case
+def _cases(study: Study, device: Device, options: Options) -> tuple["Case", "Cases | None"]:
+    from autotune.study.cases import cases_of
 
-    problem = options.problem or {}
-    case = Case(study, playback.device, problem, playback.parameters, playback.configs)
-    evaluator = SingleDevice(InProcessUnit(playback.measure), PlainQueue())
-    return Setup(case, target, evaluator, target.building(case.device).typical_s, local=False)
+    return cases_of(study, device, options.problem or {})
 
 
 def _assignment(case: "Case", target: Target[Any], device: Device, work: Path) -> Assignment:
@@ -177,6 +177,7 @@ def _assignment(case: "Case", target: Target[Any], device: Device, work: Path) -
         sources=case.sources,
         work=work,
         build_timeout_s=case.spec.search.build_timeout or target.building(device).timeout_s,
+        problems=case.timed_inputs,
         tied=frozenset(n for c in case.constraints if len(c.parameters) > 1 for n in c.parameters),
     )
 

@@ -23,7 +23,8 @@ def store_fault(path: Path, scratch: Path, case: Case, failed: Trial) -> list[st
     if failed.status not in (Status.WRONG, Status.CRASHED):
         return []
     with database.reading(scratch) as connection:
-        files = queries.files(connection, queries.searches(connection)[0].id)
+        own = next(s for s in queries.searches(connection) if s.problem == case.problem)
+        files = queries.files(connection, own.id)
     settings: dict[str, object] = {"verify": str(failed.config)}
     if not _won_before_an_edit(path, case, failed.config):
         settings["aside"] = True

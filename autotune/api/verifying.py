@@ -3,8 +3,10 @@
 import re
 import tempfile
 from collections.abc import Iterator, Mapping
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from autotune.api.candidates import Candidate, exported_winner, stored_winner
 from autotune.api.loading import load_study
@@ -20,9 +22,14 @@ from autotune.store import database, queries
 from autotune.store.faults import Fault
 from autotune.store.matching import match
 from autotune.study.case import Case
+from autotune.study.cases import has_several
 from autotune.study.load import Study
+from autotune.targets.base import Target
 from autotune.targets.registry import read_spec
 from autotune.tuning.identity import Identity
+
+if TYPE_CHECKING:
+    from autotune.tuning.session import Session
 
 
 @dataclass(frozen=True)
@@ -50,6 +57,12 @@ def verify(
     """
     allowed = None if max_slowdown is None else _share(max_slowdown)
     loaded, selector = load_study(study, db), None if device is None else str(device)
+    if has_several(loaded, problem):
+        from autotune.api.problems.verifying import verify_problems
+
+        options = Options(1, device=device, jobs=0, problem=problem, unlimited=True)
+        _refuse_several_devices(options)
+        return verify_problems(loaded, Path(config) if config else None, options, allowed, progress)
     if config is None:
         candidate = stored_winner(loaded, selector, problem or {})
     else:
@@ -62,35 +75,47 @@ def verify(
         prefer=candidate.device,
         unlimited=True,
     )
-    if options.names_several:
-        raise AutotuneError("a winner is verified on one device; name just one")
+    _refuse_several_devices(options)
     # The runs go to a database of their own, so that only a failure changes the real one.
     with tempfile.TemporaryDirectory(prefix="autotune-") as folder, watching(progress) as observer:
         scratch = Path(folder) / "verify.sqlite"
         tried = replace(_with_check(loaded, candidate), scratch=scratch)
         with set_up(tried, options, observer) as setup:
-            case, warnings = setup.case, list(setup.case.warnings)
-            stored_s = _comparable_time(case, candidate, required=allowed is not None)
-            values = _values(case, candidate, warnings)
-            known = _known(loaded.database, case)
-            try:
-                chosen = case.configure(values)
-            except StudyError as error:
-                why = f"is no longer allowed: {error.message}"
-                return Verification(values, why, None, stored_s, 0, warnings)
-            if fault := Identity(case, setup.target).fault_of(chosen, known.faults):
-                why = f"has failed before with these files: it {fault}"
-                return Verification(dict(chosen), why, None, stored_s, 0, warnings)
-            warnings += _caveats(case, candidate, chosen, known, limited=allowed is not None)
-            limit_s = stored_s * (1 + allowed) if stored_s and allowed is not None else None
-            with open_session(setup, options, observer, {}) as session:
-                verified = session.verify(chosen, limit_s, known.expected)
-                warnings += session.warnings
-            trial, measurements = verified.trial, verified.measurements
-            if verified.is_own_fault and loaded.database.is_file():
-                warnings += store_fault(loaded.database, scratch, case, trial)
-            elif measurements and loaded.database.is_file():
-                warnings += restore_result(loaded.database, case, chosen)
+            opened = open_session(setup, options, observer, {})
+            return verify_case(setup.case, setup.target, candidate, allowed, opened)
+
+
+def verify_case(
+    case: Case,
+    target: Target[Any],
+    candidate: Candidate,
+    allowed: float | None,
+    opened: AbstractContextManager["Session"],
+) -> Verification:
+    """`allowed` is the share by which it may be slower. The session is entered only if need be."""
+    path, scratch, warnings = case.study.database, case.study.scratch, list(case.warnings)
+    assert scratch
+    stored_s = _comparable_time(case, candidate, required=allowed is not None)
+    values = _values(case, candidate, warnings)
+    known = _known(path, case)
+    try:
+        chosen = case.configure(values)
+    except StudyError as error:
+        why = f"is no longer allowed: {error.message}"
+        return Verification(values, why, None, stored_s, 0, warnings)
+    if fault := Identity(case, target).fault_of(chosen, known.faults):
+        why = f"has failed before with these files: it {fault}"
+        return Verification(dict(chosen), why, None, stored_s, 0, warnings)
+    warnings += _caveats(case, candidate, chosen, known, limited=allowed is not None)
+    limit_s = stored_s * (1 + allowed) if stored_s and allowed is not None else None
+    with opened as session:
+        verified = session.verify(chosen, limit_s, known.expected)
+        warnings += session.warnings
+    trial, measurements = verified.trial, verified.measurements
+    if verified.is_own_fault and path.is_file():
+        warnings += store_fault(path, scratch, case, trial)
+    elif measurements and path.is_file():
+        warnings += restore_result(path, case, chosen)
     if not measurements:
         how = "is wrong" if trial.status is Status.WRONG else f"ends as {trial.status}"
         why = f"{how}: {trial.reason}"
@@ -100,6 +125,11 @@ def verify(
     if limit_s and stored_s and time_s > limit_s:
         reason = f"is right, but {time_s / stored_s - 1:.1%} slower; the limit is {allowed:.1%}"
     return Verification(dict(chosen), reason, time_s, stored_s, trial.runs, warnings)
+
+
+def _refuse_several_devices(options: Options) -> None:
+    if options.names_several:
+        raise AutotuneError("a winner is verified on one device; name just one")
 
 
 def _share(given: str | float) -> float:

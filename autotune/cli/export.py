@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from autotune.report.findings import Findings
 
 # Listed here too, because importing the exporters would make --help and completion slow.
-WINNER = ("cmdline", "env", "header", "json", "boinc", "files")
+WINNER = ("cmdline", "env", "header", "json", "boinc", "files", "dispatch-python", "dispatch-c")
 DATA = ("csv", "t4", "kernel-tuner", "optuna")
 
 Format = Annotated[

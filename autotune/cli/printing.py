@@ -28,7 +28,7 @@ def show_verdicts(
 ) -> None:
     """There are several if a run had several models of device; the JSON is then the last one's."""
     from autotune.report.next_step import invocation
-    from autotune.report.summary import summary
+    from autotune.report.wording import summary
 
     if as_json:
         each = [findings.as_json() for findings in results]

@@ -1,12 +1,17 @@
 import json
 import textwrap
-from typing import Annotated
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
 from autotune.cli import options
 from autotune.cli.printing import say, show
 from autotune.report.units import measured
+
+if TYPE_CHECKING:
+    from autotune.model import Trial
+    from autotune.report.findings import Findings
 
 
 def trials(
@@ -21,17 +26,33 @@ def trials(
 ) -> None:
     """List each configuration tried, in order, with the reason for each rejection."""
     from autotune.api.reading import find
-    from autotune.report.objective import objective
-    from autotune.report.summary import resources
+    from autotune.report.problems.columns import each_search
+    from autotune.report.problems.overview import Overview
 
     findings = find(study, db, device, options.settings(set_))
-    with findings.queries() as stored:
-        finished, kept = list(stored.finished_trials()), stored.logs()
+    read = [(own, list(one.finished_trials()), one.logs()) for own, one in each_search(findings)]
     if findings.outdated:
         say(f"warning: {findings.outdated}")
     if as_json:
-        print(json.dumps([findings.trial_json(t) | {"log": kept.get(t.id)} for t in finished]))
+        entries = [
+            own.trial_json(trial)
+            | {"log": kept.get(trial.id)}
+            | ({"problem": dict(own.search.problem)} if isinstance(findings, Overview) else {})
+            for own, finished, kept in read
+            for trial in finished
+        ]
+        print(json.dumps(entries))
         return
+    for own, finished, kept in read:
+        if isinstance(findings, Overview):
+            show(f"{findings.label(own.search.problem)}:")
+        _show(own, finished, kept if logs else {})
+
+
+def _show(findings: "Findings", finished: Sequence["Trial"], logs: Mapping[int, str]) -> None:
+    from autotune.report.objective import objective
+    from autotune.report.summary import resources
+
     entries = [findings.trial_json(trial) for trial in finished]
     judged = [
         objective(findings.goal, trial.config, entry["measurements"]) if entry["time_s"] else ""
@@ -45,5 +66,5 @@ def trials(
         if findings.spec.checks and entry["checked"]:
             reason += "  (passed [[checks]])"
         show(f"{number:>5}  {entry['status']:<13}{text:<{width}}{time:>10}  {trial.config}{reason}")
-        if logs and trial.id in kept:
-            show(textwrap.indent(kept[trial.id], " " * 9 + "| "))
+        if trial.id in logs:
+            show(textwrap.indent(logs[trial.id], " " * 9 + "| "))

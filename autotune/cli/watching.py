@@ -11,8 +11,8 @@ from autotune.cli.printing import say, show, show_verdicts
 from autotune.report.findings import Findings
 from autotune.report.next_step import invocation
 from autotune.report.objective import figures
-from autotune.report.summary import summary, tried
 from autotune.report.units import printable, span
+from autotune.report.wording import summary, tried
 
 _WAITING = "Waiting for the run to start."
 

@@ -39,12 +39,14 @@ class Entry:
 class Recording:
     device: str
     entries: Mapping[Config, Entry]
+    others: Collection[Config] = ()
+    """What the same file holds for any problem, so that all its problems share their lists."""
 
     @property
     def parameters(self) -> dict[str, list[Value]]:
         """The values that occur, numbers in ascending order and text after them."""
         seen: dict[str, dict[tuple[type, Value], Value]] = {}
-        for config in self.entries:
+        for config in self.others or self.entries:
             for name, value in config.items():
                 seen.setdefault(name, {})[type(value), value] = value
         return {

@@ -31,3 +31,8 @@ def _cell(value: Any) -> str:
     # apostrophe gets one too, so that removing the first always gives the value back.
     guarded = f"'{value}" if _FORMULA.match(value) else value
     return guarded.replace("\r", "\n").replace("\0", "\N{REPLACEMENT CHARACTER}")
+
+
+def unguarded(cell: str) -> str:
+    """The text that a cell stands for, without an apostrophe that keeps it from being a formula."""
+    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell[1:]) else cell

@@ -99,7 +99,7 @@ class Findings:
         verdict = self.verdict
         return {
             "verdict": verdict.kind,
-            "best": verdict.best and _finalist_json(verdict.best),
+            "best": verdict.best and finalist_json(verdict.best),
             "validation": {
                 "checked_runs": verdict.checked_runs,
                 "failure_rate_below": failure_rate_bound(verdict.checked_runs),
@@ -111,7 +111,7 @@ class Findings:
             "counts": {status.value: count for status, count in self.counts.items()},
             "space": dict(self.search.space),
             "warnings": self.warnings,
-            "finalists": [_finalist_json(finalist) for finalist in verdict.finalists],
+            "finalists": [finalist_json(finalist) for finalist in verdict.finalists],
             "device": self.search.device.name,
             "problem": dict(self.search.problem),
             "state": self.state,
@@ -134,7 +134,7 @@ class Findings:
         }
 
 
-def _finalist_json(finalist: Finalist) -> dict[str, Any]:
+def finalist_json(finalist: Finalist) -> dict[str, Any]:
     return {
         "config": dict(finalist.config),
         "time_s": finalist.time_s,

@@ -6,8 +6,9 @@ from typing import Any
 
 import pandas as pd
 
-from autotune.report.data import read_dataset, sample_columns
+from autotune.report.data import sample_columns
 from autotune.report.findings import Findings
+from autotune.report.problems.columns import columns_of
 
 _DATES = "datetime64[us, UTC]"
 # What a column holds when no row says so, as in a study without trials or without rejections.
@@ -22,13 +23,11 @@ _DTYPES = {
 
 
 def trial_frame(findings: Findings) -> pd.DataFrame:
-    with findings.queries() as stored:
-        return _frame(read_dataset(findings, stored).columns())
+    return _frame(columns_of(findings, lambda dataset, _: dataset.columns()))
 
 
 def sample_frame(findings: Findings) -> pd.DataFrame:
-    with findings.queries() as stored:
-        return _frame(sample_columns(read_dataset(findings, stored), stored))
+    return _frame(columns_of(findings, sample_columns))
 
 
 def _frame(columns: Mapping[str, Sequence[Any]]) -> pd.DataFrame:

@@ -39,12 +39,7 @@ def sentence(findings: Findings) -> str:
     if verdict.kind == "baseline":
         values = settings_in_sentence(findings)
         return f"Keep the baseline: nothing is demonstrably better{values and f' than {values}'}."
-    gain = ""
-    if best.speedup and not findings.changes.is_baseline(best.config):
-        better = "as fast as" if findings.goal.is_time else "as good as"
-        gain = f", {_ratio(best.speedup)} times {better} the baseline"
-        if len(set(bounds := list(map(_ratio, best.speedup_interval or ())))) > 1:
-            gain += " (95%: {} to {})".format(*bounds)
+    gain = "" if findings.changes.is_baseline(best.config) else against_baseline(findings, best)
     others = f"in a tie with {plural(len(verdict.tied), 'other')}"
     titles = {
         "winner": "Winner",
@@ -52,6 +47,16 @@ def sentence(findings: Findings) -> str:
     }
     title = titles.get(verdict.kind, "Leader, unconfirmed")
     return f"{title}: {findings.changes.heading(best.config)}{gain}."
+
+
+def against_baseline(findings: Findings, best: Finalist) -> str:
+    if not best.speedup:
+        return ""
+    better = "as fast as" if findings.goal.is_time else "as good as"
+    gain = f", {_ratio(best.speedup)} times {better} the baseline"
+    if len(set(bounds := list(map(_ratio, best.speedup_interval or ())))) > 1:
+        gain += " (95%: {} to {})".format(*bounds)
+    return gain
 
 
 def line_to_copy(findings: Findings) -> str | None:
@@ -82,11 +87,11 @@ def summary(findings: Findings, study: str, width: int | None = None, hint: str 
     ]
     rows = [row for row in rows if row[1]]
     warnings = [findings.changes.shortened(warning) for warning in findings.warnings]
-    rows += _warnings(warnings, max(MAX_LINES - 2 - len(rows), MIN_WARNINGS))
+    rows += warning_rows(warnings, max(MAX_LINES - 2 - len(rows), MIN_WARNINGS))
     rows.append(("Next", hint or next_step(findings, study)))
     lines = [sentence(findings), *(f"  {label:<10}{text}" for label, text in rows)]
     return "\n".join(
-        _folded(line, width) if width and not line.startswith("  Use") else line for line in lines
+        folded(line, width) if width and not line.startswith("  Use") else line for line in lines
     )
 
 
@@ -170,14 +175,14 @@ def _other_finalists(findings: Findings, best: Finalist) -> list[Row]:
     ]
 
 
-def _warnings(warnings: list[str], room: int) -> list[Row]:
+def warning_rows(warnings: list[str], room: int) -> list[Row]:
     if len(warnings) > room:
         more = f"There are {len(warnings) - room + 1} more; --json lists them all."
         warnings = [*warnings[: room - 1], more]
     return [("Warning", warning) for warning in warnings]
 
 
-def _folded(line: str, width: int) -> str:
+def folded(line: str, width: int) -> str:
     glued = re.sub(r"`autotune [^`]*`|\S+ \(was |\(95%: [\d.,]+ to [\d.,]+\)", _glue, line)
     folding = textwrap.TextWrapper(
         width, subsequent_indent=" " * 12, break_long_words=False, break_on_hyphens=False

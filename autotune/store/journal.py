@@ -56,10 +56,11 @@ class Journal(Queries):
         case: Case,
         settings: Mapping[str, Any],
         system: Mapping[str, Any],
+        among: Sequence[records.Search] | None = None,
     ) -> None:
         self._saved: dict[Config, Trial] = {}
         self._settings = settings
-        found = match(connection, case)
+        found = match(connection, case, among)
         own = found.own
         self.others = found.others
         """The database's other searches, the latest first."""

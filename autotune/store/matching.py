@@ -27,8 +27,9 @@ class Match:
     """What the other searches know: the files that runs write, and those that have changed."""
 
 
-def match(connection: sa.Connection, case: Case) -> Match:
-    searches = queries.searches(connection)
+def match(connection: sa.Connection, case: Case, among: Sequence[Search] | None = None) -> Match:
+    """`among` narrows the searches to look at, which spares each of many problems reading all."""
+    searches = queries.searches(connection) if among is None else among
     own, changed = None, None
     shared: dict[str, TrackedFile] = {}
     for search in searches:

@@ -2,7 +2,7 @@
 
 import sqlalchemy as sa
 
-REVISIONS = ("0001", "0002")
+REVISIONS = ("0001", "0002", "0003")
 """Every format, oldest first; each is a file in migrations/versions."""
 APPLICATION_ID = 0x41544E45
 
@@ -134,6 +134,16 @@ files = sa.Table(
     sa.Column("digest", sa.Text),
     sa.Column("stamp", sa.Text, nullable=False),
     sa.UniqueConstraint("search_id", "path", "folder"),
+)
+
+portfolios = sa.Table(
+    "portfolios",
+    metadata,
+    sa.Column("id", sa.Integer, primary_key=True),
+    sa.Column("device", sa.Text, nullable=False),
+    sa.Column("terms", sa.Text, nullable=False),
+    sa.Column("content", sa.JSON, nullable=False),
+    sa.UniqueConstraint("device", "terms"),
 )
 
 hints = sa.Table(

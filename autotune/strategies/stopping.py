@@ -13,11 +13,15 @@ PATIENCE_PER_PARAMETER = 10
 HOPELESS_FACTOR = 5
 
 
+def patience_for(space: Space) -> int:
+    tunable = sum(len(values) > 1 for values in space.values)
+    return max(MIN_PATIENCE, PATIENCE_PER_PARAMETER * tunable)
+
+
 def reason_to_stop(space: Space, results: Sequence[Result]) -> str | None:
     """A sentence once the search has gone without a gain for as long as the last one took."""
     results = [result for result in results if not result.duplicate]
-    tunable = sum(len(values) > 1 for values in space.values)
-    patience = max(MIN_PATIENCE, PATIENCE_PER_PARAMETER * tunable)
+    patience = patience_for(space)
     to_beat, gained_at = math.inf, 0
     for number, result in enumerate(results, start=1):
         if result.measured is not None and result.measured < to_beat:

@@ -75,6 +75,8 @@ class Case:
         overrides = [{}, *map(self._for_device, spec.checks)]
         self.inputs = [self._input(override) for override in overrides]
         machine = fingerprint.machine_parts(device, spec.target_table)
+        self.timed_inputs = 1
+        """How many of the first inputs are timed. Only `Cases.joint` has more than one."""
         self.parts = {**self.inputs[0].parts, **machine}
         self.fingerprint = fingerprint.digest([self.problem, self.parts])
         self.conditions = Conditions(self.parameters, self.constants)

@@ -2,7 +2,7 @@
 
 import re
 import tomllib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from autotune.errors import StudyError
+from autotune.study.problems import Problem
 from autotune.study.schema import Spec
 
 MAX_BYTES = 20_000_000
@@ -35,6 +36,8 @@ class Study:
     """The study file, if it came from one."""
     scratch: Path | None = None
     """A database that takes this call's runs. The fingerprint still goes by `database`."""
+    problems: Sequence[Problem] = ()
+    """What it is tuned for, if that is more than its `[problem]` table."""
 
     @cached_property
     def own_files(self) -> frozenset[str]:

@@ -30,6 +30,10 @@ def check_names(spec: Spec, parameters: Collection[str], device: Collection[str]
 
 def device_names(spec: Spec) -> set[str]:
     """Every `device` and `device.*` that the study mentions."""
+    return {name for name in used_names(spec) if name.split(".")[0] == "device"}
+
+
+def used_names(spec: Spec) -> set[str]:
     formulas = [
         *spec.conditions.values(),
         *spec.constraints.values(),
@@ -38,7 +42,7 @@ def device_names(spec: Spec) -> set[str]:
         spec.search.objective.expression,
         *(usage.content for usage in spec.target_table.usages()),
     ]
-    return {name for one in formulas for name in one.names if name.split(".")[0] == "device"}
+    return {name for one in formulas for name in one.names}
 
 
 def _require(names: Collection[str], known: Collection[str], what: str, key: str) -> None:

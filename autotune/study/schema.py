@@ -22,6 +22,7 @@ from autotune.study.fields import (
     expression,
     parsed_by,
 )
+from autotune.study.problems import ProblemsEntry
 from autotune.study.target_table import TargetTable
 
 NAMED_OBJECTIVES = {
@@ -69,6 +70,7 @@ class SearchTable(Table):
         default_factory=lambda: _objective("time")
     )
     margin: float = Field(0.005, ge=0, lt=1, strict=True)
+    max_configs: int | None = Field(None, ge=1, strict=True)
     untracked: list[str] = Field(default_factory=list)
 
     def trials_for(self, device_type: str) -> int | None:
@@ -95,6 +97,9 @@ class Spec(Table):
     constraints: dict[str, Formula] = Field(default_factory=dict)
     baseline: dict[str, Setting] | None = None
     problem: dict[Name, Setting] = Field(default_factory=dict)
+    problems: list[Annotated[ProblemsEntry, parsed_by(ProblemsEntry.read, dict[str, Any])]] = Field(
+        default_factory=list
+    )
     checks: list[dict[str, Setting]] = Field(default_factory=list)
     search: SearchTable = Field(default_factory=lambda: SearchTable.read({}))
     metrics: dict[str, Formula] = Field(default_factory=dict)

@@ -1,10 +1,10 @@
 """What the rest of a study needs to know of its target's table, whichever target that is."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
-from autotune.model import Value
+from autotune.model import Config, Value
 from autotune.study.expression import Expression
 from autotune.study.fields import Table
 from autotune.study.template import Flag, Template
@@ -65,6 +65,10 @@ class TargetTable(Table):
         `names` are those of the study's parameters and problem values.
         """
         return {}
+
+    def recorded_problems(self, folder: Path) -> Sequence[Config] | None:
+        """The only problems that the target can run, if it brings problems of its own."""
+        return None
 
     def as_written(self, data: Mapping[str, Any]) -> Mapping[str, Any]:
         """The table's data without what `read_contents` has put in."""

@@ -28,9 +28,10 @@ class Identity:
     metric uses.
     """
 
-    def __init__(self, case: Case, target: Target[Any]) -> None:
+    def __init__(self, case: Case, target: Target[Any], *, merges: bool = True) -> None:
+        """Unless it `merges`, every configuration is a trial of its own."""
         self._case = case
-        inputs = ({**input.values, **case.device.scope} for input in case.inputs)
+        inputs = ({**input.values, **case.device.scope} for input in case.inputs if merges)
         found = (target.invocation(case.study.folder, constants) for constants in inputs)
         self._invocations = [invocation for invocation in found if invocation]
         spec = case.spec

@@ -162,6 +162,13 @@ class Leaderboard:
         ):
             self.publish()
 
+    def reconsider(self, config: Config) -> None:
+        """Call this when the faults that other problems have shown for it have changed."""
+        if trial := self._journal.find(config):
+            self._rank(self._journal.finished_trials())
+            self.requeue_cut_off(lambda cut: cut.cut_by == trial.id)
+            self.publish()
+
     def requeue(self, trial: Trial) -> None:
         """Forgets the trial's outcome, and has it measured again."""
         self.update(trial, replace(trial, status=None, reason=None, cut_by=None, remeasured=False))

@@ -8,6 +8,7 @@ from autotune.workers.evaluator import Evaluator
 
 if TYPE_CHECKING:
     from autotune.study.case import Case
+    from autotune.study.cases import Cases
 
 
 @dataclass(frozen=True)
@@ -23,3 +24,7 @@ class Setup:
     """Whether the device is in this machine, so that its sensors and its load can be read."""
     overlaps: bool = False
     """Whether a build pool works while the device measures."""
+    cases: "Cases | None" = None
+    """With several problems, `case` holds the inputs of all these."""
+    problems: int = 1
+    """How many problems share the run, if this is the setup of one of them."""

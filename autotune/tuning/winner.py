@@ -44,6 +44,8 @@ class WinnerValidator:
     health: HealthCheck
     reporter: Reporter
     stopwatch: Stopwatch
+    problems: int = 1
+    """How many problems share the time for their winners' runs."""
     _started_cold: set[tuple[int, int]] = field(default_factory=set, init=False)
     """Each trial's id with an input on which it has passed a cold start in this run."""
     _rerun_s: dict[int, float] = field(default_factory=dict, init=False)
@@ -117,6 +119,7 @@ class WinnerValidator:
         allowance_s = max(CHEAP_S, SHARE_OF_SEARCH * self.leaderboard.counts.total() * run_s)
         if budget.is_timed:
             allowance_s = max(allowance_s, SHARE_OF_BUDGET * (budget.deadline - budget.started))
+        allowance_s /= self.problems
         most = self.capabilities.cheap_winner_runs
         if kind == "unconfirmed":
             most = min(most, UNCONFIRMED_RUNS)

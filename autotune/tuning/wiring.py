@@ -54,7 +54,7 @@ class Engine:
         sensors: Callable[[], Mapping[str, float]],
         continuation: Continuation,
     ) -> None:
-        identity = Identity(setup.case, setup.target)
+        identity = Identity(setup.case, setup.target, merges=setup.problems == 1)
         self.duplicates = Duplicates(setup.case, identity, journal)
         self.duplicates.adopt_trials()
         self.count = identity.count
@@ -69,7 +69,7 @@ class Engine:
         # Each fact that changes during a run has one of these as its owner.
         self.leaderboard = board = Leaderboard(journal, case)
         self.reporter = reporter = Reporter(observer, case, board, budget)
-        self._slowdowns = slowdowns = Slowdowns(journal.readings())
+        self.slowdowns = slowdowns = Slowdowns(journal.readings())
         failures, files = RecentFailures(), FileMonitor(case, journal, setup.local)
         self.limits = limits = Limits(case, capabilities, journal.expected())
         for trial in journal.finished_trials() if capabilities.live else ():
@@ -142,7 +142,7 @@ class Engine:
             schedule,
             contenders,
         )
-        racer = Racer(
+        self.racer = racer = Racer(
             case.goal,
             capabilities,
             evaluator,
@@ -165,6 +165,7 @@ class Engine:
             health,
             reporter,
             stopwatch,
+            setup.problems,
         )
         self.verifier = Verifier(
             case, runner, recorder, board, validator, self.winner, schedule, reporter
@@ -219,7 +220,7 @@ class Engine:
             validator=self.validator,
             finalists=self.finalists,
             drift=self.drift,
-            slowdowns=self._slowdowns,
+            slowdowns=self.slowdowns,
             reporter=self.reporter,
             stopwatch=self.stopwatch,
             valid=valid,

@@ -11,6 +11,8 @@ from autotune.report import units
 from autotune.report.findings import Findings
 from autotune.report.page.canvas import styled
 from autotune.report.page.contents import Contents
+from autotune.report.problems.contents import ProblemsContents
+from autotune.report.problems.overview import Overview
 
 GENERATOR = "autotune report"
 
@@ -36,6 +38,9 @@ def page(findings: Findings, study: str | None = None) -> str:
         "span": units.span,
         "spell": spell,
     }
+    if isinstance(findings, Overview):
+        template = environment.get_template("problems.html")
+        return template.render(page=ProblemsContents(findings), generator=GENERATOR)
     contents = Contents(findings, study)
     with styled():
         return environment.get_template("page.html").render(page=contents, generator=GENERATOR)

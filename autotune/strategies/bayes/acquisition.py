@@ -6,7 +6,7 @@ from scipy.special import ndtr
 from autotune.strategies.bayes.axes import Floats
 
 
-def expected_improvement(mean: Floats, variance: Floats, best: float) -> Floats:
+def expected_improvement(mean: Floats, variance: Floats, best: float | Floats) -> Floats:
     deviation = np.sqrt(np.maximum(variance, 1e-9))
     lead = (mean - best) / deviation
     gain: Floats = deviation * (lead * ndtr(lead) + np.exp(-lead * lead / 2) / np.sqrt(2 * np.pi))

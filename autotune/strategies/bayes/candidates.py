@@ -22,7 +22,7 @@ class Candidates:
     def __init__(self, space: Space, rng: np.random.Generator) -> None:
         self._space = space
         self._rng = rng
-        self._neighbours = lru_cache(maxsize=32)(self._find_neighbours)
+        self.neighbours = lru_cache(maxsize=64)(self._find_neighbours)
         # Drawn once, since under some constraints each valid draw takes many attempts.
         self._pool = space.varied(rng, POOL)
         self._nearby = Nearby(space, self._pool, rng) if is_sparse(space) else None
@@ -40,7 +40,7 @@ class Candidates:
         for _ in range(LEADERS):
             if not len(ranked):
                 break
-            singles, pairs = self._neighbours(tuple(ranked[0].tolist()))
+            singles, pairs = self.neighbours(tuple(ranked[0].tolist()))
             found += [self._some(singles, SINGLES_PER_LEADER), self._some(pairs, PAIRS_PER_LEADER)]
             ranked = ranked[(ranked != ranked[0]).sum(axis=1) > 2]
         return np.concatenate(found)

@@ -25,6 +25,9 @@ _RECORD = "finished.pickle"
 class Builds:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
+        first, *others = workspace.files[: workspace.assignment.problems]
+        self._problem_files = [n for n in first if any(own[n] != first[n] for own in others)]
+        """The files that differ between problems. A build that ignores them serves them all."""
         self._made: list[Path] = []
         self._in_place = workspace.assignment.work / "builds-in-place"
         """Exists once any worker has seen a run read a file that different builds write."""
@@ -49,8 +52,12 @@ class Builds:
             return None
         commands, files = workspace.commands[input], workspace.files[input]
         given = commands.build(config), commands.environment(config), commands.build_files(config)
-        key = digest(repr([given, files]))
-        home = workspace.assignment.work / f"build-{key}"
+        common = {name: path for name, path in files.items() if name not in self._problem_files}
+        own, for_all = (
+            workspace.assignment.work / f"build-{digest(repr([given, lent]))}"
+            for lent in (files, common)
+        )
+        home = for_all if for_all.exists() else own
         if self._in_place.exists():
             remove(home)
         if home.exists() and not fresh:
@@ -58,9 +65,10 @@ class Builds:
             workspace.used.add(self.last.files)
         else:
             with self.draft(config, input) as folder:
+                home = own if self._may_have_used_problem(folder) else for_all
                 (folder.parent / _RECORD).write_bytes(pickle.dumps(self.last))
                 self._keep(folder.parent, home)
-        written = self.last.files.written
+        key, written = home.name, self.last.files.written
         self._overwritten |= {
             path for path in written if self._writers.setdefault(path, key) != key
         }
@@ -112,6 +120,12 @@ class Builds:
             workspace.blame_disk()
             reason = f"the build {describe_exit(finished.code)}{workspace.error_line()}"
             raise Rejection(Status.BUILD_FAILED, reason, workspace.streams.tail())
+
+    def _may_have_used_problem(self, folder: Path) -> bool:
+        if (seen := self.last.looked_at) is None:
+            return True
+        lent = [place / n for place in (folder, folder.resolve()) for n in self._problem_files]
+        return any(Path(path).is_relative_to(file) for file in lent for path in seen)
 
     def _track_chosen_files(self, config: Config, input: int) -> None:
         """A run that reads a file because of a value need not be one of the watched ones."""

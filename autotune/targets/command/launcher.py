@@ -58,6 +58,7 @@ class Launcher:
             measurements={**finished.measurements, "context_switches": switches},
             delay_s=watch.delay_s,
             files=seen.files,
+            looked_at=None if watch.problem else accesses.read | accesses.written,
             hindered=bool(watch.calls) and is_hindered(program, is_late, watch.delay_s, accesses),
         )
 

@@ -38,6 +38,8 @@ class Finished:
     files: Accesses = field(default_factory=Accesses)
     hindered: bool = False
     """Whether the watch could have made it fail."""
+    looked_at: frozenset[str] | None = None
+    """Every path that it opened or asked about, if a watch saw them all."""
 
 
 @dataclass(frozen=True)

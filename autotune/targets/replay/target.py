@@ -1,13 +1,16 @@
 """The `[replay]` table and its target."""
 
 import random
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from autotune.errors import located
+from pydantic import Field
+
+from autotune.errors import StudyError, located
 from autotune.model import Config, Device, Outcome, Request, Sample, Status, Value
+from autotune.study.fields import Name, for_device
 from autotune.study.kinds import names_used_as_text
 from autotune.study.schema import Spec
 from autotune.study.target_table import NamedFile, TargetTable
@@ -25,6 +28,24 @@ class ReplayTable(TargetTable):
     brings_parameters = True
 
     file: str
+    problem: list[Name] = Field(default_factory=list)
+
+    def recorded_problems(self, folder: Path) -> list[Config] | None:
+        return list(self.recordings(folder)) if self.problem else None
+
+    def recordings(
+        self, folder: Path, as_text: Collection[str] = ()
+    ) -> Mapping[Config, "Recording"]:
+        """By the values of the `problem` columns."""
+        from autotune.formats.recording import read_recording
+        from autotune.formats.recording_csv import is_csv, read_recordings
+
+        with located(key="replay.file"):
+            if is_csv(path := folder / self.file):
+                return read_recordings(path, self.problem, as_text)
+            if self.problem:
+                raise StudyError("only a CSV file has columns for `problem`", "replay.problem")
+            return {Config({}): read_recording(path, as_text)}
 
     def named_files(self, folder: Path, constants: Mapping[str, Value]) -> Iterator[NamedFile]:
         yield NamedFile("file", self.file, folder / self.file)
@@ -33,7 +54,7 @@ class ReplayTable(TargetTable):
 class Replay:
     """Each run draws one of the configuration's recorded timings."""
 
-    def __init__(self, recording: "Recording", seed: int) -> None:
+    def __init__(self, recording: "Recording", seed: int | str) -> None:
         self.device = Device(recording.device, "recording")
         self.parameters = recording.parameters
         self.configs = list(recording.entries)
@@ -58,7 +79,7 @@ def _as_numbers(config: Config) -> Config:
 
 class ReplayTarget(Target[ReplayTable]):
     table_type = ReplayTable
-    description = "The target is a Kernel Tuner cache or a T4 results file."
+    description = "The target is a Kernel Tuner cache, a T4 results file or a CSV of timings."
 
     def capabilities(self, device: Device) -> Capabilities:
         return Capabilities(
@@ -70,7 +91,9 @@ class ReplayTarget(Target[ReplayTable]):
         return Building(typical_s=0.01)
 
     def play_back(self, spec: Spec, folder: Path, seed: int) -> Replay:
-        from autotune.formats.recording import read_recording
-
-        with located(key="replay.file"):
-            return Replay(read_recording(folder / self.table.file, names_used_as_text(spec)), seed)
+        """It plays back the problem that the `[problem]` table holds."""
+        recordings = self.table.recordings(folder, names_used_as_text(spec))
+        problem = Config(for_device({n: spec.problem[n] for n in self.table.problem}, "recording"))
+        if problem not in recordings:
+            raise StudyError(f"the recording does not hold {problem}", "replay.file")
+        return Replay(recordings[problem], f"{seed} {problem.key}" if problem else seed)

@@ -81,6 +81,10 @@ class Racer:
                 break
             self.run_round(rounds, due)
 
+    def forget_warm_ups(self) -> None:
+        """Call this if a new process, or other problems, have come between two rounds."""
+        self._warmed.clear()
+
     def require_time(self, rounds: Rounds, due: Sequence[int]) -> None:
         """Raises `OutOfTimeError` unless a round of these fits before the deadline."""
         schedule = self.schedule

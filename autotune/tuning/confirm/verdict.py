@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -46,12 +47,7 @@ class Verdicts:
             judged, key=lambda id: (id != standing.best, judge.gap(id, standing.best).center)
         )
         listed = {*order[:MAX_LISTED], *standing.tied, *needed}
-        # Single runs can agree by luck. A process's replicate is the average of many.
-        least = 0.0 if rounds.shares_process else rounds.usual_noise()
-        noises = least, intervals.wander(rounds.longest_pair())
-        finalists = [
-            self._finalist(rounds, judge, standing, noises, id) for id in order if id in listed
-        ]
+        finalists = self.figures(rounds, [id for id in order if id in listed])
         noise = self.finalists.contenders.noise
         idle = Equivalence(self.case, self.leaderboard, rounds, noise).no_effect(standing.best)
         active = finalists[0].config.keys() - idle
@@ -79,6 +75,13 @@ class Verdicts:
             compared=rounds.race.compared,
             undecided=bool(standing.open or left_out),
         )
+
+    def figures(self, rounds: Rounds, ids: Sequence[int]) -> list[Finalist]:
+        standing, judge = rounds.standing(), rounds.judge()
+        # Single runs can agree by luck. A process's replicate is the average of many.
+        least = 0.0 if rounds.shares_process else rounds.usual_noise()
+        noises = least, intervals.wander(rounds.longest_pair())
+        return [self._finalist(rounds, judge, standing, noises, id) for id in ids]
 
     def why_none(self) -> list[str]:
         """For each kind of rejection, how many trials met it and why the first of them did."""

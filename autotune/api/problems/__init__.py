@@ -1,0 +1,1 @@
+"""Studies that are tuned for several problems at once."""

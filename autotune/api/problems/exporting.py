@@ -1,0 +1,109 @@
+"""The exports of a study of several problems, and the dispatchers of any study."""
+
+import json
+from collections.abc import Iterator
+
+from autotune import dispatch
+from autotune.api.loading import load_study
+from autotune.api.reading import findings_of, is_current
+from autotune.errors import AutotuneError
+from autotune.formats.quoting import join
+from autotune.model import Config
+from autotune.report.findings import Findings
+from autotune.report.problems.overview import Overview
+from autotune.report.problems.wording import for_all_problems
+from autotune.report.winner import WINNER_FORMATS, best_config
+from autotune.store import database, queries
+
+DISPATCHERS = ("dispatch-python", "dispatch-c")
+_UNCONFIRMED = "This choice is not confirmed by fresh runs; `run` confirms it."
+
+
+def dispatcher_text(findings: Findings, format: str) -> tuple[str, list[str]]:
+    """Returns the code, which covers every device that has a result, and any warnings."""
+    best_config(findings)
+    warnings: list[str] = []
+    rules = list(
+        _stored(findings, warnings)
+        if isinstance(findings, Overview)
+        else _fitted(findings, warnings)
+    )
+    if format == "dispatch-python":
+        return dispatch.python_source(rules), warnings
+    options = {config: _options(findings, config) for rule in rules for config in rule.configs}
+    known = {config: text for config, text in options.items() if text is not None}
+    return dispatch.c_source(rules, known if known == options else None), warnings
+
+
+def winner_text(overview: Overview, format: str, quoting: str | None) -> str:
+    config = best_config(overview)
+    if format == "json":
+        data = {
+            "config": dict(config) if len(overview.configs) == 1 else None,
+            **overview.as_json(),
+        }
+        return (
+            json.dumps({k: v for k, v in data.items() if k not in ("state", "phases_s")}, indent=2)
+            + "\n"
+        )
+    texts = [(own, WINNER_FORMATS[format](own, quoting)) for own in only_winner(overview)]
+    return for_all_problems(overview, texts, format)
+
+
+def only_winner(overview: Overview) -> list[Findings]:
+    """Each problem, if one configuration serves them all."""
+    config = best_config(overview)
+    if len(overview.configs) > 1:
+        raise AutotuneError(
+            f"{len(overview.configs)} configurations serve these problems. Export them with "
+            "--format dispatch-python, dispatch-c or json, name one problem with --set, or put "
+            "max_configs = 1 in [search] and run again"
+        )
+    return overview.with_winner(config)
+
+
+def _options(findings: Findings, config: Config) -> str | None:
+    """The caller defines the problem's macros. No text can stand for its other uses of a value."""
+    words = findings.exports.words(config)
+    general = findings.target.exports(findings.search.device.scope).words(config)
+    left_out = [word for word in words if word not in general]
+    if all(word.startswith("-D") and word[2:].split("=")[0] not in config for word in left_out):
+        return join([word for word in words if word in general], "posix")
+    return None
+
+
+def _stored(overview: Overview, warnings: list[str]) -> Iterator["dispatch.Rule"]:
+    for one in (overview, *overview.peers):
+        if one.configs and one.portfolio.rule:
+            warnings += [_UNCONFIRMED] * (one.verdict.kind == "unconfirmed")
+            yield dispatch.Rule.from_json(one.portfolio.rule)
+        else:
+            why = one.outdated or one.refuted or "It has no result yet."
+            warnings.append(f"This leaves out {one.search.device.name}. {why}")
+
+
+def _fitted(findings: Findings, warnings: list[str]) -> Iterator["dispatch.Rule"]:
+    """Each run on one problem and device gives its winner."""
+    with database.reading(findings.db) as connection:
+        searches = queries.searches(connection)
+    study = findings.study_file and load_study(findings.study_file, findings.db)
+    latest: dict[str, dict[Config, Findings]] = {}
+    for search in (findings.search, *searches):
+        own = latest.setdefault(search.device.name, {})
+        is_alike = search.problem.keys() == findings.search.problem.keys()
+        if (
+            is_alike
+            and Config(search.problem) not in own
+            and (not study or is_current(study, search))
+        ):
+            own[Config(search.problem)] = findings_of(findings.db, search.fingerprint)
+    for device, own in latest.items():
+        if won := {p: one.verdict.best.config for p, one in own.items() if one.verdict.best}:
+            spec, scope = findings.spec, own[next(iter(won))].search.device.scope
+            rows = [dispatch.Row(problem, {config: 1.0}) for problem, config in won.items()]
+            validity = dispatch.Validity(spec.constraints, spec.conditions, scope)
+            yield dispatch.fit(rows, list(won.values()), validity, device)
+    warnings.append(
+        "Each of these configurations was checked only on its own problem. With [[problems]], "
+        "they are checked on each other's, and on sizes between."
+    )

@@ -1,0 +1,153 @@
+"""Finds the portfolio that a reading command means, and checks it against the study."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import sqlalchemy as sa
+
+from autotune.api.reading import against_todays_files, changed_since
+from autotune.errors import AutotuneError, StoreError, StudyError
+from autotune.model import Config, Value, Verdict
+from autotune.report.findings import Findings
+from autotune.report.problems.overview import Overview
+from autotune.store import database, queries
+from autotune.store.faults import Fault
+from autotune.store.portfolios import Portfolio, portfolios
+from autotune.store.records import Search
+from autotune.study import fingerprint
+from autotune.study.case import Case, read_settings
+from autotune.study.cases import judged_by, terms_of, weighted_problems
+from autotune.study.load import Study
+from autotune.targets.selection import fits
+
+Settings = Mapping[str, Value]
+
+
+def find_overview(
+    path: Path, study: Study | None, device: str | None, settings: Settings
+) -> Overview | None:
+    """Returns None if a database's last result, or what `--set` leaves of it, is one problem's."""
+    with database.reading(path) as connection:
+        searches = {search.fingerprint: search for search in queries.searches(connection)}
+        found = [(p, own) for p in portfolios(connection) if (own := _first(p, searches))]
+        found = [pair for pair in found if device is None or fits(pair[1].device, device)]
+        if not (study or (found and _was_run_last(connection, list(searches.values()), device))):
+            return None
+        if not found:
+            on = f" on {device}" if device else ""
+            raise StoreError(f"{path} has no result for [[problems]]{on}; `autotune run` makes one")
+        each: dict[str, Portfolio] = {}
+        for portfolio, _ in sorted(found, key=lambda pair: _misfit(study, settings, *pair)):
+            each.setdefault(portfolio.device, portfolio)
+        narrowed = [_narrowed(portfolio, settings) for portfolio in each.values()]
+        if not study and settings and len(narrowed[0].problems) < 2:
+            return None
+        if not narrowed[0].problems:
+            raise AutotuneError(f"{path} has no result for a problem with {Config(settings)}")
+        read = [_read(connection, path, p, searches) for p in narrowed if _first(p, searches)]
+        if study:
+            read = [_against(connection, study, settings, one) for one in read]
+    return replace(read[0], peers=read[1:])
+
+
+def with_later_faults(overview: Overview) -> Overview:
+    with database.reading(overview.db) as connection:
+        return _without_faults(connection, overview)
+
+
+def _first(portfolio: Portfolio, searches: Mapping[str, Search]) -> Search | None:
+    return next((searches[entry.search] for entry in portfolio.problems if entry.search), None)
+
+
+def _was_run_last(
+    connection: sa.Connection, searches: Sequence[Search], device: str | None
+) -> bool:
+    latest = next(s for s in searches if device is None or fits(s.device, device))
+    runs = queries.Queries(connection, latest.id, ()).runs()
+    return any("problems" in run.settings for run in runs[-1:]) or "verify" in runs[-1].settings
+
+
+def _misfit(study: Study | None, settings: Settings, portfolio: Portfolio, first: Search) -> int:
+    """0 if it was run for the problems that `--set` leaves, 1 if for all the study's, or else 2."""
+    for number, own in enumerate((settings, {}) if study else ()):
+        assert study
+        if portfolio.terms == terms_of(study, weighted_problems(study, first.device.type, own)):
+            return number
+    return 2
+
+
+def _narrowed(portfolio: Portfolio, settings: Settings) -> Portfolio:
+    wanted = read_settings(settings, portfolio.entries[0].problem).items()
+    entries = tuple(entry for entry in portfolio.entries if wanted <= entry.problem.items())
+    if entries == portfolio.entries:
+        return portfolio
+    return replace(portfolio, entries=entries, speedup_interval=None, shares=())
+
+
+def _read(
+    connection: sa.Connection, path: Path, portfolio: Portfolio, searches: Mapping[str, Search]
+) -> Overview:
+    members = {}
+    for entry in portfolio.problems:
+        if search := searches.get(entry.search or ""):
+            own = queries.Queries(connection, search.id, list(search.parameters))
+            parts = search, search.verdict, own.counts(), own.runs()[-1]
+            members[entry.problem] = Findings(path.absolute(), *parts)
+    return _without_faults(connection, Overview.of(portfolio, members))
+
+
+def _without_faults(connection: sa.Connection, overview: Overview) -> Overview:
+    searches = [queries.Queries(connection, own.search.id, ()) for own in overview.members.values()]
+    faults: dict[str, Fault] = {}
+    for stored in searches[:2]:  # Each sees all the faults but its own.
+        faults |= stored.faults(own=len(searches) == 1)
+    for config in (config for config in overview.configs if config.key in faults):
+        why = (
+            f"The kept configuration {config} {faults[config.key]}. Run again to choose another; "
+            "the timings are kept."
+        )
+        return replace(overview, verdict=Verdict(), refuted=why)
+    return overview
+
+
+def _against(
+    connection: sa.Connection, study: Study, settings: Settings, overview: Overview
+) -> Overview:
+    """The study as it now stands words the exports, so the members take its data."""
+    first = against_todays_files(
+        study, replace(overview.members[next(iter(overview.members))], verdict=Verdict())
+    )
+    members = {
+        problem: replace(own, search=replace(own.search, study=first.search.study))
+        for problem, own in overview.members.items()
+    }
+    overview = replace(overview, search=first.search, study_file=first.study_file, members=members)
+    try:
+        why = first.outdated or _why_outdated(connection, study, settings, overview)
+    except StudyError as error:
+        why = f"The study cannot be checked against this result ({error}); name the database."
+    return replace(overview, verdict=Verdict(), outdated=why) if why else overview
+
+
+def _why_outdated(
+    connection: sa.Connection, study: Study, settings: Settings, overview: Overview
+) -> str | None:
+    again, cases = "Run again; the timings are kept.", []
+    if _misfit(study, settings, overview.portfolio, overview.search) == 2:
+        return (
+            f"The problems, their weights or max_configs have changed since the last run. {again}"
+        )
+    served = {entry.problem: entry.served for entry in overview.portfolio.problems}
+    for problem, own in overview.members.items():
+        listed = own.search.parameters if study.spec.target_table.brings_parameters else None
+        cases.append(case := Case(study, own.search.device, problem, listed))
+        if changed := changed_since(connection, case, own):
+            listing = fingerprint.listing(changed)
+            return f"Changed since the last run: {listing}. Run again to measure afresh."
+        if (best := served[problem]) and not case.allows(best.config, listed=True):
+            return f"The study no longer allows {best.config}. {again}"
+    stored = {entry.problem: entry.judged_by for entry in overview.portfolio.problems}
+    if overview.configs and any(stored[Config(c.problem)] != judged_by(c) for c in cases):
+        return f"The checks, constraints, baseline, objective or limits have changed. {again}"
+    return None

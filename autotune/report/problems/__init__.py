@@ -1,0 +1,1 @@
+"""The result of a study of several problems, for people and programs."""

@@ -1,0 +1,1 @@
+"""One run over many problems: the shared search, and the choice of what to keep."""
