@@ -71,7 +71,7 @@ def tune(
     tolerance = Tolerance(
         rounding_step(source, _dtypes(call, configs)), settings.rtol, settings.atol
     )
-    with torch.no_grad(), closing(Compiler()) as compiler:
+    with torch.no_grad(), closing(Compiler(call.tuner.fn)) as compiler:
         trials = Trials(configs, Launcher(call), compiler, record, settings, tolerance)
         search = Search(trials, list(configs), barred)
         return search.run(settings.trials, favourites(neighbours, subject), priors)

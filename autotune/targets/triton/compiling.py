@@ -1,14 +1,17 @@
-"""Compiles configurations in threads, which Triton's compiler mostly lets run side by side."""
+"""Compiles configurations in threads."""
 
 import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from contextvars import Context
+from typing import Any
 
 import triton
+from triton.compiler import ASTSource
 
 from autotune.model import Config
+from autotune.targets.triton.frontend import FrontEndResults, SharedSource
 
 MAX_THREADS = 32
 
@@ -21,8 +24,15 @@ def compile_threads() -> int:
 class Compiler:
     """A failure is not reported here. The launch compiles again, and raises it."""
 
-    def __init__(self) -> None:
-        self._threads = ThreadPoolExecutor(compile_threads(), "autotune-compile")
+    def __init__(self, kernel: Any) -> None:
+        """`kernel` is what the autotuner wraps."""
+        while hasattr(kernel.fn, "run"):
+            kernel = kernel.fn
+        self._kernel = kernel
+        self._front_end = FrontEndResults()
+        self._threads = ThreadPoolExecutor(
+            compile_threads(), "autotune-compile", self._front_end.serve_this_thread
+        )
         # The mode holds only in this context, so the user's hooks compile as they always do. It
         # is never left, because leaving waits for every compilation, even after Ctrl-C.
         self._context = Context()
@@ -30,6 +40,9 @@ class Compiler:
         self._pending: dict[Config, triton.FutureKernel] = {}
 
     def submit(self, config: Config, compile: Callable[[], object]) -> None:
+        # A kernel gets this attribute in its first call on a device. Gluon's have another class.
+        if getattr(self._kernel, "ASTSource", None) is ASTSource:
+            self._kernel.ASTSource = SharedSource
         with suppress(Exception):
             if isinstance(kernel := self._context.run(compile), triton.FutureKernel):
                 self._pending[config] = kernel
@@ -46,3 +59,4 @@ class Compiler:
         self._threads.shutdown(cancel_futures=True)
         for config in list(self._pending):
             self.wait_for(config)
+        self._front_end.close()
