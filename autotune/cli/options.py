@@ -3,13 +3,31 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument, BadParameter, Option
 
 from autotune.errors import AutotuneError
 
 Study = Annotated[str, Argument(metavar="STUDY", help="A study file, or a bundled study's name.")]
+
+
+def _located(source: str) -> str:
+    """A study of the user's own comes before the short name of Triton's default database."""
+    if source != "triton" or Path(source).is_file() or Path("triton.toml").is_file():
+        return source
+    from autotune.api.triton.settings import default_database
+
+    if not (path := default_database()).is_file():
+        raise BadParameter(f"no Triton kernel has been tuned yet, so there is no {path}")
+    return str(path)
+
+
 Source = Annotated[
-    str, Argument(metavar="STUDY", help="A study file, a bundled study's name, or a database.")
+    str,
+    Argument(
+        metavar="STUDY",
+        help="A study file, a bundled study's name, a database, or `triton`.",
+        callback=_located,
+    ),
 ]
 Db = Annotated[
     Path | None,

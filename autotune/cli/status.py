@@ -1,9 +1,10 @@
+import json
 from typing import Annotated
 
 from typer import Option
 
 from autotune.cli import options
-from autotune.cli.printing import show_verdicts
+from autotune.cli.printing import show, show_verdicts
 
 
 def status(
@@ -16,10 +17,19 @@ def status(
 ) -> None:
     """Show the progress and the current verdict, also while a run goes on."""
     from autotune.api.reading import find
+    from autotune.report.next_step import invocation
 
     if watch:
         from autotune.api.following import follow
         from autotune.cli.watching import show_changes
 
         return show_changes(follow(study, db, device, options.settings(set_)), study, db, as_json)
-    return show_verdicts([find(study, db, device, options.settings(set_))], study, db, as_json)
+    findings = find(study, db, device, options.settings(set_))
+    if "triton" in findings.search.study:
+        from autotune.api.triton.listing import describe_kernels, list_kernels
+
+        if len(kernels := list_kernels(findings.db, device, options.settings(set_))) > 1:
+            if as_json:
+                return print(json.dumps(findings.as_json() | {"kernels": kernels}))
+            return show(describe_kernels(kernels, invocation(study, db, None)))
+    return show_verdicts([findings], study, db, as_json)

@@ -23,7 +23,7 @@ class FrontEndResults:
     def __init__(self) -> None:
         self._folder = tempfile.TemporaryDirectory(prefix="autotune-")
         self._lock = threading.Lock()
-        """The front end edits the filters for warnings, which is not safe in two threads at once."""
+        """The front end edits the warnings filters, which two threads cannot do at once."""
         self._files: dict[Hashable, Path] = {}
 
     def serve_this_thread(self) -> None:

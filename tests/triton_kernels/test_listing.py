@@ -1,0 +1,34 @@
+"""`autotune status triton` lists every kernel and key of the default database."""
+
+import pytest
+import torch
+
+import autotune
+from tests.triton_kernels.kernels import (
+    WRONG,
+    blocks,
+    double,
+    doubled,
+    grid,
+    randn,
+    total,
+    with_fault,
+)
+
+
+def test_status_lists_the_kernels_and_keys(project):
+    assert "no Triton kernel" in project.autotune("status", "triton", status=2).stderr
+    kernel = autotune.triton(with_fault(WRONG), ["n"])(double)
+    doubled(kernel, randn(50))  # The planted mistake lies beyond this size.
+    with pytest.warns(RuntimeWarning):
+        doubled(kernel, randn(500))
+    x = randn(99)
+    autotune.triton(blocks(64, 128), ["n"])(total)[grid(99)](x, torch.zeros_like(x), 99)
+
+    listed = project.json("status", "triton")["kernels"]
+    found = [(one["problem"]["kernel"], one["problem"]["n"], one["wrong"]) for one in listed]
+    assert found == [("double", 50, 0), ("double", 500, 1), ("total", 99, 0)]
+    assert not any(one["config"].get("FAULT") for one in listed if one["config"])
+    text = project.autotune("status", "triton", "--set", "kernel=double").stdout
+    assert "2 keys tuned" in text
+    assert "1 rejected as wrong" in text
