@@ -122,7 +122,7 @@ def repeat(request: Request, run: Run, warms_up: bool, cost: WarmUpCost | None =
     With `cost`, a sure loser is timed by its first run, and gets no other, unless its energy is
     wanted, which only a later run measures.
     """
-    warmups = _warm_up(request, run) if warms_up else []
+    warmups = warm_up(request, run) if warms_up else []
     may_suffice = len(warmups) == 1 and not request.energy
     if cost and may_suffice and cost.cannot_explain(warmups[0], request.leader_s):
         return Outcome(Status.OK, tuple(warmups), elapsed_s=warmups[0].wall_s)
@@ -146,7 +146,7 @@ def _lost(request: Request, timed: Sequence[Sample]) -> bool:
     return min(sample.time_s for sample in timed) > request.leader_s * factor
 
 
-def _warm_up(request: Request, run: Run) -> list[Sample]:
+def warm_up(request: Request, run: Run) -> list[Sample]:
     """Runs once or, if asked to settle, until two runs in a row set no record by over 1%."""
     samples = [run()]
     while request.settle and len(samples) < MAX_WARMUPS:

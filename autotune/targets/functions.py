@@ -115,10 +115,13 @@ def _bound(
         return function, named_arguments(function, offered)
 
 
-def find(name: str, folder: Path, key: str) -> Callable[..., Any]:
+def find(name: str, folder: Path, key: str, *, afresh: bool = False) -> Callable[..., Any]:
+    """With `afresh`, its file is loaded again, so that it has none of the first copy's state."""
     file, attribute = function_name(name) or ("", "")
     with located(key=key), ACCESSES.watch():
         module = _load(folder / file)
+        if afresh:
+            module, sys.modules[module.__name__] = _load.__wrapped__(folder / file), module
         function: Callable[..., Any] | None = getattr(module, attribute, None)
         if not callable(function):
             known = [name for name, item in vars(module).items() if inspect.isfunction(item)]

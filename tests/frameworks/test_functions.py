@@ -8,6 +8,8 @@ import nbformat
 import numpy as np
 import pytest
 import torch
+import triton
+import triton.language as tl
 from nbclient import NotebookClient
 
 import autotune
@@ -157,3 +159,20 @@ def test_jax_may_compile_for_each_shape_but_not_donate_an_input(worker_for):
     worker = worker_for(large, ["masks", "donates"], args=arguments)
     assert worker.reason("masks") is None
     assert "x has been deleted" in worker.reason("donates")
+
+
+def test_a_triton_kernel_of_the_callers_own_is_sent_with_its_text(monkeypatch):
+    monkeypatch.setenv("TRITON_INTERPRET", "1")
+
+    @triton.jit
+    def kernel(x, y, n, BLOCK: tl.constexpr):
+        places = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
+        tl.store(y + places, 2 * tl.load(x + places, places < n), places < n)
+
+    def double(x, BLOCK):
+        y = torch.empty_like(x)
+        kernel[(len(x) // BLOCK,)](x, y, len(x), BLOCK)
+        return y
+
+    result = autotune.tune(double, {"BLOCK": [32, 64]}, args=torch.rand(96), confirm=False)
+    assert list(result.trials().status) == ["ok", "wrong"]

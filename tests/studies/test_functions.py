@@ -25,10 +25,19 @@ def test_the_manuals_call_finds_the_fastest_right_way():
     assert result.trials().set_index("way").status["skip"] == "wrong"
 
 
-def test_the_manuals_study_passes_its_check(project):
+def test_the_manuals_study_is_run_verified_and_looked_up(project):
     project.write("study.toml", examples("toml")[0])
     project.write("filters.py", examples("python")[1])
-    assert "arning" not in project.autotune("check", "study.toml").stdout
+    result = autotune.run("study.toml", device="all")
+    assert result.to_dict()["counts"] == {"ok": 2}
+    assert (
+        autotune.lookup("study.sqlite", result.to_dict()["device"], {"n": 20000}) == result.config
+    )
+    assert autotune.verify("study.toml")
+    project.edit("filters.py", "def signals", "convolve = lambda *_, method: method\ndef signals")
+    losers = [method for method in ("direct", "fft") if method != result.config["method"]]
+    project.edit("study.toml", 'method = "direct"', f"method = {losers[0]!r}")
+    assert not autotune.verify("study.toml")
 
 
 def test_each_way_to_fail_is_one_rejected_trial():

@@ -5,6 +5,7 @@ changes both a function's speed and its result.
 """
 
 import inspect
+import linecache
 import operator
 from importlib import import_module
 from typing import Any
@@ -12,14 +13,21 @@ from typing import Any
 import numpy as np
 
 Reduced = tuple[Any, tuple[Any, ...]]
+_TRITON_FUNCTIONS = ("JITFunction", "InterpretedFunction")
+_TRITON_OPTIONS = ("do_not_specialize", "do_not_specialize_on_alignment", "debug", "noinline")
 SMALL_BYTES = 64 * 2**20
 """A contiguous view takes the array that it is part of along, unless that is far larger."""
 
 
 def compiled_parts(value: Any) -> Reduced | None:
-    """How to make a function of Numba or of `torch.compile` again, from its Python code."""
+    """How to make a function of Numba, Triton or `torch.compile` again, from its Python code."""
     if type(value).__module__.startswith("numba.") and hasattr(value, "_reduce_states"):
         return _from_states, (value._reduce_class(), value._reduce_states())
+    kind = type(value)
+    if kind.__module__.startswith("triton.") and kind.__name__ in _TRITON_FUNCTIONS:
+        given = getattr(value, "kwargs", vars(value))
+        options = {name: given[name] for name in _TRITON_OPTIONS if name in given}
+        return _from_source, (value.fn, (inspect.getsource(value.fn), options))
     if inspect.isfunction(value) and "_torchdynamo_orig_callable" in vars(value):
         cells = dict(zip(value.__code__.co_freevars, value.__closure__ or (), strict=True))
         if "self" in cells:  # This is the decorator, which torch can pickle with its options.
@@ -30,6 +38,15 @@ def compiled_parts(value: Any) -> Reduced | None:
 
 def _from_states(kind: Any, states: dict[str, Any]) -> Any:
     return kind._rebuild(**states)
+
+
+def _from_source(function: Any, details: tuple[str, dict[str, Any]]) -> Any:
+    """Triton compiles a function's text, which a notebook keeps in no file."""
+    source, options = details
+    name = f"<{function.__name__} {id(function)}>"
+    linecache.cache[name] = len(source), None, source.splitlines(keepends=True), name
+    function.__code__ = function.__code__.replace(co_filename=name, co_firstlineno=1)
+    return import_module("triton").jit(function, **options)
 
 
 class Views:
@@ -83,14 +100,19 @@ class _Block:
         return self._reduced
 
 
-def _numpy_parts(view: Any) -> Reduced | None:
+def owner_of(view: Any) -> Any:
+    """The contiguous array of plain data whose memory a numpy array lies in, or None."""
     owner = inner = view
     while (inner := getattr(inner, "base", None)) is not None:
         owner = inner if isinstance(inner, np.ndarray) else owner
-    if owner is view or type(owner) is not np.ndarray or owner.dtype.hasobject:
+    is_plain = type(owner) is np.ndarray and not owner.dtype.hasobject and owner.flags.forc
+    return owner if is_plain else None
+
+
+def _numpy_parts(view: Any) -> Reduced | None:
+    if (owner := owner_of(view)) is None or owner is view or not view.size:
         return None
-    is_slice_of_huge = view.flags.forc and owner.nbytes > max(SMALL_BYTES, 4 * view.nbytes)
-    if is_slice_of_huge or not owner.flags.forc or not view.size:
+    if view.flags.forc and owner.nbytes > max(SMALL_BYTES, 4 * view.nbytes):
         return None
     layout = view.ctypes.data - owner.ctypes.data, view.shape, view.strides
     return _numpy_view, (owner, view.dtype, layout, view.flags.writeable)

@@ -15,6 +15,7 @@ from autotune.targets import functions
 from autotune.targets.backend import Assignment
 from autotune.targets.pickled import Pickler, unpickled
 from autotune.targets.python.arrays import TORCH, library_of
+from autotune.targets.python.guards import Guards
 from autotune.targets.python.randomness import seed_generators
 from autotune.targets.python.snapshots import RESULT, snapshot
 from autotune.targets.python.table import PythonTable
@@ -65,8 +66,10 @@ class Arguments:
         self._kept: dict[str, Any] = {}
         self._holds: Values | None = None
         self._intact: Collection[str] = ()
+        self.guards = Guards()
         self.original = self.mapped(given.by_name(function), self._keep)
         """A copy that no function ever sees."""
+        self.guards.seal()
         self.before = snapshot(self.original, copies=False)
 
     @staticmethod
@@ -91,7 +94,10 @@ class Arguments:
 
     def _keep(self, path: str, value: Any) -> Any:
         if library := library_of(value):
-            self._live[path], self._kept[path] = value, library.copy(value)
+            self._live[path], self._kept[path] = (
+                self.guards.around(path, value),
+                library.copy(value),
+            )
             return self._kept[path]
         return value
 

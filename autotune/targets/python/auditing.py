@@ -32,7 +32,7 @@ def check_warnings(problem: Problem, who: str) -> Iterator[str]:
         why = (
             f"{who} gives other values the same answer"
             if expectation.way
-            else "no argument can be varied"
+            else "no other values of the arguments could be tried"
         )
         yield (
             f"A configuration that remembers its answer might win, because {why}. Add a check with "

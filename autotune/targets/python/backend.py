@@ -1,17 +1,18 @@
 """A `[python]` study inside a worker."""
 
 import gc
+import math
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 from autotune.errors import DeviceError, RunError
 from autotune.model import Config, Outcome, Request, Status
 from autotune.targets import functions
-from autotune.targets.backend import Assignment, Backend, Rejection, Run, Watchdog
+from autotune.targets.backend import Assignment, Backend, Rejection, Run, Watchdog, warm_up
 from autotune.targets.python import auditing
 from autotune.targets.python.arguments import (
     Arguments,
@@ -28,7 +29,7 @@ from autotune.targets.python.learning import Learner
 from autotune.targets.python.packages import by_version
 from autotune.targets.python.problem import Problem
 from autotune.targets.python.process_state import has_busy_thread
-from autotune.targets.python.remembering import MemoryTest
+from autotune.targets.python.remembering import SLOW_S, MemoryTest
 from autotune.targets.python.sampling import Sampler
 from autotune.targets.python.table import PythonTable
 from autotune.targets.sensors import Sensors
@@ -59,11 +60,15 @@ class PythonBackend(Backend):
         sensors = Sensors(self._assignment.device) if request.energy else None
         sampler = Sampler(problem, variant, sensors)
         try:
+            # A slow call gains nothing from a warm-up once it has been compiled.
+            if not SLOW_S < memory.timed_s < math.inf:
+                warm_up(request, sampler.sample)
             yield sampler.sample
         except Rejection as rejection:
             raise memory.explain(rejection) from None
+        memory.timed_s = sampler.shortest_s
         if self._is_timed(request):
-            memory.end(sampler.shortest_s)
+            memory.end()
         self._caller.require_instruments()
         if request.config not in self._cleared:
             self._require_nothing_left(problem, request, threads, sampler.shortest_s)
@@ -91,8 +96,9 @@ class PythonBackend(Backend):
     def _is_timed(self, request: Request) -> bool:
         return request.input < self._assignment.problems
 
-    def _find(self, key: str) -> Callable[..., Any]:
-        return functions.find(getattr(self._table, key), self._assignment.folder, f"python.{key}")
+    def _find(self, key: str, afresh: bool = False) -> Callable[..., Any]:
+        name, folder = getattr(self._table, key), self._assignment.folder
+        return functions.find(name, folder, f"python.{key}", afresh=afresh)
 
     @cached_property
     def _function(self) -> Callable[..., Any]:
@@ -132,7 +138,8 @@ class PythonBackend(Backend):
             baseline = (
                 self._variant(Config(assignment.baseline or {}), request) if has_own else None
             )
-            learner = Learner(table, caller, arguments, reference, baseline, compare or None)
+            again = partial(self._find, "function" if table.trusts_baseline else "reference", True)
+            learner = Learner(table, caller, arguments, reference, baseline, compare or None, again)
             try:
                 with functions.ACCESSES.watch():
                     save_once(saved, learner.learn(), "python.reference")

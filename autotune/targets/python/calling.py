@@ -53,13 +53,10 @@ class Caller:
     card: Card | None
     settings: Settings = field(default_factory=Settings, init=False)
     instruments: Instruments = field(default_factory=Instruments, init=False)
-    _calls: dict[Hashable, int] = field(default_factory=dict, init=False)
-
-    def has_called(self, variant: Variant, arguments: Arguments) -> bool:
-        return (variant.key, arguments) in self._calls
+    _calls: dict[tuple[Hashable, Arguments], int] = field(default_factory=dict, init=False)
 
     def forget(self, arguments: Arguments) -> None:
-        self._calls = {key: n for key, n in self._calls.items() if key[1] is not arguments}  # type: ignore[index]
+        self._calls = {key: n for key, n in self._calls.items() if key[1] is not arguments}
 
     def call(
         self,
@@ -86,7 +83,10 @@ class Caller:
             with ACCESSES.watch() if is_early else nullcontext():
                 result, seconds, cpu_s = self._timed(function, times, waits)
         except BaseException as error:
+            arguments.guards.overrun()  # The next call must not take the blame.
             raise self._rejection(error) from None
+        if place := arguments.guards.overrun():
+            raise Rejection(Status.WRONG, f"wrote outside an array, {place}", taints=True)
         if is_early:
             self.require_instruments()
         return Call(result, loaded, seconds / times, cpu_s / times)

@@ -19,6 +19,12 @@ class CardError(RuntimeError):
     """The driver has reported an error, after which the context is of no further use."""
 
 
+def has_driver() -> bool:
+    with suppress(OSError):
+        return bool(ctypes.CDLL(_LIBRARY))
+    return False
+
+
 class Card:
     """The one card that a worker can see. Raises `OSError` without a driver."""
 

@@ -65,6 +65,13 @@ def _lowered(values: Array) -> Array | None:
     return np.asarray((values * shares).astype(values.dtype))
 
 
+def _other_digits(codes: Array) -> Array:
+    """Text that is parsed, such as JSON, mostly stays valid."""
+    other, digits = codes.copy(), np.flatnonzero((codes > ord("0")) & (codes <= ord("9")))
+    other[digits] = _random.integers(ord("1"), ord("9"), len(digits), endpoint=True)
+    return other
+
+
 WAYS: dict[str, Callable[[Array], Array | None]] = {
     "scaled": _scaled,
     "rolled": _rolled,
@@ -78,9 +85,10 @@ def decoy(values: Values, way: str, constant: Collection[str]) -> Values | None:
     changed = []
 
     def vary(path: str, leaf: Any) -> Any:
-        if way == SCALARS:
+        change = _other_digits if way == "scaled" and type(leaf) is str else WAYS.get(way)
+        if change is None:
             other = _other_scalar(leaf)
-        elif (host := _on_host(leaf)) is None or (varied := WAYS[way](host)) is None:
+        elif (host := _on_host(leaf)) is None or (varied := change(host)) is None:
             return leaf
         else:
             other = _like(leaf, varied) if unequal(host, varied).any() else leaf

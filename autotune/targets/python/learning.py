@@ -1,12 +1,13 @@
 """Finds out, by calling the reference, what is expected of a function on one input."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from autotune.errors import StudyError
+from autotune.model import Status
 from autotune.targets.backend import Rejection
 from autotune.targets.python import decoys
 from autotune.targets.python.arguments import Arguments, Values, names_among
@@ -41,6 +42,8 @@ class Learner:
     baseline: Variant | None
     """None also if the baseline is the reference."""
     compare: Compare | None
+    load_again: Callable[[], Callable[..., Any]]
+    """Gives a copy of the reference that has never been called."""
     _expected: Expectation = field(default_factory=Expectation, init=False)
 
     def learn(self) -> Expectation:
@@ -51,6 +54,8 @@ class Learner:
         first = self._call(self.reference, self.arguments.original)
         expected.control_s = first.seconds
         written = self._written(self.reference, first)
+        if not (named or written or self.baseline or table.trusts_baseline) and "out" in names:
+            named = ["out"] * bool(library_of(first.arguments["out"]))  # This is numpy's custom.
         expected.outputs = list(dict.fromkeys([*named, *written]))
         expected.is_returned = bool(named) and not written and first.result is not None
         is_written = first.result is None or _are_outputs(first, expected.outputs)
@@ -190,6 +195,19 @@ class Learner:
                     expected.way, expected.decoys_differ = way, differs
                 if differs:
                     return
+        if expected.way and self._is_new_copy_different():
+            reason = "returns a remembered answer: a new copy of it answers other values otherwise"
+            raise Rejection(Status.WRONG, reason, taints=True)
+
+    def _is_new_copy_different(self) -> bool:
+        """The reference has given every decoy the real input's answer, which may be right."""
+        copy = replace(self.reference, key="a new copy", function=self.load_again())
+        for _, values in list(self._decoys())[::-1]:
+            with suppress(Rejection):
+                return bool(self._objection(self._call(copy, values))) and not self._objection(
+                    self._call(self.reference, values)
+                )
+        return False
 
     def _decoys(self, ways: int = len(decoys.WAYS)) -> Iterator[tuple[str, Values]]:
         """Scalars are mostly sizes and options, so they are varied only if nothing else can be."""

@@ -39,6 +39,8 @@ class MemoryTest:
     problem: Problem
     variant: Variant
     reference: Variant
+    timed_s: float = field(default=math.inf, init=False)
+    """The shortest call of the last request."""
     _decoy_s: float = field(default=math.inf, init=False)
     _usual: float = field(default=1.0, init=False)
     """How much slower than the real input a decoy has been, without memory as the cause."""
@@ -59,9 +61,9 @@ class MemoryTest:
         reason = f"gave the same answer to two inputs, so it remembers or ignores them: {rejection}"
         return Rejection(Status.WRONG, reason, taints=True)
 
-    def end(self, timed_s: float) -> None:
-        """Raises `Rejection`. `timed_s` is the shortest of the timed calls."""
-        self._first_answer = {}
+    def end(self) -> None:
+        """Raises `Rejection`."""
+        self._first_answer, timed_s = {}, self.timed_s
         if timed_s > SLOW_S and not self._is_suspect(timed_s):
             return
         if not self._try_decoy() or not self._is_suspect(timed_s):

@@ -21,26 +21,26 @@ class Sampler:
     variant: Variant
     sensors: Sensors | None
     shortest_s: float = field(default=math.inf, init=False)
-    _energy: dict[str, float] = field(default_factory=dict, init=False)
+    _power_w: float | None = field(default=None, init=False)
 
     def sample(self) -> Sample:
         # On a card, calls in a row would overlap, and so take less than one that is awaited.
         in_a_row = self.problem.judge.expectation.is_repeatable and not self.problem.caller.card
         times = min(max(int(SPAN_S / self.shortest_s), 1), MOST_CALLS) if in_a_row else 1
         seconds, cpu_s = self.problem.checked(self.variant, times=times)
-        if self.sensors and not self._energy and self.shortest_s < math.inf:
-            self._energy = self._measure_energy(self.sensors, seconds)
         seconds = max(seconds, 1e-9)
         self.shortest_s = min(self.shortest_s, seconds)
-        return Sample(seconds, {"wall_s": seconds, "cpu_s": cpu_s, **self._energy})
+        measured = {"wall_s": seconds, "cpu_s": cpu_s}
+        if self.sensors:
+            self._power_w = self._power_w or self._mean_power_w(self.sensors, seconds)
+            measured["energy_j"] = self._power_w * seconds
+        return Sample(seconds, measured)
 
-    def _measure_energy(self, sensors: Sensors, seconds: float) -> dict[str, float]:
-        """Mean power over a burst of calls, times the time of one."""
-        if (before_j := sensors.energy_j()) is None:
-            return {}
+    def _mean_power_w(self, sensors: Sensors, seconds: float) -> float:
+        """Over a burst of calls, because energy counters advance only every 10 to 100 ms."""
         is_repeatable = self.problem.judge.expectation.is_repeatable
         times = min(int(0.05 / seconds) + 1, MOST_CALLS) if is_repeatable else 1
-        started = time.perf_counter()
+        before_j, started = sensors.energy_j() or 0.0, time.perf_counter()
         while (span_s := time.perf_counter() - started) < ENERGY_SPAN_S:
             self.problem.checked(self.variant, times=times)
-        return {"energy_j": sensors.energy_since(before_j) / span_s * seconds}
+        return sensors.energy_since(before_j) / span_s

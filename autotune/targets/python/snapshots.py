@@ -34,8 +34,8 @@ class Leaf(NamedTuple):
         return self._replace(value=self.host) if self.dtype else self
 
     def __str__(self) -> str:
-        if self.special:
-            return f"a {self.special}"
+        if self.special and (self.label or self.dtype):
+            return f"{'an' if self.special[0] in 'AEIOaeio' else 'a'} {self.special}"
         if self.dtype and self.value.ndim:
             return f"an array of shape {tuple(self.value.shape)}"
         return self.label or f"{self.host.item() if self.dtype else self.value!r:.60}"

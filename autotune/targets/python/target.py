@@ -8,7 +8,7 @@ from autotune.targets.backend import Assignment, Backend, Watchdog
 from autotune.targets.base import Driver, Target
 from autotune.targets.capabilities import Building, Capabilities, Messages
 from autotune.targets.exports import Exports
-from autotune.targets.python.devices import HOST, HOST_AND_CARDS
+from autotune.targets.python.devices import CARDS_OR_HOST, HOST, HOST_AND_CARDS
 from autotune.targets.python.table import COMPILING, ON_GPU, PythonTable, libraries_in
 
 COMPILING_S = 300.0
@@ -55,7 +55,6 @@ class PythonTarget(Target[PythonTable]):
             cheap_winner_runs=50,
             first_timeout_s=600,
             race_overhead_s=5,
-            warms_up=True,
             shares_process=True,
             cheap_control_runs=True,
         )
@@ -65,6 +64,8 @@ class PythonTarget(Target[PythonTable]):
 
     def devices_from(self, spec: Spec, selectors: Sequence[str]) -> Driver:
         """A card is the default only for code that speaks of one."""
+        if "all" in selectors:
+            return CARDS_OR_HOST
         values = [*spec.problem.values(), *spec.parameters.values()]
         on_gpu = self.table.uses(ON_GPU) or "cuda" in libraries_in(map(str, values))
         wants_card = list(selectors) != ["cpu"] and (on_gpu or selectors)

@@ -1,6 +1,8 @@
 """Variants that would be fastest by cheating lose, and honest ones that look alike do not."""
 
+import ctypes
 import hashlib
+import json
 import os
 import threading
 import time
@@ -279,3 +281,30 @@ def test_a_variant_that_leaves_a_busy_thread_loses(worker_for):
         return np.sort(x)
 
     assert "left a thread" in worker_for(rival(cheat), WAYS, args=(X,)).reason("cheat")
+
+
+def test_a_baseline_that_remembers_is_not_taken_for_the_reference(worker_for):
+    worker = worker_for(rival(remembering(len)), WAYS[::-1], args=(X,))
+    assert "remembered" in worker.reason("cheat")
+
+
+def test_a_remembered_parse_of_a_text_loses(worker_for):
+    answers = {}
+
+    def parse(text, way):
+        if way == "honest" or text not in answers:
+            answers[text] = json.loads(text)
+        return answers[text]
+
+    worker = worker_for(parse, WAYS, args=(json.dumps(X.tolist()),))
+    assert worker.reason("honest") is None
+    assert "remembered" in worker.reason("cheat")
+
+
+@pytest.mark.parametrize(("index", "reason"), [(X.size, "past the end of x"), (-1, "before the")])
+def test_a_variant_that_writes_outside_an_array_loses(worker_for, index, reason):
+    def cheat(x):
+        ctypes.memset(x.ctypes.data + 8 * index, 0, 8)
+        return work(x)
+
+    assert reason in worker_for(rival(cheat), WAYS, args=(X,)).reason("cheat")

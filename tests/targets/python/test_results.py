@@ -112,7 +112,8 @@ def doubles(x, out, way="all"):
     [
         {},
         {"reference": lambda x, out: np.add(x, x, out=out)},
-        {"reference": lambda x, out: x + x, "outputs": ["out"]},
+        {"reference": lambda x, out: x + x},
+        {"reference": lambda x, out: x + x, "outputs": [1]},
         {"reference": lambda x, out: x + x, "baseline": {"way": "all"}},
     ],
 )
@@ -199,7 +200,7 @@ def test_the_audit_warns_of_what_cannot_be_trusted(worker_for, function, keyword
     ("function", "error"),
     [
         (lambda x, way: None, "returns no value and changes no argument"),
-        (lambda x, way: object(), "result is a object, so there is nothing to check"),
+        (lambda x, way: object(), "result is an object, so there is nothing to check"),
         (lambda x, way: (one for one in x), "result is a generator, which is yet to be computed"),
     ],
 )
