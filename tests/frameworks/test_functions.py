@@ -5,12 +5,14 @@ import json
 import jax
 import jax.numpy as jnp
 import nbformat
+import numba
 import numpy as np
 import pytest
 import torch
 import triton
 import triton.language as tl
 from nbclient import NotebookClient
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 import autotune
 from tests.api.test_function import case_of
@@ -143,7 +145,8 @@ def test_a_jax_function_is_awaited_and_its_pytree_compared(worker_for):
         return {"y": jnp.linalg.matrix_power(tree["a"], 8) * way, "n": tree["a"].size}
 
     a = jnp.asarray(np.random.default_rng(0).random((500, 500), np.float32) / 250)
-    worker = worker_for(power, [1, 2], args=({"a": a},))
+    worker = worker_for(power, [1, 2], args=({"a": a},), scratch="tree")
+    assert worker.warnings(1) == ""
     # No processor multiplies these matrices in the time that JAX takes to return.
     assert min(sample.time_s for sample in worker.outcome(1).timed) > 3e-4
     assert worker.reason(2).startswith("result['y'][0, 0] = ")
@@ -176,3 +179,25 @@ def test_a_triton_kernel_of_the_callers_own_is_sent_with_its_text(monkeypatch):
 
     result = autotune.tune(double, {"BLOCK": [32, 64]}, args=torch.rand(96), confirm=False)
     assert list(result.trials().status) == ["ok", "wrong"]
+
+
+def test_numba_cannot_win_by_running_past_the_end(worker_for):
+    @numba.njit
+    def double(x, out, way):
+        for i in range((x.size + way - 1) // way * way):
+            out[i] = 2 * x[i]
+
+    worker = worker_for(double, [10, 16], args=(np.linspace(0, 1, 100), np.empty(100)))
+    assert worker.reason(10) is None
+    assert worker.reason(16) == "wrote outside an array, past the end of out"
+
+
+def test_torchs_attention_backends_can_be_values(worker_for):
+    def attend(q, way):
+        with sdpa_kernel(way):
+            return torch.nn.functional.scaled_dot_product_attention(q, q, q)
+
+    backends = [SDPBackend.MATH, SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION]
+    worker = worker_for(attend, backends, args=torch.randn(2, 2, 64, 16))
+    assert worker.reason("FLASH_ATTENTION") is None
+    assert worker.reason("EFFICIENT_ATTENTION").startswith("raised RuntimeError")

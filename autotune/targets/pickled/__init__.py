@@ -23,7 +23,7 @@ import cloudpickle
 
 from autotune.errors import StudyError
 from autotune.targets.pickled.digest import CACHED, Digests, is_imported, members_of
-from autotune.targets.pickled.frameworks import Views, compiled_parts
+from autotune.targets.pickled.frameworks import Views, aliased_class, compiled_parts, jitted_parts
 from autotune.targets.reads.installation import OWN_PACKAGE
 
 _INSTALLED = (sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages())
@@ -61,8 +61,9 @@ class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         self._views = Views()
 
     def reducer_override(self, value: Any) -> Any:
-        if reduced := self._views.reduce(value) or compiled_parts(value):
-            return reduced
+        for reduce in (self._views.reduce, compiled_parts, jitted_parts, aliased_class):
+            if reduced := reduce(value):
+                return reduced
         # A function under `functools.cache` is pickled by its name, which a worker does not know.
         if isinstance(value, CACHED):
             return _cached, (value.__wrapped__, value.cache_parameters())

@@ -15,7 +15,7 @@ from typing import Any, TypeVar
 import cloudpickle
 import numpy as np
 
-from autotune.targets.pickled.frameworks import compiled_parts
+from autotune.targets.pickled.frameworks import aliased_class, compiled_parts
 
 CACHED: Any = type(functools.cache(int))
 _CODE = ("code", "consts", "names", "varnames", "freevars", "cellvars", "exceptiontable")
@@ -94,6 +94,8 @@ def _parts(value: Any) -> list[Any]:
     if compiled := compiled_parts(value):  # Numba gives each function a random name.
         maker, parts = compiled[1]
         return [maker, {**parts, "uuid": None} if isinstance(parts, dict) else parts]
+    if alias := aliased_class(value):
+        return list(alias[1])
     if kind in (list, tuple):
         return list(value)
     if kind is dict:

@@ -7,6 +7,7 @@ changes both a function's speed and its result.
 import inspect
 import linecache
 import operator
+import sys
 from importlib import import_module
 from typing import Any
 
@@ -34,6 +35,30 @@ def compiled_parts(value: Any) -> Reduced | None:
             original = vars(value)["_torchdynamo_orig_callable"]
             return operator.call, (cells["self"].cell_contents, original)
     return None
+
+
+def aliased_class(value: Any) -> Reduced | None:
+    """A class of an extension that its module offers under another name, as torch's enums are."""
+    if not type(value).__name__.startswith("pybind11_type"):
+        return None
+    module = sys.modules.get(value.__module__)
+    if module is None or getattr(module, value.__qualname__, None) is value:
+        return None
+    names = [name for name, member in vars(module).items() if member is value]
+    return (getattr, (module, names[0])) if names else None
+
+
+def jitted_parts(value: Any) -> tuple[Any, ...] | None:
+    """JAX's own pickling drops a function's signature, which names its arguments."""
+    if type(value).__name__ != "PjitFunction":
+        return None
+    reduced = value.__reduce_ex__(4)
+    return None if isinstance(reduced, str) else (*reduced[:3], None, None, _restore_jitted)
+
+
+def _restore_jitted(function: Any, state: dict[str, Any]) -> None:
+    function.__setstate__(state)
+    function.__wrapped__ = state["fun"]
 
 
 def _from_states(kind: Any, states: dict[str, Any]) -> Any:

@@ -129,7 +129,9 @@ def given_for(
     assignment: Assignment, table: PythonTable, input: int, function: Callable[..., Any]
 ) -> Given:
     """They are made once for a run, so that all workers get the same values."""
-    constants, folder = assignment.inputs[input], assignment.folder
+    # A function sees its card as number 0, whichever index `device` holds.
+    constants = {name: one for name, one in assignment.inputs[input].items() if name != "device"}
+    folder = assignment.folder
     if table.args is None:
         declared = inspect.signature(function).parameters
         return Given(kwargs={name: one for name, one in constants.items() if name in declared})

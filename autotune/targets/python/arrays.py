@@ -29,7 +29,7 @@ class Library:
         return str(array.dtype.name)
 
     def copy(self, array: Any) -> Any:
-        return np.array(array, order="K")
+        return np.array(array, order="K", subok=True)
 
     def assign(self, array: Any, values: Any) -> None:
         array[...] = values

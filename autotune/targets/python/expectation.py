@@ -94,7 +94,10 @@ class Judge:
         """Why the answer is not the expected one. `leaves` are its snapshot, if one was taken."""
         leaves = snapshot(answer, copies=False) if leaves is None else leaves
         if not self.compare:
-            return self.comparer.difference(leaves)
+            try:
+                return self.comparer.difference(leaves)
+            except (TypeError, ValueError, OverflowError) as error:
+                return f"its result cannot be compared with the expected one: {error}"
         expected = self.expectation.leaves
         known = {"", *(leaf.special for leaf in expected.values())}
         for path, leaf in leaves.items():

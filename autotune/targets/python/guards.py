@@ -1,6 +1,6 @@
 """Guard zones around numpy's arguments, since compiled code such as Numba's checks no bounds."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -8,15 +8,21 @@ from autotune.targets.pickled.frameworks import owner_of
 
 GUARD_BYTES = 4096
 ALIGNMENT = 64
-_FILL = 0xFF
-"""A float that is read from here is NaN."""
-_INTACT = bytes([_FILL]) * GUARD_BYTES
+_FILLS = range(0x51, 0x5F)
+"""Each array has its own. They make large numbers, since arithmetic would not change a NaN."""
+
+
+class _Block(NamedTuple):
+    memory: Any
+    intact: bytes
+    path: str
+    """The first argument that lies in it."""
 
 
 class Guards:
     def __init__(self) -> None:
-        self._blocks: dict[int, tuple[Any, Any, str]] = {}
-        """By an owner's id: the owner, its guarded copy, and the first argument that lies in it."""
+        self._blocks: dict[int, _Block] = {}
+        # Each array is kept beside its copy, so that no other can take its address.
         self._moved: dict[int, tuple[Any, Any]] = {}
 
     def around(self, path: str, array: Any) -> Any:
@@ -24,11 +30,14 @@ class Guards:
         if type(array) is not np.ndarray or not array.size or (owner := owner_of(array)) is None:
             return array
         if id(owner) not in self._blocks:
-            self._blocks[id(owner)] = owner, _guarded_copy(owner), path
+            fill = _FILLS[len(self._blocks) % len(_FILLS)]
+            self._blocks[id(owner)] = _Block(
+                _padded(owner, fill), bytes([fill]) * GUARD_BYTES, path
+            )
         if id(array) not in self._moved:
             offset = GUARD_BYTES + array.ctypes.data - owner.ctypes.data
-            block = self._blocks[id(owner)][1]
-            moved: Any = np.ndarray(array.shape, array.dtype, block, offset, array.strides)
+            memory = self._blocks[id(owner)].memory
+            moved: Any = np.ndarray(array.shape, array.dtype, memory, offset, array.strides)
             moved.flags.writeable = array.flags.writeable
             self._moved[id(array)] = array, moved
         return self._moved[id(array)][1]
@@ -36,22 +45,21 @@ class Guards:
     def seal(self) -> None:
         """Lets go of the unguarded arrays, once all have been moved."""
         self._moved.clear()
-        self._blocks = {key: (None, block, path) for key, (_, block, path) in self._blocks.items()}
 
     def overrun(self) -> str | None:
-        """Where a call has written outside an argument. The zone is made whole again."""
-        for _, block, path in self._blocks.values():
-            zones = {"before the start": block[:GUARD_BYTES], "past the end": block[-GUARD_BYTES:]}
-            for where, zone in zones.items():
-                if zone.tobytes() != _INTACT:
-                    zone[:] = _FILL
-                    return f"{where} of {path}"
-        return None
+        """Where a call has written outside an argument. The zones are made whole again."""
+        found = None
+        for memory, intact, path in self._blocks.values():
+            ends = {"before the start": memory[:GUARD_BYTES], "past the end": memory[-GUARD_BYTES:]}
+            for where, zone in ends.items():
+                if zone.tobytes() != intact:
+                    zone[:], found = intact[0], found or f"{where} of {path}"
+        return found
 
 
-def _guarded_copy(owner: Any) -> Any:
+def _padded(owner: Any, fill: int) -> Any:
     size = owner.nbytes + 2 * GUARD_BYTES
-    spare = np.full(size + ALIGNMENT, _FILL, np.uint8)
-    block = spare[-spare.ctypes.data % ALIGNMENT :][:size]
-    block[GUARD_BYTES:-GUARD_BYTES] = owner.ravel("K").view(np.uint8)
-    return block
+    spare = np.full(size + ALIGNMENT, fill, np.uint8)
+    memory = spare[-spare.ctypes.data % ALIGNMENT :][:size]
+    memory[GUARD_BYTES:-GUARD_BYTES] = owner.ravel("K").view(np.uint8)
+    return memory

@@ -131,6 +131,6 @@ def has_busy_thread(known: set[threading.Thread]) -> bool:
     for _ in range(2 if new else 0):  # A library's threads may spin for a moment before they sleep.
         before_s = used_s()
         time.sleep(BUSY_WINDOW_S)
-        if used_s() - before_s < BUSY_WINDOW_S / 4:
+        if used_s() - before_s < BUSY_WINDOW_S / 10:
             return False
     return bool(new)

@@ -14,6 +14,7 @@ from autotune.targets.python.trees import SCALARS, as_array, is_lazy, is_long_li
 RESULT = "result"
 LAZY, OPAQUE, DELETED = "is yet to be computed", "cannot be compared", "has been deleted"
 _TAIL = 16
+_PLAIN = (set, frozenset, bytearray)
 
 
 class Leaf(NamedTuple):
@@ -105,9 +106,10 @@ def _leaf(node: Any, label: str, copies: bool) -> Leaf:
     if hasattr(kind, "__array__"):
         with suppress(TypeError):  # JAX refuses this for the key of a random generator.
             return Leaf(array := np.array(node), special=kind.__name__, dtype=array.dtype.name)
-    elif kind.__eq__ is not object.__eq__ or hasattr(kind, "__members__"):  # type: ignore[comparison-overlap]
-        special = "" if kind in (set, frozenset, bytearray) else kind.__name__
-        return Leaf(copy.copy(node), special=special)
+    elif not callable(node):
+        with suppress(Exception):  # An object's own copying and comparing may raise anything.
+            if (other := copy.deepcopy(node)) == node:
+                return Leaf(other, special=kind.__name__ * (kind not in _PLAIN))
     return Leaf(label=OPAQUE, special=kind.__name__)
 
 

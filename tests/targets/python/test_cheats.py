@@ -34,6 +34,16 @@ def test_a_variant_that_spoils_its_input_loses_and_harms_no_other(worker_for):
     assert worker.reason("honest") is None
 
 
+def test_a_subclass_that_is_only_read_is_an_input_too(worker_for):
+    def function(x, way):
+        total = x.sum()
+        x *= way == "honest"
+        return total
+
+    worker = worker_for(function, WAYS, args=(X.view(LazyArray),))
+    assert worker.reason("cheat").startswith("changed its input")
+
+
 def test_work_space_may_be_spoiled(worker_for):
     worker = worker_for(rival(lambda x: x.sort() or x), WAYS, args=(X,), scratch=["x"])
     assert worker.reason("cheat") is None
@@ -268,13 +278,14 @@ def test_a_variant_that_spoils_what_others_use_takes_the_blame(worker_for):
     assert "makes the baseline fail" in worker.reason("cheat")
 
 
-def test_a_variant_that_leaves_a_busy_thread_loses(worker_for):
+def test_a_variant_that_leaves_a_busy_thread_loses(worker_for, monkeypatch):
+    monkeypatch.setattr(threading, "is_testing", True, raising=False)
     started = []
 
     def spin():
-        deadline = time.monotonic() + 0.6
-        while time.monotonic() < deadline:
-            pass
+        block = bytes(2**20)
+        while hasattr(threading, "is_testing"):
+            hashlib.md5(block)
 
     def cheat(x):
         started[:] = started or [in_a_new_thread(spin)]
