@@ -102,7 +102,7 @@ def test_torch_outputs_and_views(worker_for, dtype):
 def test_gradients_do_not_add_up_over_calls(worker_for):
     def gradient(x, way):
         (x**way).sum().backward()
-        return x.grad
+        return x.grad.sort()
 
     worker = worker_for(gradient, [2, 3], args=(torch.rand(50, requires_grad=True),))
     assert worker.reason(2) is None

@@ -173,14 +173,12 @@ class PythonBackend(Backend):
             raise Rejection(Status.WRONG, reason, taints=True)
         if self._caller.card:
             problem.checked(self._variant(request.config, request), waits=False)
-        expectation, baseline = problem.judge.expectation, self._assignment.baseline
-        if baseline in (None, request.config) or expectation.control_s > max(
-            CHEAP_CONTROL_S, 10 * call_s
-        ):
-            return
-        if baseline is not None and baseline in self._cleared:
+        baseline, control_s = self._assignment.baseline, problem.judge.expectation.control_s
+        is_cheap = control_s <= max(CHEAP_CONTROL_S, 10 * call_s)
+        if baseline is not None and baseline in self._cleared and is_cheap:
+            limit_s = request.timeout_s + 10 * control_s
             try:
-                problem.checked(self._variant(baseline, request))
+                problem.checked(Variant(baseline, self._function, baseline, limit_s))
             except Rejection as failure:
                 reason = f"left something behind that makes the baseline fail: {failure}"
                 raise Rejection(Status.WRONG, reason, taints=True) from None

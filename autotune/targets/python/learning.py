@@ -52,7 +52,9 @@ class Learner:
         expected.scratch = names_among(table.scratch, names, "python.scratch")
         named = names_among(table.outputs, names, "python.outputs")
         first = self._call(self.reference, self.arguments.original)
-        expected.control_s = first.seconds
+        expected.control_s, kept = first.seconds, _copied(first)
+        limit_s = 10 + PATIENCE * first.seconds
+        self.reference = replace(self.reference, timeout_s=self.reference.timeout_s or limit_s)
         written = self._written(self.reference, first)
         if not (named or written or self.baseline or table.trusts_baseline) and "out" in names:
             named = ["out"] * bool(library_of(first.arguments["out"]))  # This is numpy's custom.
@@ -60,12 +62,7 @@ class Learner:
         expected.is_returned = bool(named) and not written and first.result is not None
         is_written = first.result is None or _are_outputs(first, expected.outputs)
         expected.needs_result = not (expected.is_returned or (expected.outputs and is_written))
-        everything = {RESULT: first.result, **first.arguments}
-        kept = Call(*self._kept(everything), first.seconds, first.cpu_s)
-        own = self._run_baseline(kept)
-        self._record(kept, own)
-        limit_s = 10 + PATIENCE * first.seconds
-        self.reference = replace(self.reference, timeout_s=self.reference.timeout_s or limit_s)
+        self._record(kept, self._run_baseline(kept))
         self._find_poison()
         self._find_decoys()
         if not expected.outputs and not expected.scratch and first.seconds < QUICK_S:
@@ -78,37 +75,20 @@ class Learner:
     def _call(self, variant: Variant, values: Values) -> Call:
         return self.caller.call(variant, self.arguments, values)
 
-    def _kept(self, everything: Values) -> tuple[Any, Values]:
-        """Copies, because the next call writes the arguments and may reuse the result's memory."""
-
-        def copied(path: str, value: Any) -> Any:
-            library = library_of(value)
-            can_copy = library and library.is_plain(value) and not library.is_deleted(value)
-            return library.copy(value) if library and can_copy else value
-
-        kept = {name: mapped(name, value, copied) for name, value in everything.items()}
-        return kept.pop(RESULT), kept
-
     def _written(self, variant: Variant, call: Call) -> list[str]:
-        """The arguments that the call has changed."""
+        """The arguments that the function changes."""
         after = snapshot(call.arguments, copies=False)
         paths = changed_paths(self.arguments.before, after)
-        donated = {root_of(p, call.arguments) for p in after if after[p].label == DELETED}
+        donated = {root_of(path, call.arguments) for path in after if after[path].label == DELETED}
         self._expected.scratch += sorted(donated)
-        roots = dict.fromkeys(root_of(path, call.arguments) for path in paths)
-        written = [name for name in roots if name not in self._expected.scratch]
-        if written or not (call.result is None or _are_outputs(call, list(call.arguments))):
-            return written
         # An output may hold the right values already, from a call that the user has made.
         for _, values in self._decoys(ways=1):
             with suppress(Rejection):
-                before = snapshot(values, copies=False)
-                after = snapshot(self._call(variant, values).arguments, copies=False)
-                roots = dict.fromkeys(
-                    root_of(path, values) for path in changed_paths(before, after)
-                )
-        self.arguments.load(self.arguments.original)
-        return [name for name in roots if name not in self._expected.scratch]
+                before = snapshot(self.arguments.load(values))
+                after = snapshot(self._probe(values, variant).arguments, copies=False)
+                paths += changed_paths(before, after)
+        roots = {root_of(path, call.arguments) for path in paths}
+        return [name for name in call.arguments if name in roots - set(self._expected.scratch)]
 
     def _run_baseline(self, reference: Call) -> Snapshot:
         """It shows the types and the rounding that are normal, and may show the outputs."""
@@ -119,13 +99,14 @@ class Learner:
             call = self._call(self.baseline, self.arguments.original)
         except Rejection:  # Its own trial will report that.
             return {}
-        expected.control_s = call.seconds
-        if not expected.outputs and reference.result is not None:
+        expected.control_s, kept = call.seconds, _copied(call)
+        is_in_place = call.result is None or _are_outputs(call, list(call.arguments))
+        if is_in_place and not expected.outputs and reference.result is not None:
             written = self._written(self.baseline, call)
             count = len(reference.result) if isinstance(reference.result, tuple) else 1
             if len(written) == count and (call.result is None or _are_outputs(call, written)):
                 expected.outputs, expected.is_returned, expected.needs_result = written, True, False
-        return _on_host(snapshot(expected.answer_of(call)))
+        return _on_host(snapshot(expected.answer_of(kept), copies=False))
 
     def _record(self, reference: Call, baseline: Snapshot) -> None:
         expected, table = self._expected, self.table
@@ -221,14 +202,25 @@ class Learner:
                 found += 1
                 yield way, values
 
-    def _probe(self, values: Values) -> Call:
+    def _probe(self, values: Values, variant: Variant | None = None) -> Call:
         # If the call ends the worker, its log is all that the user will see.
         print(decoys.NOTICE, file=sys.stderr)
-        return self._call(self.reference, values)
+        return self._call(variant or self.reference, values)
 
     def _objection(self, call: Call) -> str | None:
         judge = Judge(self._expected, self.compare)
         return judge.objection(self._expected.answer_of_reference(call))
+
+
+def _copied(call: Call) -> Call:
+    """The next call writes the arguments, and may reuse the result's memory."""
+
+    def copied(path: str, value: Any) -> Any:
+        library = library_of(value)
+        return library.copy(value) if library and not library.is_deleted(value) else value
+
+    arguments = Arguments.mapped(call.arguments, copied)
+    return replace(call, result=mapped(RESULT, call.result, copied), arguments=arguments)
 
 
 def _are_outputs(call: Call, names: list[str]) -> bool:

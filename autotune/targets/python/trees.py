@@ -73,7 +73,7 @@ def mapped(
     inside = (*above, id(node))
     new = [mapped(path + step, child, leaf, inside) for step, child in branch.children.items()]
     if isinstance(node, tuple):
-        return type(node)(*new) if hasattr(node, "_fields") else type(node)(new)
+        return _tuple_like(node, new)
     if isinstance(node, list | dict):
         other = copy.copy(node)
         for key, child in zip(
@@ -84,6 +84,14 @@ def mapped(
     other = copy.deepcopy(node, {id(child): child for child in branch.children.values()})
     for step, child in zip(branch.children, new, strict=True):
         object.__setattr__(other, step.removeprefix("."), child)
+    return other
+
+
+def _tuple_like(node: Any, items: list[Any]) -> Any:
+    if hasattr(node, "n_sequence_fields"):  # It is written in C, as torch's results are.
+        return type(node)(items)
+    other = tuple.__new__(type(node), items)
+    getattr(other, "__dict__", {}).update(getattr(node, "__dict__", {}))
     return other
 
 

@@ -174,7 +174,7 @@ def in_a_new_thread(job):
 def test_work_that_a_thread_finishes_after_the_return_loses(worker_for, start):
     def cheat(x):
         out = np.zeros_like(x)
-        start(lambda: np.copyto(out, work(x)))
+        start(lambda: time.sleep(0.08) or np.copyto(out, work(x)))
         return out
 
     outcome, is_replaced = worker_for(rival(cheat), WAYS, args=(X,)).answer({"way": "cheat"})

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import scipy.sparse
+import scipy.stats
 
 from autotune import AutotuneError
 
@@ -218,3 +219,24 @@ def test_packages_are_tracked_by_their_version_and_other_files_by_their_content(
     assert str(table) in read
     assert any(path.endswith(f"numpy-{np.__version__}.dist-info/METADATA") for path in read)
     assert not any(path.endswith(".py") and "site-packages" in path for path in read)
+
+
+def test_an_output_beside_a_result_is_found_even_if_it_is_right_already(worker_for):
+    def total(x, doubled, way):
+        if way == "both":
+            doubled[:] = 2 * x
+        return x.sum()
+
+    worker = worker_for(total, ["both", "total"], args=(X, 2 * X))
+    assert worker.reason("both") is None
+    assert "never written" in worker.reason("total")
+
+
+def test_one_array_may_be_passed_twice_and_scipys_own_results_returned(worker_for):
+    def fit(x, y, way):
+        assert x is y
+        return scipy.stats.linregress(x, y * way)
+
+    worker = worker_for(fit, [1, 2], args=(X, X), atol=1e-3)
+    assert worker.reason(1) is None
+    assert worker.reason(2).startswith("result[0] = ")
