@@ -67,6 +67,7 @@ def test_a_failing_reference_is_shown_with_its_traceback():
         ({"refrence": abs}, "tune: unknown argument `refrence`; did you mean `reference`?"),
         ({"outputs": ["y"]}, "tune: outputs: there is no argument `y`"),
         ({"constant": ["y"]}, "tune: constant: there is no argument `y`"),
+        ({"problems": [{"x_size": 5}]}, "tune: problems: call `tune` for each input"),
         ({"rtol": -1}, "tune: rtol: should be greater than or equal to 0"),
         ({"baseline": {"wya": 1}}, "tune: baseline: unknown parameter `wya`"),
         ({"function": "scale"}, "tune: function: give a function, not 'scale'"),

@@ -7,9 +7,11 @@ and it gets another decoy after its timed calls.
 One that goes by the contents is always right, but is slower on values that it has not seen.
 """
 
+import itertools
 import math
 import sys
 from dataclasses import dataclass, field
+from statistics import median
 
 from autotune.model import Status
 from autotune.targets.backend import Rejection
@@ -27,7 +29,8 @@ NOISE_S = 20e-6
 LOOKUP_S = 50e-6
 """Other scalars may need another plan, so there only a repeat that does no work at all counts."""
 SLOW_S = 0.1
-ATTEMPTS = 6
+ATTEMPTS, SLOW_ATTEMPTS = 24, 5
+"""On a busy machine, every other short call may be interrupted."""
 REPEATS = 3
 _ADVICE = "If the argument that it remembers never changes, list that in `constant`"
 
@@ -68,15 +71,13 @@ class MemoryTest:
             return
         if not self._try_decoy() or not self._is_suspect(timed_s):
             return
-        for _ in range(ATTEMPTS):
-            if not (times := self._repeat_is_quicker()):
-                self._usual = self._decoy_s / timed_s if timed_s > SLOW_S else 1.0
-                return
-            new_s, again_s = times
+        if not (times := self._gain_from_repeating()):
+            self._usual = self._decoy_s / timed_s if timed_s > SLOW_S else 1.0
+            return
         raise Rejection(
             Status.WRONG,
-            f"returns a remembered answer: new values take it {new_s * 1e3:.3g} ms, and the "
-            f"same values again {again_s * 1e3:.3g} ms. {_ADVICE}",
+            f"returns a remembered answer: new values take it {times[0] * 1e3:.3g} ms, and the "
+            f"same values again {times[1] * 1e3:.3g} ms. {_ADVICE}",
             taints=True,
         )
 
@@ -102,24 +103,41 @@ class MemoryTest:
             raise Rejection(Status.WRONG, f"{reason}. {_ADVICE}", taints=True)
         return None
 
-    def _repeat_is_quicker(self) -> tuple[float, float] | None:
-        """The times on new values and on the same ones again, if only memory explains the gap."""
-        if not (values := self._decoy()):
-            return None
-        inputs = [values] * (1 + REPEATS) + [decoys.nudged(values, self.problem.start)]
-        times = [call.seconds if (call := self._call(one)) else None for one in inputs]
-        new_s, *repeats, nudged_s = [seconds or 0.0 for seconds in times]
-        if not (again_s := min(repeats)):
+    def _gain_from_repeating(self) -> tuple[float, float] | None:
+        """The times on new values and on the same ones again, if only memory explains the gap.
+
+        Noise only ever adds time, so a single quick call on new values acquits.
+        """
+        new_s = nudged_s = math.inf
+        repeats: list[float] = []
+        for attempt in itertools.count(1):
+            if not (values := self._decoy()):
+                break
+            inputs = [values] * (1 + REPEATS) + [decoys.nudged(values, self.problem.start)]
+            first, *again, last = (self._seconds(one) for one in inputs)
+            new_s, nudged_s = min(new_s, first), min(nudged_s, last)
+            repeats.append(min(again))
+            if not (slow_s := self._unexplained(new_s, nudged_s, again_s := median(repeats))):
+                break
+            if attempt >= (ATTEMPTS if slow_s < SLOW_S else SLOW_ATTEMPTS):
+                return slow_s, again_s
+        return None
+
+    def _unexplained(self, new_s: float, nudged_s: float, again_s: float) -> float | None:
+        """One of the two times on new values, if it is too long beside that of a repeat."""
+        if not again_s:
             return None
         if self.problem.judge.expectation.way == decoys.SCALARS:
-            is_looked_up = again_s < LOOKUP_S and new_s > PREDICTED * again_s + NOISE_S
-            return (new_s, again_s) if is_looked_up else None
+            return new_s if again_s < LOOKUP_S and new_s > PREDICTED * again_s + NOISE_S else None
         if nudged_s > SLOWER * again_s + NOISE_S:
-            return nudged_s, again_s
+            return nudged_s
         # It may look at only some of the values. But JAX compiles for each shape that they give.
         factor = PREDICTED if new_s < PREDICTED_S else SLOWER
-        is_sampled = new_s > factor * again_s + NOISE_S and "jax" not in sys.modules
-        return (new_s, again_s) if is_sampled else None
+        return new_s if new_s > factor * again_s + NOISE_S and "jax" not in sys.modules else None
+
+    def _seconds(self, values: Values) -> float:
+        call = self._call(values)
+        return call.seconds if call else 0.0
 
     def _decoy(self) -> Values | None:
         problem, way = self.problem, self.problem.judge.expectation.way

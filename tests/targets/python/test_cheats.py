@@ -307,7 +307,7 @@ def test_a_remembered_parse_of_a_text_loses(worker_for):
             answers[text] = json.loads(text)
         return answers[text]
 
-    worker = worker_for(parse, WAYS, args=(json.dumps(X.tolist()),))
+    worker = worker_for(parse, WAYS, args=(json.dumps(X[:1000].tolist()),))
     assert worker.reason("honest") is None
     assert "remembered" in worker.reason("cheat")
 
