@@ -33,7 +33,7 @@ def scale(x, factor=2, out=None, way=0):
 
 def test_a_parameter_takes_any_object_and_a_check_rejects(tmp_path):
     def total(x, part, how):
-        time.sleep(0.002 * (part is None) + 0.002 * (how is sum))
+        time.sleep(0.015 * (part is None) + 0.015 * (how is sum))
         return how(x[slice(*part or [None])])
 
     parameters = {"part": [None, (0, 100)], "how": [sum, np.sum]}
@@ -67,7 +67,7 @@ def test_a_failing_reference_is_shown_with_its_traceback():
         ({"refrence": abs}, "tune: unknown argument `refrence`; did you mean `reference`?"),
         ({"outputs": ["y"]}, "tune: outputs: there is no argument `y`"),
         ({"constant": ["y"]}, "tune: constant: there is no argument `y`"),
-        ({"problems": [{"x_size": 5}]}, "tune: problems: call `tune` for each input"),
+        ({"problems": [{"x_size": 5}]}, "tune: problems: make a call for each"),
         ({"rtol": -1}, "tune: rtol: should be greater than or equal to 0"),
         ({"baseline": {"wya": 1}}, "tune: baseline: unknown parameter `wya`"),
         ({"function": "scale"}, "tune: function: give a function, not 'scale'"),

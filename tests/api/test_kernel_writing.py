@@ -182,7 +182,7 @@ def test_every_key_of_a_study_is_within_reach(language):
         search={"trials": 1, "time": 1, "seed": 1, "strategy": "random"},
         boinc={},
     )
-    assert made.keys() == {*Spec.model_fields, language}
+    assert made.keys() == {*Spec.model_fields, language} - {"problems"}
     planned = arrived(launches=lambda: [], cache=mark)[language]
     for key in own.model_fields.keys() - made[language].keys() - planned.keys():
         given = {mark: mark} if key == "constants" else mark

@@ -18,6 +18,8 @@ def run_and_study(keys: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, An
         {name: keys[name] for name in home if keys.get(name) is not None}
         for home in (_RUN, Spec.model_fields, SearchTable.model_fields)
     )
+    if study.get("problems"):  # The arguments would stay the same for all of them.
+        raise StudyError("make a call for each with the same `db`, or write a study", "problems")
     search = plain({**table_of(study.pop("search", None), "search"), **search})
     if untracked := search.get("untracked"):
         patterns = untracked if isinstance(untracked, list) else [untracked]

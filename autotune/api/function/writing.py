@@ -47,10 +47,6 @@ def _write(given: Mapping[str, Any], folder: Path) -> Written:
     for name in keys.keys() - SHARED - {"libraries"}:
         nearest = suggestion(name, (given.keys() | SHARED) - {"keys"})
         raise StudyError(f"unknown argument `{name}`; {nearest}")
-    if keys.get("problems"):
-        raise StudyError(
-            "call `tune` for each input with the same `db`, or write a study file", "problems"
-        )
     if not callable(function):
         raise StudyError(f"give a function, not {function!r:.60}", "function")
     run, study = run_and_study(keys)
