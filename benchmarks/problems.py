@@ -50,9 +50,9 @@ def tune(folder: Path, arguments: argparse.Namespace, seed: int) -> tuple[Any, f
     """Returns the exported function, and how many configurations ran on an average problem."""
     limit = f"max_configs = {arguments.max_configs}" * bool(arguments.max_configs)
     study = folder / "study.toml"
-    study.write_text(
-        f"[replay]\nfile = 'tuned.csv'\nproblem = {arguments.problem}\n[search]\n{limit}"
-    )
+    baseline = "\n".join(["[baseline]", *arguments.baseline]) * bool(arguments.baseline)
+    replay = f"[replay]\nfile = 'tuned.csv'\nproblem = {arguments.problem}"
+    study.write_text(f"{replay}\n{baseline}\n[search]\n{limit}")
     result = autotune.run(study, db=folder / f"{seed}.sqlite", trials=arguments.trials, seed=seed)
     module: dict[str, Any] = {}
     exec(result.export(format="dispatch-python"), module)
@@ -73,6 +73,7 @@ def main() -> None:
     source.add_argument("--made-up", choices=made_up_shapes.KERNELS)
     parser.add_argument("--problem", nargs="+", default=["M", "N", "K"])
     parser.add_argument("--tuned", nargs="+", default=["1", *(str(2**n) for n in range(3, 13))])
+    parser.add_argument("--baseline", nargs="+", default=[], metavar="NAME=VALUE")
     parser.add_argument("--trials", type=int, default=10)
     parser.add_argument("--max-configs", type=int, default=6, help="0 means no limit")
     parser.add_argument("--seeds", type=int, default=20)

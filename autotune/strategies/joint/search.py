@@ -23,8 +23,8 @@ MAX_ROWS = 40
 MAX_CELLS = 16_000
 MAX_LEADERS = 150
 ROWS_PER_PICK = 4
-OPENING = 8
-"""The model starts when it has this many results beyond each problem's first."""
+MIN_OPENING, MAX_OPENING = 8, 40
+"""The opening draws as many random configurations as an eighth of the trials, within these."""
 HINTS = 1
 """Each problem starts with the best configuration of this many priors."""
 MIN_PENDING, MAX_PENDING = 8, 128
@@ -55,6 +55,7 @@ class JointSearch:
         )
         # What is proposed ahead is proposed blind, which a small budget cannot afford.
         ahead = (first.trials or 100) * len(brief.problems) // 8
+        self._opening_size = min(max(ahead, MIN_OPENING), MAX_OPENING)
         self._max_pending = min(max(ahead, MIN_PENDING), MAX_PENDING)
 
     @property
@@ -104,7 +105,7 @@ class JointSearch:
         self._visits[due] += len(self._results) > MAX_ROWS  # The plan may give it no trial.
         near = self._model.nearest(due)[:MAX_ROWS]
         known = {p: own for p in near if (own := efficiencies(self._results[p]))}
-        if due not in known or sum(len(own) - 1 for own in known.values()) < OPENING:
+        if due not in known or self._is_opening(known, near):
             return self._opening(due)
         pending = [placed for placed in self._pending if placed[0] in known]
         points = self._points(known, [point for _, point in pending])
@@ -112,6 +113,13 @@ class JointSearch:
         table = Table(self._model, known, self._results, pending, points, valid)
         picks = table.picks(rooms, self._weights, self._brief.max_configs)
         return list(islice(picks, max(count, len(known) // ROWS_PER_PICK))) or self._opening(due)
+
+    def _is_opening(self, known: Efficiencies, near: Sequence[int]) -> bool:
+        """A problem's first result says nothing, because there is no other to compare it with."""
+        drawn = {point for problem in near for point in self._results[problem]}
+        drawn.update(point for _, point in self._pending)
+        wanted = min(self._opening_size, self._spaces[near[0]].count.valid // 2)
+        return len(drawn) < wanted or sum(len(own) - 1 for own in known.values()) < MIN_OPENING
 
     def _opening(self, problem: int) -> list[Placed]:
         space, taken = self._spaces[problem], self._taken(problem)

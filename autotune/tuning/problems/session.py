@@ -142,11 +142,11 @@ class ProblemsSession:
 
 
 def _first(member: Member) -> Config:
-    """Without a baseline, the same random one goes to each problem that allows it."""
     return member.case.baseline or _drawn(member, 1)[0]
 
 
 def _drawn(member: Member, count: int) -> list[Config]:
     space = member.case.space
-    points = space.sample(np.random.default_rng(member.engine.racer.seed), count)
+    rng = np.random.default_rng([member.engine.racer.seed, member.evaluator.inputs[0]])
+    points = space.varied(rng, count)
     return list(dict.fromkeys(map(space.config, points)))
