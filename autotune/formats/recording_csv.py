@@ -49,6 +49,10 @@ def _recordings(
         raise StudyError(f"{path.name} has no column for a parameter")
     values = {name: _values(table, name, name in as_text) for name in (*problem, *parameters)}
 
+    for name in problem:  # A spreadsheet may write a size as 4096.0 or 4.096E+03.
+        if all(isinstance(v, int | float) and v % 1 == 0 for v in values[name].values()):
+            values[name] = {t: int(v) if type(v) is float else v for t, v in values[name].items()}
+
     @cache
     def config(names: tuple[str, ...], texts: tuple[str, ...]) -> Config:
         return Config({name: values[name][text] for name, text in zip(names, texts, strict=True)})
@@ -69,6 +73,10 @@ def _values(table: CsvTable, column: str, is_text: bool) -> dict[str, Value]:
     lines = {row[column]: line for line, row in table.rows}
     if "" in lines:
         raise table.error(lines[""], f"there is no value for {column}")
+    # Beside semicolons a point can only group digits, and elsewhere a comma may.
+    grouped = rf"[1-9]\d{{0,2}}([{'.' if table.comma else ','}\s]\d{{3}})+"
+    for text in (text for text in lines if not is_text and re.fullmatch(grouped, text)):
+        raise table.error(lines[text], f"{column} is {text}; write it without separators")
     has_decimal_commas = table.comma and all(re.fullmatch(r"-?\d+(,\d+)?", t) for t in lines)
     plain = {text: text.replace(",", ".") if has_decimal_commas else text for text in lines}
     numbers = {} if is_text else without_quotes(plain.values())

@@ -52,7 +52,7 @@ SAVED = {
     + b"at;m;scale;\r\n1;64;1,5;\r\n;;;\r\n2;8;2;\r\n3;64;1,50;\r\n\r\n",
     "hinted": b'sep=;\n\n"m";"scale";"Count"\n"64";"1,5";2\n8,0;2;1\n9;9;0',
     "wide": "m\tscale\r64\t1.5\r8\t2\rm\tscale\r64\t1.5\r".encode("utf-16"),
-    "spaced": b" m , scale , weight \n 64 , 1.5 , 2 \n 8 , 2.0 , 1 \n",
+    "spaced": b" M , Scale , weight \n 64 , 1.5 , 2 \n 8 , 2.0 , 1 \n",
 }
 
 
@@ -75,7 +75,6 @@ def test_a_log_reads_the_same_however_it_was_saved(project, way):
         ('from = "lost.csv"', "", "cannot read"),
         ('from = "log.csv"', "\n", "is empty"),
         ('from = "log.csv"', "1,2\n3,4", "first row should name them"),
-        ('from = "log.csv"', "M,n\n3,4", "did you mean `m`"),
         ('from = "log.csv"', "m,n\n3,4\n5,", "line 3 of log.csv, there is no value for n"),
         ('from = "log.csv"', "m,n\n1,024,4", "3 cells for 2 columns"),
         ('from = "log.csv"', "m;n\n4.096;4", "without separators"),

@@ -24,14 +24,14 @@ class MergingBackend(Backend):
         if merged:
             self._watchdog.uses_merged_build()
         self._watchdog.expect("run", 60)
-        scope = {"merged": merged}
+        scope = {**self._assignment.inputs[request.input], "merged": merged}
         result = self._table.result({**scope, **request.config})
         if result == -2:
             os.kill(os.getppid(), signal.SIGKILL)
         if result < 0:
             os.kill(os.getpid(), signal.SIGSEGV)
         with FormulaBackend(replace(self._assignment, inputs=[scope]), self._table).load(
-            request
+            replace(request, input=0)
         ) as run:
             yield run
 

@@ -42,6 +42,13 @@ def test_what_fails_only_when_merged_is_not_rejected(study, failure):
     assert (result.samples().k == 1).sum() >= 2000
 
 
+def test_several_problems_share_the_builders_and_win_only_as_built_alone(study, project):
+    study("0 if (merged and k == 2) or (k == 1 and not merged and n == 8) else 42")
+    project.edit("study.toml", "baseline.k = 8", "baseline.k = 8\nproblems = [{ n = [2, 8, 32] }]")
+    result = autotune.run("study.toml", trials=7)
+    assert (result.verdict, result.config) == ("winner", {"k": 2})
+
+
 def test_what_fails_either_way_is_rejected(study):
     result = autotune.run(study("0 if k == 1 else 42"), strategy="exhaustive")
     assert (statuses(result)[1], result.config) == ("wrong", {"k": 2})

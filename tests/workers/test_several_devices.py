@@ -27,6 +27,28 @@ def run_on(project, units):
     return project.json("run", "study.toml", "--device", units[0], "--device", units[1], env=TWO)
 
 
+def test_several_problems_are_measured_on_both_units(project, units):
+    project.edit("study.toml", "{ min = 1, max = 24 }", "[1, 6, 12, 18, 24]")
+    project.script('sleep 0.02; echo "took $(( 100 + $3 * $2 )) answer 1"')
+    project.edit("study.toml", '"{device}"]', '"{device}", "{n}"]')
+    project.edit("study.toml", "[command]", "[[problems]]\nn = [1, -1]\n[command]")
+    assert [one["config"]["k"] for one in run_on(project, units)["problems"]] == [1, 24]
+    assert len({trial["device"] for trial in project.json("trials", "study.toml")}) == 2
+
+
+def test_a_dispatcher_covers_each_model_of_device(project):
+    models = {"POCL_DEVICES": "basic pthread"}
+    project.write("study.toml", STUDY.replace("max = 24 }", "max = 24, step = 23 }"))
+    project.edit("study.toml", "[command]", "[[problems]]\nn = [1, 2]\n[problem]\nn = 1\n[command]")
+    project.script('echo "took $(( $1 ? 100 - $2 : 100 + $2 )) answer 1"')
+    found = project.json("run", "study.toml", "--device", "all", "--no-confirm", env=models)
+    module = {}
+    exec(project.autotune("export", "study.toml", "--format", "dispatch-python").stdout, module)
+    chosen = [module["choose"](one["device"], n=2) for one in found["devices"]]
+    assert chosen == [one["best"]["config"] for one in found["devices"]]
+    assert sorted(config["k"] for config in chosen) == [1, 24]
+
+
 def test_a_slower_unit_is_corrected_for_and_finalists_meet_on_one(project, units):
     # The second unit is 8% slower, which would otherwise put its trials behind all the others.
     project.script(f"""

@@ -1,5 +1,6 @@
 """Lists a study's problems, from its `[[problems]]`, their CSV files and its recording."""
 
+import math
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -75,10 +76,9 @@ def _rows(path: Path, known: Mapping[str, Value], spec: Spec) -> list[Problem]:
     """A log repeats its shapes, and has columns such as a time that are no part of a problem."""
     table, wanted = read_csv(path), {*known, *used_names(spec)} - {*spec.parameters}
     wanted -= {*spec.target_table.measurements, *spec.metrics}
-    names = [name for name in table.columns if name in wanted]
-    for name in (name for name in table.columns if name not in wanted):
-        if meant := [n for n in wanted if n.lower() == name.lower() and n not in names]:
-            raise StudyError(f"{path.name} has the column `{name}`; did you mean `{meant[0]}`?")
+    by_lower_case = {name.lower(): name for name in wanted if name not in table.columns}
+    meant = {c: c if c in wanted else by_lower_case.get(c.lower()) for c in table.columns}
+    names = {column: name for column, name in meant.items() if name}
     if not names:
         raise StudyError(
             f"no column of {path.name} ({', '.join(table.columns)}) is a [problem] value; its "
@@ -86,9 +86,9 @@ def _rows(path: Path, known: Mapping[str, Value], spec: Spec) -> list[Problem]:
         )
     others = {name.lower(): name for name in table.columns if name not in names}
     weight = next((others[name] for name in _WEIGHT_COLUMNS if name in others), None)
-    values = {name: _column(table, name, known.get(name)) for name in names}
+    values = {column: _column(table, column, known.get(name)) for column, name in names.items()}
     weighted = [
-        ({name: values[name][row[name]] for name in names}, _weight(table, line, weight, row))
+        ({name: values[c][row[c]] for c, name in names.items()}, _weight(table, line, weight, row))
         for line, row in table.rows
     ]
     if not (used := merged(pair for pair in weighted if pair[1])):
@@ -117,7 +117,9 @@ def _cell(table: CsvTable, line: int, name: str, text: str, like: Value) -> Valu
     number = table.number(line, name, text)
     if isinstance(like, int) and (not number.is_integer() or text[-4:-3] in (".", ",")):
         raise table.error(line, f"{name} is {text}; write a whole number without separators")
-    return conform(value(number), [like])
+    if not math.isfinite(number):
+        raise table.error(line, f"{name} is {text}, which is not a finite number")
+    return conform(number, [like])
 
 
 def _weight(table: CsvTable, line: int, column: str | None, row: Mapping[str, str]) -> float:

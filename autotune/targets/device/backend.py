@@ -35,7 +35,7 @@ from autotune.targets.sensors import Sensors
 SETUP_TIMEOUT_S = 600.0
 SMALL_PROBLEM = 0.01
 """Buffers up to this share of the device's memory can be held by several workers, with copies."""
-KEPT_PROBLEMS = 0.05
+KEPT_PROBLEMS = 0.02
 """The buffers of several timed problems may take this share together, without their copies."""
 
 

@@ -1,5 +1,7 @@
 """The problems of a run. Each has a stored search and an engine of its own."""
 
+import re
+import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
@@ -23,6 +25,8 @@ from autotune.tuning.resume import recover
 from autotune.tuning.setup import Setup
 from autotune.tuning.wiring import Engine
 from autotune.workers.evaluator import Evaluator
+
+SHOWN_EVERY_S = 0.2
 
 
 class MemberJournal(Journal):
@@ -96,7 +100,8 @@ class Members:
         """The faults of all problems, by the configuration's key."""
         self.all: list[Member] = []
         self._settings, self._system = {**settings, "problems": self.terms}, system
-        self._observer, self._sensors = observer, sensors
+        self.observer, self._sensors = observer, sensors
+        self._shown = "", 0
         self._noted: set[str] = set()
         self._journals: list[MemberJournal] = []
         self._between: dict[Case, Member] = {}
@@ -141,20 +146,24 @@ class Members:
         return [config for config in changed if config.key in found]
 
     @property
-    def counts(self) -> Counter[Status]:
-        return sum((member.engine.leaderboard.counts for member in self.all), Counter())
+    def trials(self) -> int:
+        return sum(member.engine.leaderboard.counts.total() for member in self.all)
 
     def progress(self, phase: str, done: int, total: int | None) -> None:
+        """Adding up many problems takes time, so a phase is shown only every now and then."""
+        if (moment := (phase, int(time.monotonic() / SHOWN_EVERY_S))) == self._shown:
+            return
+        self._shown, counts = moment, Counter[Status]()
+        for member in self.all:
+            counts.update(member.engine.leaderboard.counts)
         left_s = self.budget.left_s if self.budget.is_timed else None
-        self._observer.update(
-            Progress(phase, done, total, self.counts, None, left_s, self.setup.case)
-        )
+        self.observer.update(Progress(phase, done, total, counts, None, left_s, self.setup.case))
 
     def note(self, text: str) -> None:
-        """The engines report here. What they all have to say is shown once."""
-        if text not in self._noted:
-            self._noted.add(text)
-            self._observer.note(text)
+        """The engines report here. What several say, with whatever figures, is shown once."""
+        if (words := re.sub(r"[\d.]+(e-\d+)?", "", text)) not in self._noted:
+            self._noted.add(words)
+            self.observer.note(text)
 
     def update(self, progress: Progress) -> None:
         """One problem's progress says little about the run's."""

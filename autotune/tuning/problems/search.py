@@ -49,7 +49,7 @@ class ProblemsSearch:
         with suppress(OutOfTimeError):
             self._try_suspects()
             while self._has_time():
-                done = members.counts.total()
+                done = members.trials
                 self._submit(max((total or done + UNKNOWN_TRIALS) - done, 0))
                 if not self._queue:
                     break

@@ -47,7 +47,7 @@ class ProblemsSession:
             self.open_problems()
             self._search(factory, priors)
             is_settled = stored.kind in ("winner", "baseline")
-            is_settled &= stored.trials == members.counts.total()
+            is_settled &= stored.trials == members.trials
             choice = self._confirmation.run(race=confirm or is_settled, explore=not is_settled)
             result = self._portfolios.of(choice, confirmed=confirm or is_settled)
         except OutOfTimeError:
@@ -63,7 +63,7 @@ class ProblemsSession:
         """Runs one configuration on each. A problem that cannot be run is named and left out."""
         members = self.members
         for problem, error in members.cases.refused.items():
-            members.note(f"Leaving out {members.cases.label(problem)}: {error}")
+            members.observer.note(f"Leaving out {members.cases.label(problem)}: {error}")
         new = [m for m in members.all if not m.engine.leaderboard.counts[Status.OK]]
         self._queue.build_alone([(member, _first(member)) for member in new], with_checks=True)
         with members.stopwatch.phase("baseline"):
@@ -76,7 +76,7 @@ class ProblemsSession:
             raise members.all[0].failure
         for member in (member for member in members.all if member.failure):
             why = str(member.failure).splitlines()[0]
-            members.note(f"Leaving out {members.cases.label(member.problem)}: {why}")
+            members.observer.note(f"Leaving out {members.cases.label(member.problem)}: {why}")
 
     def _open(self, member: Member) -> None:
         engine, case = member.engine, member.case
@@ -119,13 +119,13 @@ class ProblemsSession:
             for member in members.active
         ]
         problems, weights = zip(*((m.problem, m.weight) for m in members.active), strict=True)
-        most, before = members.setup.case.spec.search.max_configs, members.counts.total()
+        most, before = members.setup.case.spec.search.max_configs, members.trials
         with members.stopwatch.phase("choosing"):
             strategy = joint_strategy(factory, JointBrief(briefs, problems, weights, most))
         ProblemsSearch(members, self._queue, strategy, self.reserve_s).run()
         if reason := getattr(strategy, "stop_reason", None):
-            members.note(reason)
-        for member in members.active if members.counts.total() > before else ():
+            members.observer.note(reason)
+        for member in members.active if members.trials > before else ():
             member.engine.first_runs.run()
 
     def reserve_s(self) -> float:

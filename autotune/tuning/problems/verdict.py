@@ -59,7 +59,7 @@ class Portfolios:
             shares=tuple((s.count, s.share) for s in choice.selection.steps if not s.uncovered),
             warnings=self._warnings(choice, list(found.values())),
             rule=choice.dispatcher(failures).to_json() if kept else None,
-            trials=self.members.counts.total(),
+            trials=self.members.trials,
         )
 
     def _verdict(self, member: Member, config: Config | None, confirmed: bool) -> Verdict:
