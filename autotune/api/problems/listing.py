@@ -13,7 +13,7 @@ from autotune.study.names import used_names
 from autotune.study.problems import FILE, WEIGHT, Problem, merged, refuse_too_many
 from autotune.study.schema import Spec
 from autotune.study.text_numbers import without_quotes
-from autotune.study.values import conform, read_value, value
+from autotune.study.values import conform, read_value
 from autotune.targets.registry import parse_spec
 
 _WEIGHT_COLUMNS = (WEIGHT, "count")
