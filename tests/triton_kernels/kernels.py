@@ -41,10 +41,10 @@ def total(x, out, n, BLOCK: tl.constexpr):
 
 
 @triton.jit
-def partial_sums(x, y, sums, n, BLOCK: tl.constexpr):
+def partial_sums(x, y, sums, n, BLOCK: tl.constexpr, EXTRA: tl.constexpr = 0):
     at = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
     values = tl.load(x + at, at < n, 0.0)
-    tl.store(sums + tl.program_id(0), tl.sum(values))
+    tl.store(sums + tl.program_id(0), tl.sum(values) + EXTRA)
     if y is not None:
         tl.store(y + at, 2 * values, at < n)
 

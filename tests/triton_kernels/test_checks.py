@@ -120,26 +120,83 @@ def test_what_all_leave_unwritten_is_no_fault(database):
     assert statuses(database) == ["ok"] * 3
 
 
-def test_huge_marks_do_not_hide_a_wrong_element():
+@pytest.mark.parametrize("mark", [-1e4, -1e30])
+def test_marks_do_not_hide_a_wrong_element(mark):
     kernel = autotune.triton(with_fault(kernels.WRONG), key=["n"])(double)
     x = randn(N)
-    x[::2] = -1e30
+    x[::2] = mark
     with pytest.warns(RuntimeWarning, match=r"y\[77\]"):
         doubled(kernel, x)
 
 
 def test_a_workspace_may_be_laid_out_by_the_block_size(database):
     x, y, sums = randn(N), torch.empty(N, device=DEVICE), torch.zeros(16, device=DEVICE)
-    kernel = autotune.triton(blocks(64, 128, 512), key=["n"])(partial_sums)
+    configs = blocks(64, 128, 512, EXTRA=1)  # Their totals differ too.
+    kernel = autotune.triton(configs, key=["n"])(partial_sums)
     with pytest.warns(RuntimeWarning, match="lays `sums` out in its own way"):
         kernel[grid(N)](x, y, sums, N)
-    torch.testing.assert_close(sums.sum(), x.sum(), rtol=1e-4, atol=1e-3)
     assert statuses(database) == ["ok"] * 3
 
-    autotune.triton(blocks(64, 128, 512), key=["n"], scratch=["sums"])(partial_sums)[grid(N)](
-        x, y, sums, N
-    )
+    autotune.triton(configs, key=["n"], scratch=["sums"])(partial_sums)[grid(N)](x, y, sums, N)
     assert statuses(database) == ["ok"] * 3
+
+
+@pytest.mark.parametrize("sizes", [(64, 128, 512), (128, 1024, 2048, 4096)])
+def test_partial_sums_are_judged_by_their_total_whether_or_not_most_are_alike(database, sizes):
+    x, y, sums = randn(N), torch.empty(N, device=DEVICE), torch.zeros(16, device=DEVICE)
+    configs = [*blocks(*sizes, EXTRA=0), *blocks(256, EXTRA=1)]
+    with pytest.warns(RuntimeWarning, match="rejected:\n  BLOCK=256,EXTRA=1.*sums"):
+        autotune.triton(configs, key=["n"])(partial_sums)[grid(N)](x, y, sums, N)
+    torch.testing.assert_close(sums.sum(), x.sum(), rtol=1e-4, atol=1e-3)
+    assert statuses(database) == ["ok"] * len(sizes) + ["wrong"]
+
+
+def test_a_softmax_over_a_part_of_the_row_is_wrong_although_its_total_is_right():
+    @triton.jit
+    def softmax(x, y, n, BLOCK: tl.constexpr):
+        at = tl.arange(0, BLOCK)
+        powers = tl.exp(tl.load(x + at, at < n, -float("inf")))
+        tl.store(y + at, powers / tl.sum(powers), at < n)
+
+    kernel = autotune.triton(blocks(256, 1024, 2048), key=["n"])(softmax)
+    with pytest.warns(RuntimeWarning, match="rejected:\n  BLOCK=256"):
+        kernel[(1,)](randn(N), torch.zeros(N, device=DEVICE), N)
+
+
+@triton.jit
+def chosen_row(rows, y, ROW: tl.constexpr):
+    """The test says what each configuration gives."""
+    at = tl.arange(0, 1024)
+    tl.store(y + at, tl.load(rows + 1024 * ROW + at).to(y.dtype.element_ty))
+
+
+def statuses_of_rows(database, rows, dtype):
+    kernel = autotune.triton([triton.Config({"ROW": row}) for row in range(4)], [])(chosen_row)
+    with pytest.warns(RuntimeWarning, match="rejected"):
+        kernel[(1,)](rows, torch.zeros(1024, dtype=dtype, device=DEVICE))
+    return statuses(database)
+
+
+def test_rounding_in_a_large_row_is_no_fault_when_other_rows_are_tiny(database):
+    rows = randn(1024).repeat(4, 1)
+    rows[:, :512] *= 1e-12
+    rows[:, 700] = torch.tensor([1e-8, 1e-8, -2e-7, 0.01])  # Its terms cancel.
+    assert statuses_of_rows(database, rows, torch.float32) == ["ok"] * 3 + ["wrong"]
+
+
+@pytest.mark.parametrize(("place", "error"), [(slice(5, 6), 2), (slice(0, 50), 1)])
+def test_a_few_quantised_values_may_be_rounded_the_other_way(database, place, error):
+    rows = (randn(1024) * 40).clamp(-120, 120).round().repeat(4, 1)
+    rows[2, 7:9] += 1
+    rows[3, place] += error
+    assert statuses_of_rows(database, rows, torch.int8) == ["ok"] * 3 + ["wrong"]
+
+
+@pytest.mark.parametrize(("dtype", "largest"), [(torch.int8, 5), (torch.int32, 120)])
+def test_an_index_must_not_be_off_by_one(database, dtype, largest):
+    rows = (randn(1024).abs() * 40).clamp(max=largest).round().repeat(4, 1)
+    rows[3, 7] += 1
+    assert statuses_of_rows(database, rows, dtype) == ["ok"] * 3 + ["wrong"]
 
 
 def test_without_a_majority_the_first_is_used_and_each_process_is_warned(database):

@@ -109,7 +109,9 @@ def test_eight_processes_at_once_tune_each_key_once_and_agree(program, database)
 def test_a_launch_that_ended_a_process_is_skipped_by_the_next(program, project, database):
     project.write("abort", "")
     program("main([1000])", status=9)
-    assert program("main([1000])").split()[1] != "1024"
+    (project.path / "abort").unlink()
+    with pytest.warns(RuntimeWarning, match="ended an earlier process.*\n  BLOCK=1024"):
+        program()
     trials = autotune.open_result(database).trials().set_index("BLOCK")
     assert "the process ended during its launch" in trials.reason[1024]
 
@@ -139,6 +141,8 @@ def test_the_reading_commands_take_the_database(project, database):
     doubled(kernel, randn(700))
     status = project.json("status", database, "--set", "kernel=double", "--set", "n=500")
     assert status["best"]["config"]["BLOCK"] == chosen
+    summary = project.autotune("status", database, "--set", "n=500").stdout
+    assert f" BLOCK={chosen} " in summary
     assert status["counts"] == {"ok": 2, "wrong": 1}
     assert "y[77]" in project.autotune("trials", database).stdout
     project.autotune("report", database, "-o", "page.html")

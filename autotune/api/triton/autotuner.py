@@ -8,10 +8,10 @@ from typing import Any
 import triton
 from triton.runtime import Autotuner
 
-from autotune.api.triton.choosing import Chooser
+from autotune.api.triton.new_keys import NewKeys
 from autotune.api.triton.settings import Settings
 from autotune.errors import StudyError, suggestion
-from autotune.targets.triton.launcher import Call
+from autotune.targets.triton.call import Call
 
 _stock_run = Autotuner.run
 _stock_decorator = triton.runtime.autotuner.autotune
@@ -20,8 +20,8 @@ _dtype_name = cache(str)
 
 def _run(self: Autotuner, *args: Any, **kwargs: Any) -> Any:
     """Every call comes through here. The key is Triton's own, since libraries fill its cache."""
-    config = self.configs[0]
-    if len(self.configs) > 1:
+    config: Any = self.configs[0]
+    if len(self.configs) > 1 or self._autotune_settings.reference:
         named = dict(zip(self.arg_names, args, strict=False))
         if len(args) < len(self.arg_names):
             named |= {name: value for name, value in kwargs.items() if name in self.arg_names}
@@ -29,23 +29,15 @@ def _run(self: Autotuner, *args: Any, **kwargs: Any) -> Any:
             *[named[name] for name in self.keys if name in named],
             *[_dtype_name(value.dtype) for value in named.values() if hasattr(value, "dtype")],
         )
-        config = self.cache.get(key)
-        if (
-            config is None
-            and (config := _chooser(self).choose(Call(self, args, kwargs), key)) is None
-        ):
-            return _stock_run(self, *args, **kwargs)
+        if (config := self.cache.get(key)) is None:
+            new_keys = vars(self).setdefault("_autotune_new_keys", NewKeys())
+            config = new_keys.config_for(Call(self, args, kwargs), key, self._autotune_settings)
+            if config is None:
+                return _stock_run(self, *args, **kwargs)
     self.best_config = config
     if config.pre_hook is not None:
         config.pre_hook(Call(self, args, kwargs).for_hooks(config))
     return self.fn.run(*args, **kwargs, **config.all_kwargs())
-
-
-def _chooser(tuner: Autotuner) -> Chooser:
-    if "_autotune_chooser" not in vars(tuner):
-        vars(tuner).setdefault("_autotune_chooser", Chooser(tuner, tuner._autotune_settings))
-    chooser: Chooser = tuner._autotune_chooser
-    return chooser
 
 
 class CheckedAutotuner(Autotuner):  # type: ignore[misc]

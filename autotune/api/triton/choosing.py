@@ -1,231 +1,155 @@
-"""Chooses a kernel's configuration for a key that this process has not met yet."""
+"""Finds the configuration for one call: in the database, by tuning, or else by a guess.
 
-import threading
-import time
-import warnings
-from collections import Counter
-from collections.abc import Hashable, Mapping
+What only tuning needs is imported late, so that a process with stored results starts quickly.
+"""
+
+from collections.abc import Hashable, Mapping, Sequence
 from contextlib import suppress
-from functools import cached_property
+from dataclasses import dataclass
 from pathlib import Path
 
 import torch
 import triton
-from triton.runtime import Autotuner
 
-from autotune.api.triton.outcome import Tuning
+from autotune.api.triton.identity import subject_of
+from autotune.api.triton.launch_record import LaunchRecord, turn
+from autotune.api.triton.outcome import Measured, Tuning
+from autotune.api.triton.publishing import publish_stored, publish_tuning
 from autotune.api.triton.settings import Settings
-from autotune.api.triton.stored import Subject, digest, read_neighbours, read_stored
-from autotune.api.triton.tuning import favourites, tune, turn
-from autotune.errors import AutotuneError, RunError, StoreError
-from autotune.model import Config, Status, Value
+from autotune.api.triton.stored import Stored, Subject, read_neighbours, read_stored
+from autotune.errors import AutotuneError, RunError
+from autotune.model import Config, Status
+from autotune.targets.triton.call import Call
 from autotune.targets.triton.configs import named_configs
-from autotune.targets.triton.copies import address_holder, foreign_array
-from autotune.targets.triton.launcher import Call
-from autotune.targets.triton.source import Source, behaviour, plain, read_source
-from autotune.targets.triton.timers import current_device, is_capturing
+from autotune.targets.triton.copies import address_holder, foreign_array, tensors_in
+from autotune.targets.triton.source import Source
+from autotune.targets.triton.timers import is_capturing, wait_for_device
 
-LAST_TRY = 64
-"""A key that could not be tuned is tried again at its 2nd, 4th, 8th call and so on, up to this."""
-_TUNING = threading.RLock()
 _unwritable: set[Path] = set()
+"""The databases that a warning has named already."""
 
-Configs = Mapping[Config, triton.Config]
+
+@dataclass(frozen=True)
+class Choice:
+    config: triton.Config | None
+    """None means that only Triton's own autotuner can tune this call."""
+    is_final: bool = True
+    """If not, the configuration is a stand-in until a later call can tune the key."""
+    warnings: Sequence[str] = ()
+    wrong: Sequence[triton.Config] = ()
+    """These must no longer serve the kernel's other keys."""
 
 
 class Chooser:
-    def __init__(self, tuner: Autotuner, settings: Settings) -> None:
-        self._tuner = tuner
+    def __init__(self, call: Call, key: Hashable, settings: Settings) -> None:
+        self._call = call
+        self._key = key
         self._settings = settings
-        self._calls: Counter[Hashable] = Counter()
-        self._stand_ins: dict[Hashable, triton.Config] = {}
-        """What is used for each key that could not be tuned."""
-        self._warned: set[str] = set()
+        self._configs = named_configs(call.pruned())
+        self._faults: Mapping[Config, Measured] = {}
 
-    def choose(self, call: Call, key: Hashable) -> triton.Config | None:
-        """Returns None if only Triton's own autotuner can tune this call."""
-        with _TUNING:
-            if key in self._tuner.cache:  # Another thread has just tuned it.
-                return self._tuner.cache[key]
-            calls = self._calls[key] + 1
-            if key in self._stand_ins and calls & (calls - 1):
-                self._calls[key] = calls
-                return self._stand_ins[key]
-            configs = named_configs(self._pruned(call))
-            try:
-                return self._choose(call, key, configs)
-            except AutotuneError:
-                raise
-            except Exception as error:
-                why = f"{type(error).__name__}: {str(error).strip().partition(chr(10))[0]}"
-                if isinstance(error, torch.OutOfMemoryError | MemoryError):
-                    why = "there is no memory for copies of its arguments"
-            # By now the exception is gone, and with it the copies that it kept alive.
-            self._warn("failed", f"It runs untuned, because {why}.")
-            return self._stand_in(call, key, _first_that_loads(call, list(configs.values())))
-
-    @cached_property
-    def _source(self) -> Source:
-        return read_source(self._tuner.fn)
-
-    def _pruned(self, call: Call) -> list[triton.Config]:
-        self._tuner.nargs = call.positional
+    def choose(self) -> Choice:
+        """A mistake of the user's raises. A failure of the tuner's only gives a warning."""
+        if len(self._configs) == 1 and not self._settings.reference:
+            return Choice(next(iter(self._configs.values())))
         try:
-            configs: list[triton.Config] = list(self._tuner.prune_configs(dict(call.kwargs)))
-        finally:
-            self._tuner.nargs = None
-        if twice := sorted({name for one in configs for name in one.kwargs} & call.kwargs.keys()):
-            raise ValueError(
-                f"Conflicting meta-parameters: {', '.join(twice)}. The configurations set these, "
-                "so leave them out of the call."
+            return self._choose()
+        except AutotuneError:
+            raise
+        except (torch.OutOfMemoryError, MemoryError):
+            why = "there is no memory for copies of its arguments"
+        except Exception as error:
+            why = f"{type(error).__name__}: {str(error).strip()}".splitlines()[0]
+        # By now the exception is gone, and with it the copies that it kept alive.
+        return Choice(self._first_that_loads(), False, [f"It runs untuned, because {why}."])
+
+    def _choose(self) -> Choice:
+        call, database = self._call, self._settings.database
+        source, subject = subject_of(call, list(self._configs), self._settings)
+        if known := self._recall(read_stored(database, subject)):
+            return known
+        if not call.can_launch_trials:
+            return self._guess(subject)
+        if name := foreign_array(call.named) or (
+            source.makes_pointers and address_holder(call.named)
+        ):
+            why = f"`{name}` points to memory that cannot be copied"
+            return Choice(
+                None, warnings=[f"Triton's own autotuner tunes it, unchecked, because {why}."]
             )
-        return configs
+        # The device may be waiting for another rank, which must not be waiting for our lock.
+        wait_for_device(call.tuner.fn)
+        with turn(database, subject) as record:
+            # Another process may have tuned it in the meantime.
+            return self._recall(read_stored(database, subject)) or self._tune(
+                source, subject, record
+            )
 
-    def _choose(self, call: Call, key: Hashable, configs: Configs) -> triton.Config | None:
-        if len(configs) == 1 and not self._settings.reference:
-            return self._keep(call, key, *configs.values())
-        subject, database = self._subject(call, list(configs)), self._settings.database
-        stored = read_stored(database, subject)
-        if stored.best is None and (call.kwargs.get("warmup") or is_capturing()):
-            return self._guess(call, subject, configs, stored.faults)
+    def _recall(self, stored: Stored) -> Choice | None:
+        self._faults = stored.faults
         if stored.best is None:
-            if name := foreign_array(call.named) or (
-                self._source.makes_pointers and address_holder(call.named)
-            ):
-                why = f"`{name}` points to memory that cannot be copied"
-                self._warn("stock", f"Triton's own autotuner tunes it, unchecked, because {why}.")
-                return None
-            with turn(database, subject) as record:
-                if (stored := read_stored(database, subject)).best is None:
-                    started = time.perf_counter()
-                    parts = configs, subject, self._source, self._settings, record, stored.faults
-                    tuning = tune(call, *parts)
-                    self._store(subject, tuning)
-                    _publish(self._tuner, key, configs, tuning, time.perf_counter() - started)
-                    return self._use(call, key, subject, configs, tuning)
-        for warning in stored.warnings:
-            self._warn(warning[:40], warning, subject)
-        return self._keep(call, key, configs[stored.best])
+            return None
+        publish_stored(self._call.tuner, self._key, self._configs, stored)
+        return Choice(self._configs[stored.best], warnings=stored.warnings)
 
-    def _subject(self, call: Call, configs: list[Config]) -> Subject:
-        settings, source, device = self._settings, self._source, current_device(self._tuner.fn)
-        checks = [behaviour(settings.reference), settings.rtol, settings.atol, [*settings.scratch]]
-        parts = {
-            "the [triton] table": digest([source.name, *checks]),
-            "the kernel": digest(source.text),
-            "the device": digest(device.name),
-            "the driver": digest([device.platform, device.driver]),
-        }
-        problem: dict[str, Value] = {"kernel": source.name}
-        for name in filter(call.named.__contains__, self._tuner.keys):
-            value = call.named[name]
-            value = list(value.shape) if isinstance(value, torch.Tensor) else value
-            problem[f"{name}_" if name in ("kernel", "dtypes") else name] = plain(value)
-        dtypes = [str(value.dtype) for value in call.named.values() if hasattr(value, "dtype")]
-        problem["dtypes"] = " ".join(dtypes).replace("torch.", "")
-        return Subject(source.name, device, parts, problem, configs, settings.trials)
+    def _guess(self, subject: Subject) -> Choice:
+        from autotune.api.triton.tuning import favourites
 
-    def _guess(
-        self, call: Call, subject: Subject, configs: Configs, faults: Mapping[Config, object]
-    ) -> triton.Config:
-        """Nothing can be launched for a trial, so the choice is not kept."""
         likely = favourites(read_neighbours(self._settings.database, subject), subject)
-        order = sorted(dict.fromkeys([*likely, *configs]), key=faults.__contains__)
-        if not call.kwargs.get("warmup"):
-            advice = "Call it once with the same key before the capture."
-            self._warn("graph", f"It runs untuned in a CUDA graph. {advice}", subject)
-        return _first_that_loads(call, [configs[config] for config in order])
+        warning = (
+            "It runs untuned in a CUDA graph. Call it once with the same key before the capture."
+        )
+        return Choice(self._first_that_loads(likely), False, [warning] * is_capturing())
 
-    def _store(self, subject: Subject, tuning: Tuning) -> None:
+    def _tune(self, source: Source, subject: Subject, record: LaunchRecord) -> Choice:
+        from autotune.api.triton.tuning import tune
+
+        call, configs = self._call, self._configs
+        tuning = tune(call, configs, subject, source, self._settings, record, self._faults)
+        publish_tuning(call.tuner, self._key, configs, tuning)
+        best, warnings = tuning.verdict.best, list(tuning.verdict.warnings)
+        if not tuning.is_blank:
+            warnings += self._store(subject, tuning, record)
+        wrong = [configs[c] for c, own in tuning.trials.items() if own.status is Status.WRONG]
+        if best is None and wrong and self._settings.reference:
+            problem = f"no configuration of {subject.kernel} agrees with the reference."
+            raise RunError(" ".join([problem, *tuning.verdict.warnings]))
+        if best is None and wrong:
+            warnings.append("No configuration passed, so the first that runs is used all the same.")
+            return Choice(wrong[0], False, warnings)
+        if best is None:  # The launch then raises what Triton itself would.
+            return Choice(next(iter(configs.values())), False, warnings)
+        # A call without any elements to work on is nothing to warn of.
+        if tuning.is_blank and all(one.tensor.numel() for one in tensors_in(call.named)):
+            warnings.append(
+                "It wrote nothing but zeros or NaN, so a wrong configuration would not show. The "
+                "first one is used until a call has real data."
+            )
+        return Choice(configs[best.config], not tuning.is_blank, warnings, wrong)
+
+    def _store(self, subject: Subject, tuning: Tuning, record: LaunchRecord) -> list[str]:
+        """Returns a warning if the result could not be stored. It is used all the same."""
         from autotune.api.triton.storing import store
 
         database = self._settings.database
         try:
-            if not tuning.is_blank:
-                store(database, subject, tuning)
-        except StoreError as error:
-            if database not in _unwritable:
-                _unwritable.add(database)
-                why = str(error).replace("--db", "`db=`")
-                self._warn("store", f"Results are kept only until this process ends: {why}")
+            store(database, subject, tuning)
+        except Exception as error:
+            if database in _unwritable:
+                return []
+            _unwritable.add(database)
+            why = str(error).replace("--db", "`db=`")
+            return [f"Results are kept only until this process ends: {why}"]
+        if tuning.verdict.best:
+            record.clear()
+        return []
 
-    def _use(
-        self, call: Call, key: Hashable, subject: Subject, configs: Configs, tuning: Tuning
-    ) -> triton.Config:
-        wrong = [configs[c] for c, own in tuning.trials.items() if own.status is Status.WRONG]
-        best = tuning.verdict.best
-        if not best and wrong and self._settings.reference:
-            raise RunError(
-                f"no configuration of {subject.kernel} agrees with the reference. "
-                + " ".join(tuning.verdict.warnings)
-            )
-        for warning in tuning.verdict.warnings:
-            self._warn(warning if "rejected" in warning else warning[:40], warning, subject)
-        if not best:  # The launch then raises what Triton itself would, if there is anything.
-            return self._stand_in(call, key, (wrong or list(configs.values()))[0])
-        for other in [other for other, config in self._tuner.cache.items() if config in wrong]:
-            del self._tuner.cache[other]
-        if tuning.is_blank:
-            self._warn(
-                "blank",
-                "It wrote nothing but zeros or NaN, so a wrong configuration would not show. The "
-                "first one is used until a call has real data.",
-                subject,
-            )
-            return self._stand_in(call, key, configs[best.config])
-        return self._keep(call, key, configs[best.config])
-
-    def _stand_in(self, call: Call, key: Hashable, config: triton.Config) -> triton.Config:
-        self._calls[key] += 1
-        if self._calls[key] == 1:
-            self._tuner.pre_hook(call.for_hooks(config), reset_only=True)
-        self._stand_ins[key] = config
-        if self._calls[key] >= LAST_TRY:
-            self._tuner.cache[key] = config
-        return config
-
-    def _keep(self, call: Call, key: Hashable, config: triton.Config) -> triton.Config:
-        """As in Triton, `reset_to_zero` also clears the caller's tensors in a key's first call."""
-        if not call.kwargs.get("warmup"):
-            if not self._calls[key]:
-                self._tuner.pre_hook(call.for_hooks(config), reset_only=True)
-            self._calls[key] += 1
-            self._tuner.cache[key] = config
-        return config
-
-    def _warn(self, topic: str, text: str, subject: Subject | None = None) -> None:
-        if topic not in self._warned:
-            self._warned.add(topic)
-            key = subject and {n: v for n, v in subject.problem.items() if n != "kernel"}
-            where = self._tuner.base_fn.__name__ + (f" ({Config(key)})" if key else "")
-            code = self._tuner.base_fn.__code__
-            place = code.co_filename, code.co_firstlineno
-            warnings.warn_explicit(f"autotune: {where}: {text}", RuntimeWarning, *place, "autotune")
-
-
-def _first_that_loads(call: Call, configs: list[triton.Config]) -> triton.Config:
-    for config in configs:
-        with suppress(Exception):
-            # Asking for the launcher loads the kernel, which fails if it does not fit the device.
-            getattr(call.compile(config), "run", None)
-            return config
-    return configs[0]
-
-
-def _publish(tuner: Autotuner, key: Hashable, configs: Configs, tuning: Tuning, s: float) -> None:
-    """Sets what Triton's autotuner sets, which users and libraries read."""
-    best = tuning.verdict.best
-    times = {c: own.time_s for c, own in tuning.trials.items() if own.status is Status.OK}
-    times |= {finalist.config: finalist.time_s for finalist in tuning.verdict.finalists}
-    tuner.bench_time = s
-    tuner.configs_timings = {
-        configs[config]: [1000 * times.get(config, float("inf"))] * 3 for config in tuning.trials
-    }
-    if best and triton.knobs.autotuning.print:
-        print(f"autotune tuned {tuner.base_fn.__name__} for {key} in {s:.2f} s: {best.config}")
-    if best and (listener := getattr(triton.knobs.autotuning, "listener", None)):
-        kernel = tuner.fn
-        while kernel.fn is not tuner.base_fn:
-            kernel = kernel.fn
-        found = {"best_config": configs[best.config], "configs_timings": tuner.configs_timings}
-        listener(fn=kernel, key=key, duration=s, cache_hit=False, **found)
+    def _first_that_loads(self, likely: Sequence[Config] = ()) -> triton.Config:
+        """Those that have failed on another key come last."""
+        order = sorted(dict.fromkeys([*likely, *self._configs]), key=self._faults.__contains__)
+        for config in order:
+            with suppress(Exception):
+                # Asking for the launcher loads the kernel, which fails if it does not fit.
+                getattr(self._call.compile(self._configs[config]), "run", None)
+                return self._configs[config]
+        return self._configs[order[0]]

@@ -23,13 +23,19 @@ _LATER = ("autotune.api.triton.race", "scipy.special", "autotune.api.triton.stor
 
 class Search:
     def __init__(
-        self, trials: Trials, configs: Sequence[Config], barred: Mapping[Config, Measured]
+        self,
+        trials: Trials,
+        configs: Sequence[Config],
+        barred: Mapping[Config, Measured],
+        lost: Mapping[Config, Measured],
     ) -> None:
+        """`barred` have failed on another key, and `lost` have ended a process on this one."""
         self._trials = trials
-        self._configs = [config for config in configs if config not in barred]
+        self._lost = lost
+        trials.measured |= {**barred, **lost}
+        self._configs = [config for config in configs if config not in trials.measured]
         self._tuning = Tuning(trials.measured)
         self._lap_at = time.perf_counter()
-        trials.measured |= barred
 
     def run(
         self, budget: int, favourites: Sequence[Config], priors: Sequence[Sequence[Observation]]
@@ -127,27 +133,29 @@ class Search:
         for name, example in tally.disputed.items():
             warnings.append(
                 f"No majority of the configurations agrees on `{name}`: {example}. The first "
-                "configuration is used. Pass `reference=` to say what is right, `rtol=` and "
-                f'`atol=` if this is rounding, or `scratch=["{name}"]` if it need not agree.'
+                "configuration is used. `@autotune.triton` takes `reference=` to say what is "
+                f'right, `rtol=` and `atol=` if this is rounding, and `scratch=["{name}"]` if it '
+                "need not agree."
             )
         for name in tally.workspaces:
             warnings.append(
                 f"Each configuration lays `{name}` out in its own way, so only the other outputs "
-                f'were checked. Pass `scratch=["{name}"]` if that is meant.'
+                f'were checked. If that is meant, `@autotune.triton` takes `scratch=["{name}"]`.'
             )
-        own = {config: self._trials.measured.get(config) for config in self._configs}
-        wrong = [f"{c}: {m.reason}" for c, m in own.items() if m and m.status is Status.WRONG]
-        if wrong:
-            more = [f"and {len(wrong) - MAX_NAMED} more"] * (len(wrong) > MAX_NAMED)
-            lines = [
-                "These configurations are wrong, and were rejected:",
-                *wrong[:MAX_NAMED],
-                *more,
-            ]
-            warnings.append("\n  ".join(lines))
-        return warnings
+        tried = {c: own for c, own in self._trials.measured.items() if c in self._configs}
+        wrong = {config: own for config, own in tried.items() if own.status is Status.WRONG}
+        warnings += _named("These configurations are wrong, and were rejected:", wrong)
+        return warnings + _named("These ended an earlier process, and were skipped:", self._lost)
 
     def _lap(self, phase: str) -> None:
         before, self._lap_at = self._lap_at, time.perf_counter()
         phases = self._tuning.phases_s
         phases[phase] = phases.get(phase, 0.0) + self._lap_at - before
+
+
+def _named(heading: str, trials: Mapping[Config, Measured]) -> list[str]:
+    """A warning that lists these with their reasons, or none if there are none."""
+    lines = [f"{config}: {own.reason}" for config, own in trials.items()]
+    if len(lines) > MAX_NAMED:
+        lines[MAX_NAMED:] = [f"and {len(lines) - MAX_NAMED} more"]
+    return ["\n  ".join([heading, *lines])] if lines else []

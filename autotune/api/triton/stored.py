@@ -17,7 +17,7 @@ from autotune.store.uri import database_uri
 BUSY_TIMEOUT_S = 30
 NEIGHBOURS = 16
 _VERDICT = """
-    SELECT verdict FROM searches WHERE fingerprint GLOB ? || '*' AND parts = ? ORDER BY id DESC
+    SELECT id, verdict FROM searches WHERE fingerprint GLOB ? AND parts = ? ORDER BY id DESC
 """
 # If nothing passed on a key, its data or its reference may have been at fault.
 _FAULTS = """
@@ -68,6 +68,7 @@ class Stored:
     warnings: Sequence[str] = ()
     """What must be said again whenever the result is used."""
     faults: Mapping[Config, Measured] = field(default_factory=dict)
+    times: Mapping[Config, float] = field(default_factory=dict)
 
 
 def read_stored(path: Path, subject: Subject) -> Stored:
@@ -77,11 +78,15 @@ def read_stored(path: Path, subject: Subject) -> Stored:
         for key, status, why, at in _query(path, _FAULTS, parts)
         if key in known
     }
-    for (text,) in _query(path, _VERDICT, subject.fingerprint, parts)[:1]:
+    for id, text in _query(path, _VERDICT, f"{subject.fingerprint}*", parts)[:1]:
         verdict = json.loads(text)
         best = verdict["best"] and known.get(Config(verdict["best"]["config"]).key)
         if best and best not in faults:
-            return Stored(best, verdict["warnings"] if verdict["kind"] == "unconfirmed" else ())
+            times = {known[key]: time_s for key, time_s in _query(path, _TIMES, id)}
+            for finalist in verdict["finalists"]:
+                times[known[Config(finalist["config"]).key]] = finalist["time_s"]
+            warnings = verdict["warnings"] if verdict["kind"] == "unconfirmed" else ()
+            return Stored(best, warnings, faults, times)
     return Stored(faults=faults)
 
 

@@ -8,14 +8,18 @@ from functools import cached_property
 import torch
 
 from autotune.targets.triton.regions import INTEGERS, Region, bits
-from autotune.targets.triton.tolerance import STEPS, TYPICAL_SHARE, Tolerance
+from autotune.targets.triton.tolerance import (
+    QUANTISED_SHARE,
+    SINGLE,
+    STEPS,
+    TYPICAL_SHARE,
+    Tolerance,
+)
 
 CHUNK = 1 << 24
 """This many elements are compared at once, which bounds the memory that it takes."""
 BLOCK = 64
 SAMPLE = 4096
-LARGEST_SCALE = 100
-"""Marks such as -1e30 must not widen the tolerance of their neighbours by more than this."""
 
 
 @dataclass(frozen=True)
@@ -23,6 +27,8 @@ class Mismatch:
     reason: str
     is_other_layout: bool
     """Whether it wrote another number of elements, and other values where both wrote."""
+    has_same_total: bool
+    """Whether its layout differs but its sum does not, as with one partial sum for each block."""
 
 
 class Expected:
@@ -46,6 +52,8 @@ class Expected:
             squares += norm**2
         if self._tolerance.is_given or not squares:
             return True
+        if not self._region.is_float:
+            return squares <= max(QUANTISED_SHARE * self.written, 4.5)
         # The errors of a few elements do not average out.
         return squares <= max(TYPICAL_SHARE**2 * self.written, 16)
 
@@ -75,7 +83,10 @@ class Expected:
         else:
             cause = f"{differing:,} of {max(self.written, differing):,} elements differ"
         is_other_size = abs(written - self.written) > 0.05 * self.written
-        return Mismatch(f"{example}; {cause}", is_other_size and shared > 0)
+        is_other_layout = is_other_size and shared > 0
+        return Mismatch(
+            f"{example}; {cause}", is_other_layout, is_other_layout and self._has_same_total()
+        )
 
     @cached_property
     def written(self) -> int:
@@ -87,11 +98,34 @@ class Expected:
         """Whether all that was written is zero, infinite or NaN."""
         return not any(self._magnitudes(part).any() for part in self._parts())
 
+    def _has_same_total(self) -> bool:
+        difference = squares = 0.0
+        for part in self._parts():
+            found, wanted = (
+                values[part].double().masked_fill(~self._is_written(values, part), 0.0)
+                for values in (self._region.values, self._values)
+            )
+            difference += float(found.sum() - wanted.sum())
+            squares += float(found.square().sum() + wanted.square().sum())
+        if not self._region.is_float:
+            return not difference
+        share = max(STEPS * SINGLE, 2 * torch.finfo(self._values.dtype).eps)
+        return bool(abs(difference) <= share * math.sqrt(squares) < math.inf)
+
+    @cached_property
+    def _is_quantised(self) -> bool:
+        """Quantised floats fill the range of a byte, which flags and small indices do not."""
+        dtypes = {argument.tensor.dtype for argument in self._region.arguments}
+        is_bytes = dtypes in ({torch.int8}, {torch.uint8}) and self._tolerance.has_floats
+        return is_bytes and any(self._magnitudes(part).max() >= 100 for part in self._parts())
+
     def _errors(self, part: slice) -> torch.Tensor:
         """Each element's error, as a multiple of what is allowed."""
         found, wanted = self._region.values[part], self._values[part]
         tolerance = self._tolerance
         if not self._region.is_float and not tolerance.is_given:
+            if self._is_quantised:
+                return (found.float() - wanted.float()).abs_()
             return (found != wanted) * 2.0
         found, wanted = found.to(self._wide), wanted.to(self._wide)
         if tolerance.is_given:
@@ -109,20 +143,20 @@ class Expected:
         """For each block of elements, the size of the terms that they are likely to be sums of.
 
         An element that is small because its terms cancel has the rounding error of those terms.
+        A block's largest value is left out, because it may be a mark such as -1e30.
         """
         scales = []
         for part in self._parts():
             magnitudes = self._magnitudes(part)
             padded = torch.nn.functional.pad(magnitudes, (0, -len(magnitudes) % BLOCK))
             blocks = padded.view(-1, BLOCK)
-            scales.append(blocks.sum(1) / blocks.count_nonzero(1).clamp_(min=1))
+            blocks.masked_fill_(blocks == blocks.amax(1, keepdim=True), 0.0)
+            scales.append((blocks.sum(1) / blocks.count_nonzero(1).clamp_(min=1)).nan_to_num_(0, 0))
         means = torch.cat(scales)
         means = means[means > 0]
         sample = sorted(means[:: len(means) // SAMPLE + 1].tolist())
-        typical = sample[len(sample) // 4] if sample else 0.0
-        if typical > 1e20:  # Such marks are in most blocks.
-            typical = 0.0
-        return [scale.clamp_(typical, LARGEST_SCALE * typical) for scale in scales]
+        # A whole block can cancel too, so none counts as smaller than the lower quartile.
+        return [scale.clamp_(min=sample[len(sample) // 4] if sample else 0.0) for scale in scales]
 
     def _magnitudes(self, part: slice) -> torch.Tensor:
         """Zero stands for an element that is not finite, or holds what was there before."""

@@ -14,10 +14,19 @@ def named_configs(configs: Sequence[triton.Config]) -> dict[Config, triton.Confi
     """One that is listed twice counts once, so that it has one vote."""
     settings = [_settings(config) for config in configs]
     names = dict.fromkeys(name for own in settings for name in own)
-    named: dict[Config, triton.Config] = {}
+    alike: dict[Config, list[triton.Config]] = {}
     for config, own in zip(configs, settings, strict=True):
-        named.setdefault(Config({name: own.get(name, ABSENT) for name in names}), config)
-    return named
+        others = alike.setdefault(Config({name: own.get(name, ABSENT) for name in names}), [])
+        if config not in others:
+            others.append(config)
+    if all(len(own) == 1 for own in alike.values()):
+        return {name: config for name, (config,) in alike.items()}
+    # Values that differ may read the same, as two lambdas do.
+    return {
+        Config({**name, "variant": number}): config
+        for name, own in alike.items()
+        for number, config in enumerate(own, 1)
+    }
 
 
 def parameters_of(configs: Iterable[Config]) -> dict[str, list[Value]]:

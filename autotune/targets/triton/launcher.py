@@ -1,9 +1,8 @@
 """Launches a configuration on the copies, with the hooks that Triton's autotuner would call."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 from typing import Any
 
 import torch
@@ -14,40 +13,14 @@ from triton.runtime.errors import PTXASError
 
 from autotune.model import Status
 from autotune.targets.backend import Rejection
+from autotune.targets.triton.call import Call
 from autotune.targets.triton.copies import Copies
-from autotune.targets.triton.timers import ClockTimer, DeviceTimer, Timer, is_interpreted
-
-
-@dataclass(frozen=True)
-class Call:
-    """One call of an autotuned kernel."""
-
-    tuner: Autotuner
-    args: Sequence[Any]
-    kwargs: Mapping[str, Any]
-    """These include the grid, and Triton's other options."""
-
-    @cached_property
-    def positional(self) -> dict[str, Any]:
-        return dict(zip(self.tuner.arg_names, self.args, strict=False))
-
-    @cached_property
-    def named(self) -> dict[str, Any]:
-        """The kernel's own arguments, in its order."""
-        given = {**self.positional, **self.kwargs}
-        return {name: given[name] for name in self.tuner.arg_names if name in given}
-
-    def with_values(self, named: Mapping[str, Any]) -> "Call":
-        kwargs = {name: named.get(name, value) for name, value in self.kwargs.items()}
-        return Call(self.tuner, [named[name] for name in self.positional], kwargs)
-
-    def for_hooks(self, config: triton.Config) -> dict[str, Any]:
-        return {**self.positional, **self.kwargs, **config.all_kwargs()}
-
-    def compile(self, config: triton.Config) -> Any:
-        return self.tuner.fn.run(
-            *self.args, **{**self.kwargs, "warmup": True}, **config.all_kwargs()
-        )
+from autotune.targets.triton.timers import (
+    ClockTimer,
+    DeviceTimer,
+    Timer,
+    is_interpreted,
+)
 
 
 class Launcher:

@@ -14,6 +14,7 @@ from typing import Any
 
 import triton.language as tl
 from triton.runtime import KernelInterface
+from triton.runtime.jit import JITCallable
 
 from autotune.model import Value
 
@@ -43,12 +44,12 @@ class Source:
 def read_source(kernel: Any) -> Source:
     """`kernel` is what the autotuner wraps: a compiled function, perhaps under heuristics."""
     texts: dict[object, str] = {}
-    while not inspect.isfunction(kernel):
+    while not inspect.isfunction(kernel.fn):
         for name, heuristic in getattr(kernel, "values", {}).items():
             texts[name] = f"{name} = {behaviour(heuristic)}"
         kernel = kernel.fn
     _collect(kernel, texts)
-    return Source(kernel.__name__, "\n".join(texts.values()))
+    return Source(kernel.fn.__name__, "\n".join(texts.values()))
 
 
 def behaviour(function: Callable[..., object] | None) -> str:
@@ -72,18 +73,20 @@ def _of_code(code: CodeType) -> str:
     return repr((code.co_code.hex(), ordered, code.co_names))
 
 
-def _collect(function: Callable[..., object], texts: dict[object, str]) -> None:
-    if function in texts:
+def _collect(kernel: Any, texts: dict[object, str]) -> None:
+    if (function := kernel.fn) in texts:
         return
-    tree = ast.parse(textwrap.dedent(inspect.getsource(function))).body[0]
+    # The file may have been edited since the import. Triton compiles the text that it read then.
+    text = getattr(kernel, "src", None) or textwrap.dedent(inspect.getsource(function))
+    tree = ast.parse(text).body[0]
     assert isinstance(tree, ast.FunctionDef)
     tree.decorator_list = []
     texts[function] = ast.unparse(tree)
     for name, value in _used_by(tree, {**function.__globals__, **_closure(function)}):
-        if isinstance(value, KernelInterface):
+        if isinstance(value, KernelInterface | JITCallable):
             if not value.fn.__module__.startswith("triton."):
-                _collect(value.fn, texts)
-        elif isinstance(value, tl.constexpr | bool | int | float | str):
+                _collect(value, texts)
+        elif isinstance(value, tl.constexpr | tl.dtype | bool | int | float | str):
             texts[function, name] = f"{name} = {plain(value)!r}"
 
 

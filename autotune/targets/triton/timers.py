@@ -72,6 +72,11 @@ def is_interpreted(kernel: Any) -> bool:
     return not isinstance(kernel, JITFunction)
 
 
+def wait_for_device(kernel: Any) -> None:
+    if not is_interpreted(kernel):
+        triton.runtime.driver.active.get_device_interface().synchronize()
+
+
 def is_capturing() -> bool:
     return bool(torch.cuda.is_initialized() and torch.cuda.is_current_stream_capturing())
 

@@ -11,6 +11,8 @@ from autotune.targets.triton.tolerance import Tolerance
 
 MAX_RESULTS = 6
 """Each different result takes an output's memory, so only this many of one output are kept."""
+SMALLER = 4
+"""Partial sums take at most a quarter as many elements as the output that they come with."""
 
 
 @dataclass(eq=False)
@@ -31,6 +33,7 @@ class Ballot:
         self._tolerance = tolerance
         self.has_reference = reference is not None
         self.groups = [Group(reference, set())] if reference else []
+        self.may_hold_partial_sums = False
 
     @property
     def leader(self) -> Group:
@@ -39,6 +42,15 @@ class Ballot:
     @property
     def whose(self) -> str:
         return "the reference gives" if self.has_reference else "others give"
+
+    @property
+    def dissenters(self) -> dict[Config, Mismatch]:
+        leader = self.leader
+        others = (one for one in leader.mismatches.items() if one[0] not in leader.members)
+        return {config: mismatch for config, mismatch in others if not self.excuses(mismatch)}
+
+    def excuses(self, mismatch: Mismatch) -> bool:
+        return self.may_hold_partial_sums and mismatch.has_same_total
 
     def cast(self, config: Config) -> None:
         self.groups.sort(key=lambda group: -len(group.members))
@@ -120,6 +132,7 @@ class Vote:
 
     def count(self) -> Tally:
         ballots = self._ballots if self._voters else []
+        self._find_partial_sums(ballots)
         self._judged = [ballot for ballot in ballots if self._is_decided(ballot)]
         results = [ballot.leader.expected for ballot in self._judged]
         telling = any(not result.is_blank for result in results)
@@ -128,7 +141,7 @@ class Vote:
         disputed = {
             ballot.region.names[0]: f"with {config}, {mismatch.reason}"
             for ballot in undecided
-            for config, mismatch in list(ballot.leader.mismatches.items())[:1]
+            for config, mismatch in list(ballot.dissenters.items())[:1]
             if ballot not in workspaces
         }
         # A kernel that only clears memory rightly writes nothing but zeros.
@@ -138,8 +151,7 @@ class Vote:
             dissenters={
                 config: mismatch.reason
                 for ballot in reversed(self._judged)
-                for config, mismatch in ballot.leader.mismatches.items()
-                if config not in ballot.leader.members
+                for config, mismatch in ballot.dissenters.items()
             },
             disputed=disputed,
             workspaces=[ballot.region.names[0] for ballot in workspaces],
@@ -152,8 +164,20 @@ class Vote:
             return f"it changed its input {changed[0].names[0]}"
         for ballot in self._judged:
             if not (expected := ballot.leader.expected).is_met():
-                return expected.mismatch(ballot.whose).reason
+                mismatch = expected.mismatch(ballot.whose)
+                if not ballot.excuses(mismatch):
+                    return mismatch.reason
         return None
+
+    def _find_partial_sums(self, ballots: list[Ballot]) -> None:
+        """An equal total is believed only beside a far larger output. A softmax over a part of
+        each row has the right total too.
+        """
+        for ballot in ballots:
+            if not ballot.has_reference and ballot.leader.mismatches:
+                results = [one.leader.expected for one in ballots if self._is_decided(one)]
+                largest = max((one.written for one in results if not one.is_blank), default=0)
+                ballot.may_hold_partial_sums = SMALLER * ballot.leader.expected.written <= largest
 
     def _open_for(self, config: Config) -> list[Ballot]:
         leaders = ((ballot, ballot.leader) for ballot in self._ballots)
@@ -162,7 +186,7 @@ class Vote:
         ]
 
     def _is_decided(self, ballot: Ballot) -> bool:
-        return ballot.has_reference or 2 * len(ballot.leader.members) > len(self._voters)
+        return ballot.has_reference or 2 * len(ballot.dissenters) < len(self._voters)
 
     def _is_scratch(self, region: Region) -> bool:
         return all(name.partition("[")[0] in self._scratch for name in region.names)
