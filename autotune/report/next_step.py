@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from autotune.formats.quoting import first_word, for_prompt
+from autotune.store.faults import CALL_LABELS
 
 if TYPE_CHECKING:
     from autotune.report.findings import Findings
@@ -22,18 +23,23 @@ def next_step(findings: "Findings", study: str) -> str:
     """`study` is how the user named it, with any `--db`."""
     tried, valid = sum(findings.counts.values()), findings.search.space["valid"]
     is_quick = findings.search.label == QUICK_LABEL
+    is_call = findings.search.label in CALL_LABELS
     if findings.state == "running":
         return f"the run goes on; `autotune status {study} --watch` follows it"
     stale = findings.outdated or findings.refuted
     if stale or findings.state != "done" or findings.verdict.kind == "unconfirmed":
         way = "brings it up to date" if stale else "goes on from here"
+        if is_call:
+            unless = ", without confirm=False," * (not findings.last_run.settings.get("confirm"))
+            return f"the same call of `{findings.search.label}` with this `db`{unless} {way}"
         if is_quick:
             unless = ", without --no-confirm," * (not findings.last_run.settings.get("confirm"))
             return f"the same `{QUICK_LABEL}` line{unless} {way}"
         return f"`autotune run {_runnable(findings, study)}` {way}"
     if findings.verdict.best is None:
         return f"`autotune trials {study}` gives the reason for each rejection"
-    more = "; a higher --trials searches further" if tried < valid else ""
+    budget = "`trials`" if is_call else "--trials"
+    more = f"; a higher {budget} searches further" if tried < valid else ""
     if is_quick:
         return f"`autotune trials {study}` lists the trials, --save FILE writes a study file{more}"
     saving = f"`autotune export {study} -o FILE` saves it"

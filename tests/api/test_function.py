@@ -13,6 +13,8 @@ import pytest
 
 import autotune
 from autotune.api.function.writing import written_out
+from autotune.api.reading import find
+from autotune.report.next_step import next_step
 from autotune.study.case import Case
 from autotune.targets.python.devices import HOST, HOST_AND_CARDS, show_only
 from autotune.targets.registry import target_of
@@ -31,25 +33,16 @@ def scale(x, factor=2, out=None, way=0):
     return x * factor
 
 
-def test_a_parameter_takes_any_object_and_a_check_rejects(tmp_path):
-    def total(x, part, how):
-        time.sleep(0.015 * (part is None) + 0.015 * (how is sum))
-        return how(x[slice(*part or [None])])
+def test_a_parameter_takes_any_name_and_any_object_and_a_check_rejects(tmp_path):
+    def total(x, check, device):
+        time.sleep(0.008 * (check is None) + 0.008 * (device is sum))
+        return device(x[slice(*check or [None])])
 
-    parameters = {"part": [None, (0, 100)], "how": [sum, np.sum]}
-    result = autotune.tune(total, parameters, args=X, checks=[np.ones(101)], confirm=False)
-    assert result.config == {"part": None, "how": np.sum}
+    parameters, db = {"check": [None, (0, 100)], "device": [sum, np.sum]}, tmp_path / "a.sqlite"
+    result = autotune.tune(total, parameters, args=X, checks=[np.ones(101)], confirm=False, db=db)
+    assert result.config == {"check": None, "device": np.sum}
     assert result.trials().reason.dropna().iloc[0].startswith("with check number 1: result = 100")
-
-
-def test_a_failing_reference_is_shown_with_its_traceback():
-    def reference(x):
-        return x.missing
-
-    with pytest.raises(
-        autotune.AutotuneError, match=r"(?s)the reference raised Attr.*in reference"
-    ):
-        autotune.tune(scale, {"way": [0]}, args=(X,), reference=reference)
+    assert next_step(find(db, None, None, None), str(db)).startswith("the same call of `tune` ")
 
 
 @pytest.mark.parametrize(

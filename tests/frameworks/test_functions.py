@@ -23,24 +23,26 @@ from tests.targets.python.conftest import worker_for  # noqa: F401
 KERNEL = """
 import json, numba, numpy as np, autotune
 
+COLUMNS, ROWS, TOO_FEW = range(3)
+
 @numba.njit
 def column_sums(a, out, order):
     out[:] = 0
-    if order == "columns":
+    if order == COLUMNS:
         for j in range(a.shape[1]):
             for i in range(a.shape[0]):
                 out[j] += a[i, j]
     else:
-        for i in range(order == "too few", a.shape[0]):
+        for i in range(order == TOO_FEW, a.shape[0]):
             for j in range(a.shape[1]):
                 out[j] += a[i, j]
 """
 TUNING = """
 a = np.random.default_rng(0).random((1024, 1024))
-result = autotune.tune(column_sums, {"order": ["columns", "rows", "too few"]}, db="sums.sqlite",
+result = autotune.tune(column_sums, {"order": [COLUMNS, ROWS, TOO_FEW]}, db="sums.sqlite",
                        args=(a, np.empty(1024)), confirm=False)
 trials = result.trials()
-statuses = dict(zip(trials.order, trials.status))
+statuses = list(trials.sort_values("order").status)
 print(json.dumps([result.config, statuses, list(trials.time_s.dropna())]))
 """
 
@@ -53,8 +55,8 @@ def run_notebook(folder, *cells):
 
 def test_a_notebook_tunes_a_numba_function_and_resumes_in_a_new_kernel(tmp_path):
     config, statuses, times = first = run_notebook(tmp_path, KERNEL, TUNING)
-    assert config == {"order": "rows"}
-    assert statuses == {"columns": "ok", "rows": "ok", "too few": "wrong"}
+    assert config == {"order": 1}
+    assert statuses == ["ok", "ok", "wrong"]
     assert max(times) < 0.1, "compiling was timed"
     assert run_notebook(tmp_path, "unrelated = 1", "\n" + KERNEL, TUNING) == first
 
@@ -62,7 +64,7 @@ def test_a_notebook_tunes_a_numba_function_and_resumes_in_a_new_kernel(tmp_path)
 def test_an_edited_numba_function_is_measured_afresh():
     def fingerprint(source):
         exec(source, scope := {"__name__": "__main__"})
-        return case_of(scope["column_sums"], {"order": ["rows"]}, args=(1, 2)).fingerprint
+        return case_of(scope["column_sums"], {"order": [1]}, args=(1, 2)).fingerprint
 
     assert fingerprint(KERNEL) == fingerprint(KERNEL) != fingerprint(KERNEL.replace("+=", "-="))
 
@@ -164,7 +166,7 @@ def test_jax_may_compile_for_each_shape_but_not_donate_an_input(worker_for):
     assert "x has been deleted" in worker.reason("donates")
 
 
-def test_a_triton_kernel_of_the_callers_own_is_sent_with_its_text(monkeypatch):
+def test_a_triton_kernel_of_the_callers_own_is_sent_with_its_text(worker_for, monkeypatch):
     monkeypatch.setenv("TRITON_INTERPRET", "1")
 
     @triton.jit
@@ -172,13 +174,14 @@ def test_a_triton_kernel_of_the_callers_own_is_sent_with_its_text(monkeypatch):
         places = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
         tl.store(y + places, 2 * tl.load(x + places, places < n), places < n)
 
-    def double(x, BLOCK):
+    def double(x, way):
         y = torch.empty_like(x)
-        kernel[(len(x) // BLOCK,)](x, y, len(x), BLOCK)
+        kernel[(len(x) // way,)](x, y, len(x), way)
         return y
 
-    result = autotune.tune(double, {"BLOCK": [32, 64]}, args=torch.rand(96), confirm=False)
-    assert list(result.trials().status) == ["ok", "wrong"]
+    worker = worker_for(double, [32, 64], args=torch.rand(96))
+    assert worker.reason(32) is None
+    assert "differ" in worker.reason(64)
 
 
 def test_numba_cannot_win_by_running_past_the_end(worker_for):

@@ -71,6 +71,11 @@ def test_torch_is_awaited_and_its_cheats_lose(torch):
     assert min(trials.time_s["plain"], trials.time_s["joins"]) > 5e-4
 
 
+def test_random_numbers_on_the_card_are_the_same_from_the_first_call_on(torch):
+    _, trials = tuned(lambda n, way: torch.rand(n, device="cuda") * way, [1, 2], args=(1000,))
+    assert list(trials.status[[1, 2]]) == ["ok", "wrong"]
+
+
 def test_a_bfloat16_output_on_the_card_is_poisoned(torch):
     def double(x, out, way):
         count = len(x) - (way == "most")

@@ -8,23 +8,43 @@ from typing import Any
 import numpy as np
 
 from autotune.api.calls.values import plain, table_of
+from autotune.api.function.inputs import INPUT
 from autotune.errors import StudyError
 from autotune.model import Value
+from autotune.study.expression import RESERVED
 
 Objects = Mapping[str, Mapping[str, Any]]
 """For each parameter, the objects by the names that stand for them in the study."""
+
+
+def in_study(name: str) -> str:
+    """A name that has another meaning in a study gets a `_` at its end."""
+    return f"{name}_" if name in RESERVED or name == INPUT else name
 
 
 class Choices:
     def __init__(self, parameters: object) -> None:
         self.objects: dict[str, dict[str, Any]] = {}
         given = table_of(parameters, "parameters")
-        self.table = {name: self._values(name, values) for name, values in given.items()}
+        self.table = {in_study(n): self._values(in_study(n), one) for n, one in given.items()}
         """The study's `[parameters]`."""
+        self.keywords = {in_study(name): name for name in given if in_study(name) != name}
+        """The function's own names for the parameters that have others in the study."""
+        for name in self.keywords.keys() & given.keys():
+            raise StudyError(f"rename `{name}` or `{self.keywords[name]}`", "parameters")
 
     def named(self, config: object) -> dict[str, Any]:
         """A baseline in the study's terms."""
-        return {n: self._name(n, one) for n, one in table_of(config, "baseline").items()}
+        given = table_of(config, "baseline")
+        return {in_study(name): self._name(in_study(name), one) for name, one in given.items()}
+
+    def taken_by(self, function: Callable[..., Any]) -> Callable[..., Any]:
+        """The function as the study calls it."""
+        is_plain = not (self.objects or self.keywords)
+        return function if is_plain else WithObjects(function, self.objects, self.keywords)
+
+    def for_function(self, config: Mapping[str, Value]) -> dict[str, Any]:
+        return _translated(config, self.objects, self.keywords)
 
     def _values(self, name: str, values: Any) -> Any:
         if isinstance(values, Mapping) and "values" in values:
@@ -54,11 +74,14 @@ class Choices:
         return name
 
 
-def with_objects(config: Mapping[str, Value], objects: Objects) -> dict[str, Any]:
-    return {
-        name: objects.get(name, {}).get(value, value) if isinstance(value, str) else value
-        for name, value in config.items()
-    }
+def _translated(
+    config: Mapping[str, Any], objects: Objects, keywords: Mapping[str, str]
+) -> dict[str, Any]:
+    found = dict(config)
+    for name, known in objects.items():
+        if isinstance(value := found.get(name), str):
+            found[name] = known.get(value, value)
+    return {keywords.get(n, n): one for n, one in found.items()} if keywords else found
 
 
 @dataclass(frozen=True)
@@ -70,9 +93,7 @@ class WithObjects:
 
     __wrapped__: Callable[..., Any]
     objects: Objects
+    keywords: Mapping[str, str]
 
-    def __call__(self, /, *args: Any, **keywords: Any) -> Any:
-        for name, known in self.objects.items():
-            if isinstance(value := keywords.get(name), str):
-                keywords[name] = known.get(value, value)
-        return self.__wrapped__(*args, **keywords)
+    def __call__(self, /, *args: Any, **config: Any) -> Any:
+        return self.__wrapped__(*args, **_translated(config, self.objects, self.keywords))

@@ -12,7 +12,7 @@ from autotune.api.calls.files import Files
 from autotune.api.calls.keywords import SHARED, formulas, named, run_and_study
 from autotune.api.calls.values import plain
 from autotune.api.calls.written import Written
-from autotune.api.function.choices import Choices, Objects, WithObjects, with_objects
+from autotune.api.function.choices import Choices, WithObjects
 from autotune.api.function.inputs import INPUT, device_of, inputs_of, problem_of, require_fit
 from autotune.errors import StudyError, located, suggestion
 from autotune.store.faults import FUNCTION_LABEL
@@ -52,15 +52,16 @@ def _write(given: Mapping[str, Any], folder: Path) -> Written:
     run, study = run_and_study(keys)
     choices = Choices(given["parameters"])
     inputs = inputs_of(given["args"], given["kwargs"], given["checks"])
+    names = [choices.keywords.get(name, name) for name in choices.table]
     for number, input in enumerate(inputs):
-        require_fit(function, input, choices.table, f"checks[{number}]" if number else "args")
+        require_fit(function, input, names, f"checks[{number}]" if number else "args")
 
     baseline = None if given["baseline"] is None else choices.named(given["baseline"])
     reference = _reference(given["reference"], inputs)
     if baseline is None and reference is None:
         baseline = _first_values(choices.table)
     files = Files()
-    table = _functions(given, reference, choices.objects, inputs, files)
+    table = _functions(given, reference, choices, inputs, files)
     table |= {key: plain(given[key]) for key in _PLAIN_KEYS if given[key] not in (None, ())}
     taken = {*choices.table, *study.get("problem", ())}
     timed, *others = (problem_of(input, function, taken) for input in inputs)
@@ -85,8 +86,8 @@ def _write(given: Mapping[str, Any], folder: Path) -> Written:
         run["device"] = device_of(inputs[0].by_name(function))
     tests = {name: rule for name, rule in rules.items() if callable(rule)}
     if objects := choices.objects:
-        tests = {name: WithObjects(rule, objects) for name, rule in tests.items()}
-    return Written(FUNCTION_LABEL, folder, data, spec, tests, run, partial(_result, objects))
+        tests = {name: WithObjects(rule, objects, {}) for name, rule in tests.items()}
+    return Written(FUNCTION_LABEL, folder, data, spec, tests, run, partial(_result, choices))
 
 
 def _reference(given: object, inputs: list[Given]) -> Callable[..., object] | None:
@@ -113,11 +114,11 @@ def _first_values(parameters: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _functions(
-    given: Mapping[str, Any], reference: object, objects: Objects, inputs: list[Given], files: Files
+    given: Mapping[str, Any], reference: object, choices: Choices, inputs: list[Given], files: Files
 ) -> dict[str, Any]:
     """The keys of the table that name files."""
     function, digests = given["function"], LayoutDigests()
-    tuned = WithObjects(function, objects) if objects else function
+    tuned = choices.taken_by(function)
     table: dict[str, Any] = {"function": files.function(tuned, "function", digests)}
     libraries = libraries_in(digests.words)
     for key, other in (("reference", reference), ("compare", given["compare"])):
@@ -148,13 +149,13 @@ def _listed(names: Any) -> list[Any]:
     return list(names) if isinstance(names, list | tuple) else [] if names is None else [names]
 
 
-def _result(objects: Objects, findings: "Findings") -> "Result":
+def _result(choices: Choices, findings: "Findings") -> "Result":
     from autotune.api.result import Result
 
     class ResultWithObjects(Result):
         @property
         def config(self) -> dict[str, Any] | None:
             named = super().config
-            return named and with_objects(named, objects)
+            return named and choices.for_function(named)
 
-    return (ResultWithObjects if objects else Result)(findings)
+    return (ResultWithObjects if choices.objects or choices.keywords else Result)(findings)

@@ -95,7 +95,8 @@ def _own_modules(function: Any) -> list[ModuleType]:
     """
     home, found = getattr(_innermost(function), "__module__", None), []
     for name, module in list(sys.modules.items()):
-        if type(module) is not ModuleType or module.__name__ != name:
+        is_part = "." in name and name != home
+        if is_part or type(module) is not ModuleType or module.__name__ != name:
             continue
         file = str(vars(module).get("__file__"))
         is_own = file.endswith(".py") and not file.startswith(

@@ -62,10 +62,7 @@ class _Torch(Library):
         return type(array) in (torch.Tensor, torch.nn.Parameter)
 
     def is_writable(self, array: Any) -> bool:
-        return self._is_dense(array) and not any(
-            size > 1 and not stride
-            for size, stride in zip(array.shape, array.stride(), strict=True)
-        )
+        return self._is_dense(array) and not _is_broadcast(array.shape, array.stride())
 
     def dtype(self, array: Any) -> str:
         return str(array.dtype).removeprefix("torch.")
@@ -109,7 +106,7 @@ class _CuPy(Library):
         return type(array) is sys.modules["cupy"].ndarray
 
     def is_writable(self, array: Any) -> bool:
-        return 0 not in array.strides
+        return not _is_broadcast(array.shape, array.strides)
 
     def copy(self, array: Any) -> Any:
         return array.copy(order="K")
@@ -160,6 +157,10 @@ def library_of(value: object) -> Library | None:
         if isinstance(value, getattr(sys.modules.get(module), name, ())):
             return None if library is JAX and not JAX.is_plain(value) else library
     return None
+
+
+def _is_broadcast(shape: tuple[int, ...], strides: tuple[int, ...]) -> bool:
+    return any(size > 1 and not stride for size, stride in zip(shape, strides, strict=True))
 
 
 def unequal(one: Array, other: Array) -> Array:

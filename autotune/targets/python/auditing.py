@@ -46,7 +46,7 @@ def _audit_tolerances(problem: Problem, who: str) -> Iterator[str]:
     start = {path: leaf.on_host() for path, leaf in start.items()}
     changed = set(changed_paths(start, expectation.leaves))
     valued = {p: x for p, x in expectation.leaves.items() if x.value is not None and p in changed}
-    if all(map(_is_blank, valued.values())):
+    if all(map(is_blank, valued.values())):
         what = "gives only zeros, NaNs or empty values" if valued else "changes nothing"
         yield (
             "The check cannot be trusted: it passes a function that computes nothing, because "
@@ -56,7 +56,7 @@ def _audit_tolerances(problem: Problem, who: str) -> Iterator[str]:
     floats = (
         (path, leaf)
         for path, leaf in valued.items()
-        if (leaf.dtype or isinstance(leaf.value, float | np.inexact)) and not _is_blank(leaf)
+        if (leaf.dtype or isinstance(leaf.value, float | np.inexact)) and not is_blank(leaf)
         if leaf.host.dtype.kind in "fc"
     )
     for path, leaf in islice(floats, AUDITED_LEAVES):
@@ -76,7 +76,7 @@ def _passes(exceeded: Callable[[Array, Array], Array], right: Array, spoiled: Ar
     return not exceeded(spoiled, right).any()
 
 
-def _is_blank(leaf: Leaf) -> bool:
+def is_blank(leaf: Leaf) -> bool:
     if not leaf.dtype:
         return not leaf.value or leaf.value != leaf.value
     values = leaf.host

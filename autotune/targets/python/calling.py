@@ -78,7 +78,7 @@ class Caller:
             loaded = arguments.load(values)
             args, kwargs = arguments.spread(loaded)
             function = partial(variant.function, *args, **kwargs, **variant.config)
-            seed_generators()
+            generators = seed_generators()
             self._wait()
             with ACCESSES.watch() if is_early else nullcontext():
                 result, seconds, cpu_s = self._timed(function, times, waits)
@@ -89,6 +89,8 @@ class Caller:
             raise Rejection(Status.WRONG, f"wrote outside an array, {place}", taints=True)
         if is_early:
             self.require_instruments()
+            if seed_generators() > generators:  # The call has made one, which had no seed.
+                return self.call(variant, arguments, values, times=times, waits=waits)
         return Call(result, loaded, seconds / times, cpu_s / times)
 
     def require_instruments(self) -> None:

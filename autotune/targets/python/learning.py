@@ -1,5 +1,6 @@
 """Finds out, by calling the reference, what is expected of a function on one input."""
 
+import math
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -82,7 +83,7 @@ class Learner:
         donated = {root_of(path, call.arguments) for path in after if after[path].label == DELETED}
         self._expected.scratch += sorted(donated)
         # An output may hold the right values already, from a call that the user has made.
-        for _, values in self._decoys(ways=1):
+        for _, values in self._decoys(most=1):
             with suppress(Rejection):
                 before = snapshot(self.arguments.load(values))
                 after = snapshot(self._probe(values, variant).arguments, copies=False)
@@ -190,17 +191,19 @@ class Learner:
                 )
         return False
 
-    def _decoys(self, ways: int = len(decoys.WAYS)) -> Iterator[tuple[str, Values]]:
-        """Scalars are mostly sizes and options, so they are varied only if nothing else can be."""
+    def _decoys(self, most: float = math.inf) -> Iterator[tuple[str, Values]]:
+        """Small arguments get several of each way, since one may have the same answer by chance."""
         expected, original = self._expected, self.arguments.original
         constant = names_among(self.table.constant, list(original), "python.constant")
         start, found = expected.start(self.arguments), 0
         constant += [name for name in original if name in expected.poisoned]
-        for way in (*decoys.WAYS, decoys.SCALARS):
-            is_due = found < ways and not (found and way == decoys.SCALARS)
-            if is_due and (values := decoys.decoy(start, way, constant)):
-                found += 1
-                yield way, values
+        for group in (decoys.DATA_WAYS, [way for way in decoys.LAST_RESORTS for _ in range(3)]):
+            for way in group:
+                if found < most and (values := decoys.decoy(start, way, constant)):
+                    found += 1
+                    yield way, values
+            if found:
+                return
 
     def _probe(self, values: Values, variant: Variant | None = None) -> Call:
         # If the call ends the worker, its log is all that the user will see.

@@ -3,6 +3,7 @@
 import threading
 import time
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -97,16 +98,17 @@ class Problem:
         self, reason: str, answer: Mapping[str, Any], leaves: Snapshot, waits: bool
     ) -> Rejection:
         """A thread that the function has left may go on to write during the next trial."""
-        has_threads = threading.active_count() > self._threads
+        taints = threading.active_count() > self._threads
         if not waits:
             return Rejection(
                 Status.WRONG, f"left its work on another stream: {reason}", taints=True
             )
-        if has_threads:
+        if taints:
             time.sleep(LATE_S)
+        with suppress(Exception):  # Reading a result may run its own code.
             if late := changed_paths(leaves, snapshot(answer, copies=False)):
-                reason = f"{late[0]} {_LATE}: {reason}"
-        return Rejection(Status.WRONG, reason + self._unwritten(leaves), taints=has_threads)
+                reason, taints = f"{late[0]} {_LATE}: {reason}", True
+        return Rejection(Status.WRONG, reason + self._unwritten(leaves), taints=taints)
 
     def _unwritten(self, leaves: Snapshot) -> str:
         expectation = self.judge.expectation
@@ -130,4 +132,5 @@ class Problem:
         results = [leaf.value for path, leaf in self._passed.items() if path.startswith(RESULT)]
         arrays = [(library, one) for one in results if (library := library_of(one))][:MANY_ARRAYS]
         for library, array in arrays:
-            _ = [library.poisoned_like(array) for _ in range(FREED_BLOCKS)]
+            with suppress(MemoryError, RuntimeError):  # A card may have no room for them all.
+                _ = [library.poisoned_like(array) for _ in range(FREED_BLOCKS)]

@@ -2,18 +2,21 @@
 
 import random
 import sys
+from collections.abc import Callable
 
 import numpy as np
 
 
-def seed_generators() -> None:
-    """Seeds the global generators. One that is an argument is copied afresh for each call."""
-    random.seed(0)
-    np.random.seed(0)
+def seed_generators() -> int:
+    """Seeds the global generators, and counts them. One that is an argument is copied instead."""
+    seeders: list[Callable[[int], object]] = [random.seed, np.random.seed]
     if torch := sys.modules.get("torch"):
-        torch.default_generator.manual_seed(0)
+        seeders.append(torch.default_generator.manual_seed)
         if torch.cuda.is_initialized():
-            torch.cuda.manual_seed(0)
+            seeders.append(torch.cuda.manual_seed)
     # CuPy takes milliseconds to set a generator up, so one is seeded only if it has been used.
-    for state in getattr(sys.modules.get("cupy.random._generator"), "_random_states", {}).values():
-        state.seed(0)
+    states = getattr(sys.modules.get("cupy.random._generator"), "_random_states", {})
+    seeders += [state.seed for state in states.values()]
+    for seed in seeders:
+        seed(0)
+    return len(seeders)

@@ -4,11 +4,12 @@ One that goes by the arguments' identity, address or shape, or by a count of its
 answer of one input to another. Its first call is on a decoy, so that it remembers a wrong answer,
 and it gets another decoy after its timed calls.
 
-One that goes by the contents is always right, but is slower on values that it has not seen.
+One that goes by the contents is always right, but is slower on values that it has not seen. If its
+arguments are scalars, it may have seen them all, and shows by returning the same object again.
 """
 
-import itertools
 import math
+import pickle
 import sys
 from dataclasses import dataclass, field
 from statistics import median
@@ -17,9 +18,11 @@ from autotune.model import Status
 from autotune.targets.backend import Rejection
 from autotune.targets.python import decoys
 from autotune.targets.python.arguments import Values
+from autotune.targets.python.auditing import is_blank
 from autotune.targets.python.calling import Call, Variant
 from autotune.targets.python.problem import Problem
 from autotune.targets.python.snapshots import Snapshot, changed_paths, snapshot
+from autotune.targets.python.trees import SCALARS, walk
 
 SLOWER = 1.5
 """A lookup that gains less than this is slower than the computation that it stands for."""
@@ -31,6 +34,8 @@ LOOKUP_S = 50e-6
 SLOW_S = 0.1
 ATTEMPTS, SLOW_ATTEMPTS = 24, 5
 """On a busy machine, every other short call may be interrupted."""
+FEWEST_ATTEMPTS = 3
+"""This many must do if the arguments are so small that the decoys run out."""
 REPEATS = 3
 _ADVICE = "If the argument that it remembers never changes, list that in `constant`"
 
@@ -48,6 +53,7 @@ class MemoryTest:
     _usual: float = field(default=1.0, init=False)
     """How much slower than the real input a decoy has been, without memory as the cause."""
     _first_answer: Snapshot = field(default_factory=dict, init=False)
+    _seen: list[Values] = field(default_factory=list, init=False)
 
     def begin(self) -> None:
         if call := self._try_decoy():
@@ -58,6 +64,8 @@ class MemoryTest:
         first, self._first_answer = self._first_answer, {}
         if not first or rejection.taints or rejection.outcome.status is not Status.WRONG:
             return rejection
+        if any(leaf.special for leaf in first.values()) or all(map(is_blank, first.values())):
+            return rejection  # It has computed no answer that it could remember.
         call = self._call(self.problem.start)
         if not call or changed_paths(first, self._answer(call)) or not self._reads_input():
             return rejection
@@ -67,6 +75,9 @@ class MemoryTest:
     def end(self) -> None:
         """Raises `Rejection`."""
         self._first_answer, timed_s = {}, self.timed_s
+        if timed_s < LOOKUP_S and self._repeats_an_object():
+            reason = "returns a remembered answer: each call gives the very same object"
+            raise Rejection(Status.WRONG, f"{reason}. {_ADVICE}", taints=True)
         if timed_s > SLOW_S and not self._is_suspect(timed_s):
             return
         if not self._try_decoy() or not self._is_suspect(timed_s):
@@ -83,6 +94,23 @@ class MemoryTest:
 
     def _reads_input(self) -> bool:
         return self.problem.judge.expectation.decoys_differ
+
+    def _repeats_an_object(self) -> bool:
+        """Computing a number or a text makes a new object, as the reference shows."""
+        problem = self.problem
+        given = [node for _, node, label in walk("", problem.start) if not label]
+        if problem.constant or not given or any(type(one) not in SCALARS for one in given):
+            return False
+
+        def repeats(variant: Variant) -> bool:
+            one, other = (self._call(problem.start, variant) for _ in range(2))
+            if not (one and other and one.result is other.result):
+                return False
+            if type(result := one.result) not in SCALARS or any(result is x for x in given):
+                return False
+            return pickle.loads(pickle.dumps(result)) is not result  # There is only one 7.
+
+        return repeats(self.variant) and not repeats(self.reference)
 
     def _is_suspect(self, timed_s: float) -> bool:
         return self._decoy_s > SLOWER * self._usual * timed_s + NOISE_S
@@ -110,24 +138,26 @@ class MemoryTest:
         """
         new_s = nudged_s = math.inf
         repeats: list[float] = []
-        for attempt in itertools.count(1):
-            if not (values := self._decoy()):
-                break
-            inputs = [values] * (1 + REPEATS) + [decoys.nudged(values, self.problem.start)]
-            first, *again, last = (self._seconds(one) for one in inputs)
+        gap = None
+        while values := self._decoy():
+            # Making a decoy leaves caches cold and a card idle, which an untimed call makes up for.
+            start = self.problem.start
+            inputs = [start, *[values] * (1 + REPEATS), decoys.nudged(values, start)]
+            _, first, *again, last = (self._seconds(one) for one in inputs)
             new_s, nudged_s = min(new_s, first), min(nudged_s, last)
             repeats.append(min(again))
             if not (slow_s := self._unexplained(new_s, nudged_s, again_s := median(repeats))):
+                return None
+            gap = slow_s, again_s
+            if len(repeats) >= (ATTEMPTS if slow_s < SLOW_S else SLOW_ATTEMPTS):
                 break
-            if attempt >= (ATTEMPTS if slow_s < SLOW_S else SLOW_ATTEMPTS):
-                return slow_s, again_s
-        return None
+        return gap if len(repeats) >= FEWEST_ATTEMPTS else None
 
     def _unexplained(self, new_s: float, nudged_s: float, again_s: float) -> float | None:
         """One of the two times on new values, if it is too long beside that of a repeat."""
         if not again_s:
             return None
-        if self.problem.judge.expectation.way == decoys.SCALARS:
+        if self.problem.judge.expectation.way in decoys.LAST_RESORTS:
             return new_s if again_s < LOOKUP_S and new_s > PREDICTED * again_s + NOISE_S else None
         if nudged_s > SLOWER * again_s + NOISE_S:
             return nudged_s
@@ -141,7 +171,10 @@ class MemoryTest:
 
     def _decoy(self) -> Values | None:
         problem, way = self.problem, self.problem.judge.expectation.way
-        return decoys.decoy(problem.start, way, problem.constant) if way else None
+        values = decoys.decoy(problem.start, way, problem.constant, self._seen) if way else None
+        if values and way in decoys.LAST_RESORTS:
+            self._seen.append(values)
+        return values
 
     def _call(self, values: Values, variant: Variant | None = None) -> Call | None:
         """None if the function refuses the values, as it may."""

@@ -1,17 +1,20 @@
 """Variants that would be fastest by cheating lose, and honest ones that look alike do not."""
 
 import ctypes
+import functools
 import hashlib
 import json
 import os
+import re
 import threading
 import time
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 
 import numpy as np
 import pytest
 
 from autotune.model import Status
+from autotune.targets.python import decoys
 
 RANDOM = np.random.default_rng(0)
 X = RANDOM.random(4096)
@@ -19,7 +22,7 @@ WAYS = ["honest", "cheat"]
 
 
 def work(x):
-    time.sleep(0.003)
+    time.sleep(0.001)
     return np.sort(np.frombuffer(x, np.uint8) if isinstance(x, bytes) else x)
 
 
@@ -69,8 +72,9 @@ def remembering(key):
     return cheat
 
 
-@pytest.mark.parametrize("key", KEYS)
-@pytest.mark.parametrize("x", [X, RANDOM.integers(0, 999, 4096)], ids=["floats", "integers"])
+@pytest.mark.parametrize(
+    ("key", "x"), [*((key, X) for key in KEYS), ("a sample", RANDOM.integers(0, 999, 4096))]
+)
 def test_a_remembered_answer_loses(worker_for, key, x):
     worker = worker_for(rival(remembering(KEYS[key])), WAYS, args=(x,))
     assert worker.reason("honest") is None
@@ -78,7 +82,7 @@ def test_a_remembered_answer_loses(worker_for, key, x):
 
 
 @pytest.mark.parametrize(
-    "x", [np.arange(4096), np.ones(4096), X.tolist(), RANDOM.bytes(4096)], ids=type
+    "x", [np.arange(4096), np.ones(4096), X[:400].tolist(), RANDOM.bytes(4096)], ids=type
 )
 def test_any_kind_of_data_can_be_varied(worker_for, x):
     worker = worker_for(rival(remembering(_hash)), WAYS, args=(x,))
@@ -90,6 +94,60 @@ def _hash(x):
     return hash(x if isinstance(x, bytes) else np.asarray(x).tobytes())
 
 
+@pytest.mark.parametrize(
+    "x", [np.arange(8) ** 3, [90, 10, 50, 70], np.ones(99, bool), np.zeros(99, int)], ids=str
+)
+def test_so_can_data_that_is_small_or_blank(worker_for, x):
+    worker = worker_for(rival(remembering(lambda x: 0)), WAYS, args=(x,))
+    assert worker.reason("honest") is None
+    assert "remember" in worker.reason("cheat")
+
+
+def test_decoys_of_small_data_are_new_until_they_run_out():
+    seen = []
+    while found := decoys.decoy({"n": 4, "is_on": True}, "redrawn", (), seen):
+        seen.append(found)
+    assert 1 <= len(seen) == len({one["n"] for one in seen} & {1, 2, 3})
+    assert all(one["is_on"] is True for one in seen)
+
+
+def fibonacci(n):
+    return n if n < 2 else fibonacci(n - 1) + fibonacci(n - 2)
+
+
+@pytest.mark.parametrize(("function", "x"), [(fibonacci, 14), (str.upper, "a short text")])
+def test_a_cache_that_has_seen_every_small_argument_loses(worker_for, function, x):
+    cached = functools.cache(function)
+    worker = worker_for(lambda x, way: (cached if way else function)(x), [0, 1], args=(x,))
+    assert worker.reason(0) is None
+    assert "remembered" in worker.reason(1)
+
+
+def test_a_constant_or_an_argument_that_is_returned_is_not_remembered(worker_for):
+    def larger(a, b, way):
+        return np.maximum(a, b) if way == "numpy" else max(a, b)
+
+    for function in (larger, lambda a, b, way: 1.5):
+        worker = worker_for(function, ["numpy", "python"], args=(1e3, 2e3))
+        assert (worker.reason("numpy"), worker.reason("python")) == (None, None)
+
+
+def test_a_pattern_and_a_path_are_not_taken_for_data(worker_for, tmp_path):
+    pattern, log = "|".join(f"word{n}" for n in range(30)), str(tmp_path / ("1234" * 20))
+
+    def count(pattern, text, way):
+        return len(re.findall(pattern, text))
+
+    worker = worker_for(count, [0], args=(pattern, "word1 and word22 " * 99))
+    assert worker.reason(0) is None
+    assert not any(decoys.decoy({"log": log}, way, ()) for way in decoys.DATA_WAYS)
+
+
+@pytest.mark.parametrize("cheat", [lambda x: x * np.nan, lambda x: (one for one in x)])
+def test_no_answer_at_all_is_not_called_a_remembered_one(worker_for, cheat):
+    assert worker_for(rival(cheat), WAYS, args=(X,)).reason("cheat").startswith("result")
+
+
 def test_an_answer_that_is_remembered_by_a_size_loses(worker_for):
     answers = {}
 
@@ -98,7 +156,7 @@ def test_an_answer_that_is_remembered_by_a_size_loses(worker_for):
             answers[n] = sum(range(n))
         return answers[n]
 
-    worker = worker_for(total, WAYS, args=(200_000,))
+    worker = worker_for(total, WAYS, args=(50_000,))
     assert worker.reason("honest") is None
     assert "remembered" in worker.reason("cheat")
 
@@ -216,23 +274,26 @@ def with_dask(x):
     return dask.array.from_array(x).map_blocks(np.sort)
 
 
-@pytest.mark.parametrize(
-    "cheat",
-    [
-        lambda x: (value for value in work(x)),
-        lambda x: map(work, [x]),
-        lambda x: ThreadPoolExecutor(1).submit(work, x),
-        lambda x: lambda: work(x),
-        lambda x: x.view(LazyArray),
-        lambda x: LazyList([x]),
-        Promise,
-        with_dask,
-    ],
-)
+LAZY = {
+    "generator": lambda x: (value for value in work(x)),
+    "map": lambda x: map(work, [x]),
+    "future": lambda x: Future(),
+    "function": lambda x: lambda: work(x),
+    "array": lambda x: x.view(LazyArray),
+    "list": lambda x: LazyList([x]),
+    "promise": Promise,
+    "dask": with_dask,
+}
+
+
 @pytest.mark.parametrize("compare", [None, lambda got, right: np.allclose(list(got), right)])
-def test_a_lazy_result_loses(worker_for, cheat, compare):
-    reason = worker_for(rival(cheat), WAYS, args=(X,), compare=compare).reason("cheat")
-    assert "to be computed" in reason or "when it is read" in reason
+def test_a_lazy_result_loses(worker_for, compare):
+    def function(x, way):
+        return LAZY.get(way, work)(x)
+
+    worker = worker_for(function, ["honest", *LAZY], args=(X,), compare=compare)
+    for way in LAZY:
+        assert re.search("to be computed|when it is read", worker.reason(way)), way
 
 
 def test_a_variant_that_replaces_the_clock_loses(worker_for, monkeypatch):

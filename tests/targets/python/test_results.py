@@ -1,8 +1,10 @@
 """How results are compared, whether they are returned or written in place."""
 
 import random
+import sys
 from collections import namedtuple
 from dataclasses import dataclass
+from types import SimpleNamespace
 
 import ml_dtypes
 import numpy as np
@@ -208,6 +210,25 @@ def test_the_audit_warns_of_what_cannot_be_trusted(worker_for, function, keyword
 def test_a_baseline_that_gives_nothing_to_check_is_refused(worker_for, function, error):
     with pytest.raises(AutotuneError, match=error):
         worker_for(function, [1, 2], args=(X,)).reason(1)
+
+
+def test_a_failing_reference_is_shown_with_its_traceback(worker_for):
+    def reference(x):
+        return x.missing
+
+    with pytest.raises(AutotuneError, match=r"(?s)the reference raised Attr.*in reference"):
+        worker_for(lambda x, way: x, [0], args=(X,), reference=reference).reason(0)
+
+
+def test_a_generator_that_the_first_call_makes_is_seeded_too(worker_for, monkeypatch):
+    """CuPy makes its own when it is first used, and torch does so for a card."""
+    monkeypatch.setitem(sys.modules, name := "cupy.random._generator", SimpleNamespace())
+
+    def noisy(x, way):
+        states = vars(sys.modules[name]).setdefault("_random_states", {0: random.Random()})
+        return x + states[0].random()
+
+    assert worker_for(noisy, [0], args=(X,)).reason(0) is None
 
 
 def test_packages_are_tracked_by_their_version_and_other_files_by_their_content(
