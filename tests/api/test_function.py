@@ -51,6 +51,7 @@ def test_a_parameter_takes_any_name_and_any_object_and_a_check_rejects(tmp_path)
         ({"parameters": {"wya": [1]}}, "tune: parameters: the function takes no `wya`; did you"),
         ({"parameters": {"way": 3}}, "tune: parameters.way: give a list"),
         ({"args": ()}, "tune: args: cannot call scale(way=…): missing a required argument: 'x'"),
+        ({"args": [1, 2, 3, 4]}, "so a single list is args=(items,)"),
         ({"args": {"x": X}}, "tune: args: give a tuple; for keywords use `kwargs`"),
         ({"args": (threading.Lock(),)}, "tune: args: the function runs in another process"),
         ({"kwargs": {"way": 1}}, "tune: kwargs: `way` is also a parameter"),
@@ -69,6 +70,12 @@ def test_a_parameter_takes_any_name_and_any_object_and_a_check_rejects(tmp_path)
 def test_a_mistake_is_explained_in_the_words_of_the_call(keywords, message):
     with pytest.raises(autotune.AutotuneError, match=re.escape(message)):
         case_of(**{"function": scale, "parameters": {"way": [0, 1]}, "args": (X,), **keywords})
+
+
+@pytest.mark.parametrize("rule", ["way != factor", lambda way, factor: way != factor])
+def test_the_default_baseline_keeps_the_constraints(rule):
+    case = case_of(scale, {"way": [2, 3]}, args=(X, 2), constraints=[rule])
+    assert dict(case.baseline) == {"way": 3}
 
 
 class Model:

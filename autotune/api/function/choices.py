@@ -1,18 +1,22 @@
 """Lets a parameter take any object, such as a dtype, a tuple or a function, under a short name."""
 
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
+from itertools import islice, product
 from typing import Any
 
 import numpy as np
 
 from autotune.api.calls.values import plain, table_of
 from autotune.api.function.inputs import INPUT
-from autotune.errors import StudyError
+from autotune.errors import StudyError, located
 from autotune.model import Value
-from autotune.study.expression import RESERVED
+from autotune.study.conditions import read_parameter
+from autotune.study.expression import RESERVED, Expression
+from autotune.targets.functions import named_arguments
 
+MOST_TRIED = 10_000
 Objects = Mapping[str, Mapping[str, Any]]
 """For each parameter, the objects by the names that stand for them in the study."""
 
@@ -37,6 +41,17 @@ class Choices:
         """A baseline in the study's terms."""
         given = table_of(config, "baseline")
         return {in_study(name): self._name(in_study(name), one) for name, one in given.items()}
+
+    def first_allowed(self, rules: Collection[Any], problem: Mapping[str, Value]) -> dict[str, Any]:
+        """The default baseline. If none is found, the study says what the first values break."""
+        columns = []
+        for name, values in self.table.items():
+            with located(key=f"parameters.{name}"):
+                columns.append(read_parameter(values))
+        rows = islice(product(*columns), MOST_TRIED)
+        configs = [dict(zip(self.table, row, strict=True)) for row in rows]
+        allowed = (one for one in configs if all(_holds(r, {**problem, **one}) for r in rules))
+        return next(allowed, configs[0])
 
     def taken_by(self, function: Callable[..., Any]) -> Callable[..., Any]:
         """The function as the study calls it."""
@@ -72,6 +87,15 @@ class Choices:
         name = f"{text} {len(known) + 1}" if text in known else text
         known[name] = given
         return name
+
+
+def _holds(rule: Any, scope: Mapping[str, Value]) -> bool:
+    try:
+        if callable(rule):
+            return bool(rule(**named_arguments(rule, scope)))
+        return bool(Expression(rule)(scope))
+    except Exception:  # It may need the device. If it is faulty, the study says so.
+        return True
 
 
 def _translated(

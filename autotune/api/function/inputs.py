@@ -21,6 +21,11 @@ from autotune.targets.python.trees import walk
 INPUT = "check"
 """The problem value that chooses the arguments: 0 is timed, and the checks follow."""
 MAX_TEXT = 60
+_ADVICE = {
+    "args": ". Each item of `args` is one argument, in order, so a single list is args=(items,)",
+    "checks": ". Each check is a whole tuple of arguments, as in checks=[(a, b)]",
+    "reference": ". It gets `args` and `kwargs`, and none of the parameters",
+}
 
 
 def inputs_of(args: object, kwargs: object, checks: Any) -> list[Given]:
@@ -68,7 +73,8 @@ def require_fit(function: Any, given: Given, parameters: Collection[str], key: s
             *(f"{n}=…" for n in (*given.kwargs, *parameters)),
         ]
         name = getattr(function, "__name__", "function")
-        raise StudyError(f"cannot call {name}({', '.join(shown)}): {error}", key) from None
+        advice = _ADVICE.get(key.partition("[")[0], "")
+        raise StudyError(f"cannot call {name}({', '.join(shown)}): {error}{advice}", key) from None
 
 
 def problem_of(

@@ -47,7 +47,7 @@ def tune(
     """Finds the fastest configuration for `function(*args, **kwargs, **config)` that is right.
 
     Right is what `reference(*args, **kwargs)` returns and writes or, without one, what the
-    `baseline` does, which by default is each parameter's first value. Each of `checks` is another
+    `baseline` does, which by default is the first that is allowed. Each of `checks` is another
     tuple of arguments that a winner must get right. The function runs in other processes, on copies
     of the arguments. With `db`, a call with the same functions and data resumes.
 

@@ -14,9 +14,8 @@ from autotune.api.calls.values import plain
 from autotune.api.calls.written import Written
 from autotune.api.function.choices import Choices, WithObjects
 from autotune.api.function.inputs import INPUT, device_of, inputs_of, problem_of, require_fit
-from autotune.errors import StudyError, located, suggestion
+from autotune.errors import StudyError, suggestion
 from autotune.store.faults import FUNCTION_LABEL
-from autotune.study.conditions import read_parameter
 from autotune.study.tracked import PICKLED
 from autotune.targets.pickled.digest import LayoutDigests
 from autotune.targets.python.arguments import Given, names_among
@@ -58,14 +57,17 @@ def _write(given: Mapping[str, Any], folder: Path) -> Written:
 
     baseline = None if given["baseline"] is None else choices.named(given["baseline"])
     reference = _reference(given["reference"], inputs)
-    if baseline is None and reference is None:
-        baseline = _first_values(choices.table)
     files = Files()
     table = _functions(given, reference, choices, inputs, files)
     table |= {key: plain(given[key]) for key in _PLAIN_KEYS if given[key] not in (None, ())}
     taken = {*choices.table, *study.get("problem", ())}
     timed, *others = (problem_of(input, function, taken) for input in inputs)
     rules = named(given["constraints"], "rule")
+    tests = {name: rule for name, rule in rules.items() if callable(rule)}
+    if objects := choices.objects:
+        tests = {name: WithObjects(rule, objects, {}) for name, rule in tests.items()}
+    if baseline is None and reference is None:
+        baseline = choices.first_allowed((rules | tests).values(), timed | study.get("problem", {}))
     data = {
         **study,
         "parameters": choices.table,
@@ -84,9 +86,6 @@ def _write(given: Mapping[str, Any], folder: Path) -> Written:
         files.write(folder)
     if given["device"] is None:
         run["device"] = device_of(inputs[0].by_name(function))
-    tests = {name: rule for name, rule in rules.items() if callable(rule)}
-    if objects := choices.objects:
-        tests = {name: WithObjects(rule, objects, {}) for name, rule in tests.items()}
     return Written(FUNCTION_LABEL, folder, data, spec, tests, run, partial(_result, choices))
 
 
@@ -103,14 +102,6 @@ def _reference(given: object, inputs: list[Given]) -> Callable[..., object] | No
 
 def _fixed(result: object, /, *args: object, **kwargs: object) -> object:
     return result
-
-
-def _first_values(parameters: Mapping[str, Any]) -> dict[str, Any]:
-    first = {}
-    for name, values in parameters.items():
-        with located(key=f"parameters.{name}"):
-            first[name] = read_parameter(values)[0]
-    return first
 
 
 def _functions(
