@@ -13,6 +13,7 @@ import triton
 import triton.language as tl
 
 import autotune
+from autotune.api.triton.listing import list_kernels
 from autotune.model import Config
 from autotune.targets.triton import regions
 from autotune.targets.triton.source import read_source
@@ -112,16 +113,22 @@ def test_repairing_the_grid_gives_a_rejected_configuration_another_trial(databas
     assert [status for _, status, _ in stored_trials(database)] == ["ok"] * 3
 
 
-def test_a_barred_configuration_serves_a_key_that_no_other_can():
+def test_a_barred_configuration_serves_a_key_that_no_other_can(database):
     @triton.jit
     def exact(x, y, n, BLOCK: tl.constexpr):
         tl.store(y + tl.arange(0, BLOCK), tl.load(x + tl.arange(0, BLOCK)))
 
-    kernel = autotune.triton(blocks(16, 32), ["n"], reference=lambda x: x + 0)(exact)
-    for n, other in [(16, 32), (32, 16)]:
-        with pytest.warns(RuntimeWarning, match=f"BLOCK={other}"):
+    def serve(sizes):
+        kernel = autotune.triton(blocks(16, 32), ["n"], reference=lambda x: x + 0)(exact)
+        for n in sizes:
             kernel[(1,)](randn(n), torch.zeros(n, device=DEVICE), n)
-        assert kernel.best_config.kwargs["BLOCK"] == n
+            assert kernel.best_config.kwargs["BLOCK"] == n
+
+    with pytest.warns(RuntimeWarning, match="rejected"):
+        serve([16, 32] * 4)
+    serve([16, 32])
+    assert count_searches(database) == 3
+    assert [one["config"]["BLOCK"] for one in list_kernels(database, None, {})] == [32, 16]
 
 
 def test_a_stand_in_is_not_one_that_is_known_to_be_wrong(monkeypatch):

@@ -19,14 +19,14 @@ def list_kernels(path: Path, device: str | None, settings: Mapping[str, Value]) 
     with database.reading(path) as connection:
         searches = [one for one in queries.searches(connection) if "triton" in one.study]
         faults = connection.execute(
-            sa.select(trials.search_id, trials.config).where(is_fault)
+            sa.select(trials.search_id, trials.config).where(is_fault).order_by(trials.id.desc())
         ).all()
     shared = {one.id: tuple(one.parts.values()) for one in searches if one.verdict.best}
-    barred = {(shared[id], key) for id, key in faults if id in shared}
+    first_failed_in = {(shared[id], key): id for id, key in faults if id in shared}
     entries: dict[tuple[str, Config], dict[str, Any]] = {}
     for search in fitting(path, searches, device, settings):
         best = search.verdict.best
-        if best and (shared[search.id], best.config.key) in barred:
+        if best and first_failed_in.get((shared[search.id], best.config.key), 0) > search.id:
             best = None
         entry = {
             "device": search.device.name,

@@ -4,7 +4,7 @@ import sys
 import threading
 import warnings
 from collections import Counter
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 
 import torch
 import triton
@@ -26,6 +26,7 @@ class NewKeys:
         self._calls: Counter[Hashable] = Counter()
         self._stand_ins: dict[Hashable, triton.Config] = {}
         """What is used for each key that could not be tuned."""
+        self._wrong: list[triton.Config] = []
         self._warned: set[str] = set()
 
     def config_for(self, call: Call, key: Hashable, settings: Settings) -> triton.Config | None:
@@ -46,15 +47,21 @@ class NewKeys:
         if key in call.tuner.cache:  # Another thread has just tuned it.
             return call.tuner.cache[key]
         choice = Chooser(call, key, settings).choose()
-        for in_use in (call.tuner.cache, self._stand_ins):
-            for other in [other for other, config in in_use.items() if config in choice.wrong]:
-                del in_use[other]
+        self._withdraw(call, choice.wrong)
         # A filter may turn a warning into an exception. The key is then still new in the next call.
         for text in choice.warnings:
             self._warn(call, text)
         if choice.config and (choice.is_final or call.can_launch_trials):
             self._remember(call, key, choice)
         return choice.config
+
+    def _withdraw(self, call: Call, wrong: Sequence[triton.Config]) -> None:
+        """A key that has chosen one since it first failed had no other, and keeps it."""
+        news = [config for config in wrong if config not in self._wrong]
+        self._wrong += news
+        for in_use in (call.tuner.cache, self._stand_ins):
+            for key in [key for key, config in list(in_use.items()) if config in news]:
+                del in_use[key]
 
     def _remember(self, call: Call, key: Hashable, choice: Choice) -> None:
         if call.kwargs.get("warmup"):

@@ -21,7 +21,8 @@ _VERDICT = """
 """
 # If nothing passed on a key, its data or its reference may have been at fault.
 _FAULTS = """
-    SELECT config, status, reason, problem FROM searches JOIN trials ON search_id = searches.id
+    SELECT config, status, reason, problem, search_id
+    FROM searches JOIN trials ON search_id = searches.id
     WHERE parts = ? AND json_extract(verdict, '$.best') IS NOT NULL
     AND status IN ('wrong', 'crashed') ORDER BY trials.id DESC
 """
@@ -73,15 +74,18 @@ class Stored:
 
 def read_stored(path: Path, subject: Subject) -> Stored:
     parts, known = json.dumps(subject.parts), {config.key: config for config in subject.configs}
+    rows = _query(path, _FAULTS, parts)
+    first_failed_in = {key: id for key, *_, id in rows}
     faults = {
         known[key]: Measured(Status(status), f"in the run for {Config(json.loads(at))}: {why}")
-        for key, status, why, at in _query(path, _FAULTS, parts)
+        for key, status, why, at, _ in rows
         if key in known
     }
     for id, text in _query(path, _VERDICT, f"{subject.fingerprint}*", parts)[:1]:
         verdict = json.loads(text)
         best = verdict["best"] and known.get(Config(verdict["best"]["config"]).key)
-        if best and best not in faults:
+        # One that won after it had failed on another key had no rival that passed on this one.
+        if best and first_failed_in.get(best.key, 0) < id:
             times = {known[key]: time_s for key, time_s in _query(path, _TIMES, id)}
             for finalist in verdict["finalists"]:
                 times[known[Config(finalist["config"]).key]] = finalist["time_s"]
