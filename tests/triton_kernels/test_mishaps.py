@@ -160,6 +160,19 @@ def test_configurations_whose_values_read_the_same_are_all_tried(database):
     assert sorted(config["variant"] for config, *_ in stored_trials(database)) == [1, 2]
 
 
+def test_the_model_takes_keys_and_values_of_any_type(database):
+    @triton.jit
+    def copy(x, y, window: tl.constexpr, pair, TYPE: tl.constexpr, TAG: tl.constexpr):
+        tl.store(y + tl.arange(0, 16), tl.load(x + tl.arange(0, 16)).to(TYPE))
+
+    tags = (None, (1, 2), "x", 1, 1.5)
+    configs = [triton.Config({"TYPE": t, "TAG": g}) for t in (tl.float32, tl.float64) for g in tags]
+    kernel = autotune.triton(configs, ["x", "window", "pair"], trials=4)(copy)
+    for window in (None, 2**40, 3, -1, 0.5, float("inf"), True, None):
+        kernel[(1,)](randn(16), torch.zeros(16, device=DEVICE), window, (2, 3))
+    assert count_searches(database) == 7
+
+
 def test_a_single_configuration_is_held_to_the_reference():
     kernel = autotune.triton(blocks(512, FAULT=1), ["n"], reference=lambda x: 2 * x)(double)
     with pytest.raises(autotune.AutotuneError, match="agrees with the reference"):

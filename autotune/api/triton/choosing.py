@@ -17,7 +17,7 @@ from autotune.api.triton.outcome import Measured, Tuning
 from autotune.api.triton.publishing import publish_stored, publish_tuning
 from autotune.api.triton.settings import Settings
 from autotune.api.triton.stored import Stored, Subject, read_neighbours, read_stored
-from autotune.errors import AutotuneError, RunError
+from autotune.errors import AutotuneError, DeviceError, RunError
 from autotune.model import Config, Status
 from autotune.targets.triton.call import Call
 from autotune.targets.triton.configs import named_configs
@@ -49,16 +49,16 @@ class Chooser:
         self._faults: Mapping[Config, Measured] = {}
 
     def choose(self) -> Choice:
-        """A mistake of the user's raises. A failure of the tuner's only gives a warning."""
+        """A fault on the device or a failed reference raises. Any other failure only warns."""
         if len(self._configs) == 1 and not self._settings.reference:
             return Choice(next(iter(self._configs.values())))
         try:
             return self._choose()
-        except AutotuneError:
-            raise
         except (torch.OutOfMemoryError, MemoryError):
             why = "there is no memory for copies of its arguments"
         except Exception as error:
+            if isinstance(error, AutotuneError if self._settings.reference else DeviceError):
+                raise
             why = f"{type(error).__name__}: {str(error).strip()}".splitlines()[0]
         # By now the exception is gone, and with it the copies that it kept alive.
         return Choice(self._first_that_loads(), False, [f"It runs untuned, because {why}."])

@@ -100,7 +100,12 @@ def read_neighbours(path: Path, subject: Subject) -> list[Neighbour]:
         Neighbour(json.loads(at), {known[k]: s for k, s in _query(path, _TIMES, id) if k in known})
         for id, at in _query(path, _NEIGHBOURS, json.dumps(subject.parts), NEIGHBOURS)
     ]
-    return [one for one in found if one.times and one.problem.keys() == subject.problem.keys()]
+    return [one for one in found if one.times and _kinds(one.problem) == _kinds(subject.problem)]
+
+
+def _kinds(problem: Mapping[str, Value]) -> dict[str, type]:
+    """A key's value may be None in one call and a number in the next, which are not near at all."""
+    return {name: type(value) for name, value in problem.items()}
 
 
 def _query(path: Path, sql: str, *values: object) -> list[Any]:
