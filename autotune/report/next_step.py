@@ -21,6 +21,8 @@ def invocation(study: str, db: Path | None, device: int | None = None) -> str:
 
 def next_step(findings: "Findings", study: str) -> str:
     """`study` is how the user named it, with any `--db`."""
+    if "triton" in findings.search.study:
+        return _after_triton(findings, study)
     tried, valid = sum(findings.counts.values()), findings.search.space["valid"]
     is_quick = findings.search.label == QUICK_LABEL
     is_call = findings.search.label in CALL_LABELS
@@ -46,6 +48,15 @@ def next_step(findings: "Findings", study: str) -> str:
     if findings.exports.files(findings.verdict.best.config):
         saving = f"`autotune export {study} --format files -o DIR` writes its files"
     return f"{saving}, `autotune report {study}` explains it{more}"
+
+
+def _after_triton(findings: "Findings", study: str) -> str:
+    """Only a call of the kernel tunes it, and its database holds many kernels and keys."""
+    settings = [f"{name}={value}" for name, value in findings.search.problem.items()]
+    key = for_prompt([word for setting in settings for word in ("--set", setting)])
+    if findings.verdict.best is None:
+        return f"the kernel's next call tunes it again; `autotune trials {study} {key}` says why"
+    return f"`autotune report {study} {key}` explains it"
 
 
 def _runnable(findings: "Findings", study: str) -> str:

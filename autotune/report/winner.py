@@ -45,7 +45,8 @@ def export_warnings(findings: Findings, name: str) -> list[str]:
     """What a user should know about an export of the winner."""
     spec, warnings = findings.spec, []
     if findings.verdict.kind == "unconfirmed":
-        warnings.append("This is the search's leader, not a confirmed winner; `run` confirms it.")
+        advice = "" if "triton" in findings.search.study else "; `run` confirms it"
+        warnings.append(f"This is the search's leader, not a confirmed winner{advice}.")
     warnings += findings.verdict.last_run_warnings
     if name == "boinc" and not (spec.boinc and spec.boinc.app_name):
         warnings.append(

@@ -1,5 +1,7 @@
 """`autotune status triton` lists every kernel and key of the default database."""
 
+import shlex
+
 import pytest
 import torch
 
@@ -32,3 +34,15 @@ def test_status_lists_the_kernels_and_keys(project):
     text = project.autotune("status", "triton", "--set", "kernel=double").stdout
     assert "2 keys tuned" in text
     assert "1 rejected as wrong" in text
+
+
+def test_the_next_step_is_a_command_that_works_for_that_key(project):
+    kernel = autotune.triton([*blocks(64, FAULT=0), *blocks(1024, FAULT=1)], ["n"])(double)
+    with pytest.warns(RuntimeWarning, match="No majority"):
+        for n in (500, 600):
+            doubled(kernel, randn(n))
+    text = project.autotune("status", "triton", "--set", "n=500").stdout
+    assert "autotune run" not in text
+    command = shlex.split(text.rpartition("Next")[2].split("`")[1])
+    project.autotune(*command[1:], "-o", "page.html")
+    assert "n=500" in (project.path / "page.html").read_text()
