@@ -9,6 +9,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
+from scipy.special import ndtr
 
 from autotune.model import Config, Value
 from autotune.strategies.bayes.axes import Axis, Floats, parameter_axis
@@ -22,8 +23,8 @@ MAX_FITTED = 200
 REFIT_GROWTH = 1.3
 CENTER, SCALE = 0.6, 0.25
 """These bring efficiencies to about zero mean and unit variance."""
-FAILED = 0.4
-"""The efficiency of a failure. It is not 0, because the fastest points often lie beside one."""
+FLOOR = 0.45
+"""Lower efficiencies count as this. A cliff would otherwise make all that is near it look bad."""
 BEHIND_CUT_OFF = 0.8
 PROBLEM_WEIGHT = 0.4
 """A problem's value is expected to matter less than a parameter, which carries results far."""
@@ -66,6 +67,7 @@ class JointModel:
         self._problems = places.reshape(len(columns), len(problems)).T
         self._axes = [_problem_axis(own.tolist()) for own, _ in distinct]
         self._process = GaussianProcess([*map(parameter_axis, values), *self._axes])
+        self._success = GaussianProcess(list(map(_without_trend, values)))
         self._fitted = 0
         self._rng = np.random.default_rng(0)
 
@@ -89,6 +91,21 @@ class JointModel:
         forecast = self._process.forecast(cells[rows], scores[rows], wanted)
         return Outlook(self._process, wanted, forecast)
 
+    def chance(self, passed: Mapping[Point, float], points: Points) -> Floats:
+        """That each point works, given the share of its trials that each tried one has passed.
+
+        Failure has a model of its own, because the fastest points often lie beside failing ones.
+        """
+        if min(passed.values()) == 1:
+            return np.ones(len(points))
+        shares = np.array(list(passed.values()))
+        rows = self._some(-shares, MAX_FITTED)
+        tried = np.array(list(passed), dtype=np.int32)[rows]
+        forecast = self._success.forecast(tried, 2 * shares[rows] - 1, points)
+        deviation = np.sqrt(forecast.variance + self._success.weights.noise)
+        chance: Floats = ndtr(forecast.mean / deviation)
+        return chance
+
     def _cells(self, problems: Sequence[int], points: Points) -> Points:
         return np.column_stack([points, self._problems[list(problems)]])
 
@@ -103,15 +120,18 @@ def efficiencies(results: Mapping[Point, Result]) -> dict[Point, float]:
     """Of one problem's results. There are none until something has passed on it."""
     lowest = min(filter(None, (result.measured for result in results.values())), default=0.0)
     return {
-        point: (lowest / result.cost * (BEHIND_CUT_OFF if result.cut_off else 1))
-        if result.cost
-        else FAILED
+        point: max(FLOOR, lowest / result.cost * (BEHIND_CUT_OFF if result.cut_off else 1))
         for point, result in results.items()
-        if lowest
+        if lowest and result.cost
     }
+
+
+def _without_trend(values: Sequence[Value]) -> Axis:
+    axis = parameter_axis(values)
+    return replace(axis, trend=axis.trend * 0)
 
 
 def _problem_axis(values: Sequence[Value]) -> Axis:
     """A size that is no power of two may suit other configurations, but is no worse for that."""
-    axis = parameter_axis(values)
-    return replace(axis, trend=axis.trend * 0, weights=axis.weights * PROBLEM_WEIGHT)
+    axis = _without_trend(values)
+    return replace(axis, weights=axis.weights * PROBLEM_WEIGHT)

@@ -1,6 +1,8 @@
 """Picks cells from a table of forecasts, in which each row is a problem and each column a point."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from statistics import fmean
 
 import numpy as np
 
@@ -11,10 +13,10 @@ from autotune.strategies.joint.base import Room
 from autotune.strategies.joint.model import Efficiencies, JointModel
 from autotune.study.space import Mask, Points
 
-OPTIMISM = 1.0
-"""An untried cell is hoped to be this many deviations better than its forecast."""
-BENEFIT_OF_DOUBT = 0.1
-"""A point that has only ever failed, and that once, has about this chance on another problem."""
+OPTIMISM = (0.5, 1.0, 2.0, 3.0)
+"""For each pick, untried cells are hoped to beat their forecast by one of these deviations."""
+HOPELESS = 0.3
+"""A point with less chance of working than this is not counted on, however fast it may be."""
 
 Placed = tuple[int, Point]
 """A point on the problem with this number."""
@@ -29,8 +31,10 @@ class Table:
         pending: Sequence[Placed],
         points: Points,
         valid: Mask,
+        rng: np.random.Generator,
     ) -> None:
         """The rows are the problems of `known`. The points include the pending ones."""
+        self._rng = rng
         self._rows = {problem: row for row, problem in enumerate(known)}
         self._points: list[Point] = list(map(tuple, points.tolist()))
         problems = np.repeat(list(known), len(points)).tolist()
@@ -44,8 +48,7 @@ class Table:
                     self._free[row, column] = False
                     self._mean[row, column] = known[problem][point] if result.cost else 0.0
         self._tried = valid & ~self._free
-        passed = (self._tried & (self._mean > 0)).sum(axis=0)
-        self._chance = (passed + BENEFIT_OF_DOUBT) / (self._tried.sum(axis=0) + BENEFIT_OF_DOUBT)
+        self._chance = _chance(model, [results[problem] for problem in known], points)
         self._best = np.ones(len(known))
         for problem, point in pending:
             self._take(self._rows[problem], columns[point])
@@ -79,7 +82,7 @@ class Table:
 
     def _relied_on(self, deviation: Floats, weights: Floats, count: int) -> Mask:
         """The cells that would serve the problems, if the untried ones were as good as is hoped."""
-        hoped = (self._mean + OPTIMISM * deviation) * self._chance
+        hoped = (self._mean + self._rng.choice(OPTIMISM) * deviation) * (self._chance > HOPELESS)
         logs = np.log(np.maximum(np.where(self._tried, self._mean, hoped) * self._valid, 1e-3))
         kept: list[int] = []
         for _ in range(2 * min(count, len(logs))):  # Each is chosen, and then chosen again.
@@ -89,3 +92,13 @@ class Table:
         serving = np.array(kept)[logs[:, kept].argmax(axis=1)]
         relied: Mask = serving[:, None] == np.arange(len(self._points))
         return relied
+
+
+def _chance(model: JointModel, results: Sequence[Mapping[Point, Result]], points: Points) -> Floats:
+    outcomes = defaultdict(list)
+    for own in results:
+        for point, result in own.items():
+            outcomes[point].append(bool(result.cost))
+    passed = {point: fmean(own) for point, own in outcomes.items()}
+    chance = model.chance(passed, points)
+    return np.array([passed.get(tuple(p), c) for p, c in zip(points.tolist(), chance, strict=True)])

@@ -110,7 +110,7 @@ class JointSearch:
         pending = [placed for placed in self._pending if placed[0] in known]
         points = self._points(known, [point for _, point in pending])
         valid = np.array([self._spaces[problem].admits(points) for problem in known])
-        table = Table(self._model, known, self._results, pending, points, valid)
+        table = Table(self._model, known, self._results, pending, points, valid, self._rng)
         picks = table.picks(rooms, self._weights, self._brief.max_configs)
         return list(islice(picks, max(count, len(known) // ROWS_PER_PICK))) or self._opening(due)
 
