@@ -12,6 +12,7 @@ from autotune.tuning.confirm.gaps import Error, Gap
 from autotune.tuning.confirm.rounds import Rounds
 from autotune.tuning.confirm.statistics import Spread
 from autotune.tuning.problems.members import Member, Members
+from autotune.tuning.winner import CHEAP_S
 
 MAX_REPLICATES = 12
 MAX_PROCESSES = 5
@@ -112,7 +113,7 @@ class Races:
             return ids
         budget = self._members.budget
         is_cheap = self._until_s is None or budget.spent_s < self._until_s
-        has_time = not budget.is_timed or budget.left_s > budget.spent_s / 20
+        has_time = not budget.is_timed or budget.left_s > max(CHEAP_S, budget.spent_s / 20)
         most = MAX_PROCESSES if self._shares_process else MAX_REPLICATES
         is_open = bool(rounds.judged) and not rounds.standing().open.keys().isdisjoint(ids)
         is_short = min((rounds.records[id].replicates for id in ids), default=most) < most

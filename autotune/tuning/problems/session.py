@@ -22,6 +22,7 @@ from autotune.tuning.problems.search import ProblemsSearch
 from autotune.tuning.problems.verdict import Portfolios
 from autotune.tuning.search.allowance import UNKNOWN_TRIALS
 from autotune.tuning.search.priors import stored_priors
+from autotune.tuning.winner import CHEAP_S
 
 CLOSING_TRIALS = 8
 """After the search, each problem takes about this many more trials, and a race of three."""
@@ -136,7 +137,8 @@ class ProblemsSession:
                 trial_s = engine.runner.run_s(top) * engine.capabilities.trial_runs
                 needed_s += CLOSING_TRIALS * (trial_s + engine.setup.build_s)
                 needed_s += 3 * FEWEST_ROUNDS * engine.schedule.replicate_s(top)
-        needed_s += 3 * self.members.active[0].engine.capabilities.race_overhead_s
+        capabilities = self.members.active[0].engine.capabilities
+        needed_s += 3 * capabilities.race_overhead_s + CHEAP_S * capabilities.live
         total_s = budget.deadline - budget.started
         return min(total_s / 2, max(needed_s, total_s / 8))
 
