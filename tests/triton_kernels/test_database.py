@@ -1,6 +1,7 @@
 """Results outlive the process, are shared between processes, and can be read like any other."""
 
 import json
+import os
 import runpy
 import sqlite3
 import subprocess
@@ -60,7 +61,7 @@ sys.exit(any(rank.exitcode for rank in ranks))
 @pytest.fixture
 def program(project, pytestconfig, monkeypatch):
     """Runs the program's source afresh, as a new process would, or else in a new process."""
-    monkeypatch.setenv("PYTHONPATH", str(pytestconfig.rootpath))
+    monkeypatch.setenv("PYTHONPATH", str(pytestconfig.rootpath), prepend=os.pathsep)
     project.write("program.py", PROGRAM)
 
     def run(statement=None, status=0):
@@ -90,7 +91,7 @@ def test_only_an_edit_that_changes_the_kernel_tunes_again(program, project, data
     for old, new, searches in [
         ("FACTOR = ", "# The kernel moves down.\n\nFACTOR = ", 1),
         ("return values * FACTOR", "return values * FACTOR  # a remark", 1),
-        ("return values * FACTOR", "return FACTOR * values", 2),
+        ("return values * FACTOR", "return values * FACTOR * 1", 2),
         ("tl.constexpr(2)", "tl.constexpr(4.0)", 3),
         ("(64, 256, 1024)", "(64, 256, 512, 1024)", 4),
     ]:
