@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from autotune.dispatch.checks import Route as Route
     from autotune.dispatch.checks import routes as routes
-    from autotune.dispatch.checks import sizes_between as sizes_between
     from autotune.dispatch.dispatcher import Dispatcher as Dispatcher
     from autotune.dispatch.dispatcher import fit as fit
     from autotune.dispatch.planning import Cell as Cell
@@ -27,7 +26,7 @@ if TYPE_CHECKING:
     from autotune.dispatch.validity import Validity as Validity
 
 _NAMES = {
-    "checks": ("Route", "routes", "sizes_between"),
+    "checks": ("Route", "routes"),
     "dispatcher": ("Dispatcher", "fit"),
     "planning": ("Cell", "worth_measuring"),
     "rule": ("Rule",),

@@ -6,7 +6,7 @@ from statistics import geometric_mean
 
 import pytest
 
-from autotune.dispatch import FAILED, Row, Validity, fit, routes, select, sizes_between
+from autotune.dispatch import FAILED, Row, Validity, fit, routes
 from autotune.errors import StudyError
 from autotune.model import Config
 from autotune.study.expression import Expression
@@ -128,22 +128,13 @@ def test_a_margin_lets_near_equals_share_a_choice():
 def test_routes_hold_every_choice_and_fall_back_and_say_which_are_unchecked():
     rows = [Row({"M": 16}, {C: 1, A: 1.5}), Row({"M": 64}, {C: 1, B: 1.1})]
     dispatcher = fit(rows, [A, B, C], Validity({"whole": Expression("T == 4 or M % T == 0")}))
-    between = sizes_between(dispatcher, 5)
-    assert between == [{"M": 29}, {"M": 40}]
+    between = [{"M": 29}, {"M": 40}]
     found = [(r.problem["M"], r.config, r.fallback, r.passed) for r in routes(dispatcher, between)]
     assert found == [
         *((16, C, False, True), (16, B, True, False), (16, A, True, True)),
         *((64, C, False, True), (64, B, True, True), (64, A, True, False)),
         *((29, A, False, False), (40, B, False, False), (40, A, True, False)),
     ]
-
-
-def test_sizes_between_reach_every_kept_configuration():
-    rows = rows_of(needs_full_tiles, [{"M": m} for m in POWERS])
-    dispatcher = fit(rows, select(rows, 4).configs)
-    between = sizes_between(dispatcher, 4)
-    assert set(map(dispatcher.choose, between)) == set(dispatcher.configs)
-    assert all(problem["M"] % 2 and 4 < problem["M"] < 2048 for problem in between)
 
 
 def test_problems_that_do_not_match_are_named():
