@@ -5,9 +5,9 @@ BIN := $(VENV)/bin
 MINIMUMS ?= .venv-minimums
 FRAMEWORKS ?= .venv-frameworks
 
-# These kill and restart processes, run the bundled studies, edit studies between runs, and replay
-# earlier releases.
-SLOW := tests/workers tests/studies tests/trust tests/promises
+# These kill and restart processes, run the bundled studies, edit studies between runs, replay
+# earlier releases, and count false verdicts in hundreds of simulated studies.
+SLOW := tests/workers tests/studies tests/trust tests/promises tests/tuning/test_verdicts.py
 # `make test-drivers` runs these.
 KERNELS := tests/targets/device
 # These need PyTorch, Triton, Numba or JAX, which have an environment of their own.
