@@ -260,6 +260,8 @@ class Observation:
     cost: float | None
     duplicate: bool = False
     """Whether this is the outcome of another configuration, which gives the same command."""
+    costs: tuple[float, ...] = ()
+    """With several objectives, the cost by each. It is empty if `cost` is None."""
 
 
 @dataclass(frozen=True)
@@ -274,6 +276,15 @@ class Finalist:
     speedup_interval: tuple[float, float] | None = None
     measurements: Mapping[str, int | float] = field(default_factory=dict)
     rounds: int = 0
+
+
+@dataclass(frozen=True)
+class FrontPoint:
+    """A configuration on the front of several objectives, validated as a winner is."""
+
+    finalist: Finalist
+    checked_runs: int = 0
+    last_run_warnings: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -295,3 +306,5 @@ class Verdict:
     """How many checked runs the best had passed when it was validated as the winner."""
     last_run_warnings: tuple[str, ...] = ()
     """What the last run could not check of the best, or found changed. The next run drops these."""
+    front: tuple[FrontPoint, ...] = ()
+    """With several objectives, the confirmed front in order of the first. It starts with `best`."""

@@ -16,6 +16,7 @@ from autotune.formats.spreadsheet import csv_text
 from autotune.formats.t4 import t4_text
 from autotune.report.data import as_recording, read_dataset, read_timings
 from autotune.report.findings import Findings
+from autotune.report.front import chosen_where
 from autotune.report.problems.columns import columns_of
 from autotune.report.problems.overview import Overview
 from autotune.report.winner import (
@@ -72,9 +73,17 @@ def check_output(path: Path) -> None:
 
 
 def export(
-    findings: Findings, format: str, path: Path | None, quoting: str | None = None
+    findings: Findings,
+    format: str,
+    path: Path | None,
+    quoting: str | None = None,
+    where: str | None = None,
 ) -> Export:
     check_export(format, path, quoting)
+    if where is not None:
+        if format not in (*WINNER_FORMATS, "files"):
+            raise AutotuneError(f"--where chooses one configuration, but `{format}` holds several")
+        findings = chosen_where(findings, where)
     if isinstance(findings, Overview) and format in ("files", *_RECORDINGS, "optuna"):
         raise AutotuneError(f"the format `{format}` holds one problem; name it with --set")
     if format in DISPATCHERS:

@@ -1,7 +1,7 @@
 """Finds the result that a reading command means, and checks it against the study as it now is."""
 
 import platform
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -141,7 +141,26 @@ def _without_faults(findings: Findings, faults: Mapping[str, Fault]) -> Findings
     tied = tuple(config for config in verdict.tied if config.key not in faults)
     finalists = tuple(one for one in verdict.finalists if one.config.key not in faults)
     kind = "winner" if verdict.kind == "tie" and not (tied or verdict.undecided) else verdict.kind
-    return replace(findings, verdict=replace(verdict, kind=kind, tied=tied, finalists=finalists))
+    findings = replace(
+        findings, verdict=replace(verdict, kind=kind, tied=tied, finalists=finalists)
+    )
+    return _front_without(findings, lambda config: faults.get(config.key))
+
+
+def _front_without(
+    findings: Findings, objection: Callable[[Config], Fault | str | None]
+) -> Findings:
+    """Drops the points of the front that there is now an objection to, and says so."""
+    verdict = findings.verdict
+    found = [(point, objection(point.finalist.config)) for point in verdict.front]
+    front = tuple(point for point, why in found if not why)
+    dropped = (
+        f"{point.finalist.config} has left the front, because it {why}. Run again to fill the gap."
+        for point, why in found
+        if why
+    )
+    warnings = (*dropped, *verdict.warnings)
+    return replace(findings, verdict=replace(verdict, front=front, warnings=warnings))
 
 
 def changed_since(connection: sa.Connection, case: Case, findings: Findings) -> list[str]:
@@ -210,4 +229,10 @@ def _against(study: Study, findings: Findings, chosen: Mapping[str, Value]) -> F
             "Run again; the timings are kept."
         )
         return replace(findings, verdict=Verdict("unconfirmed", verdict.best), outdated=why)
-    return findings
+
+    def objection(config: Config) -> Fault | str | None:
+        if not case.allows(config, listed=True):
+            return "is no longer allowed by the study"
+        return _fault_of_duplicate(case, findings, config)
+
+    return _front_without(findings, objection)

@@ -71,15 +71,21 @@ class Result:
         return sample_frame(self._findings)
 
     def export(
-        self, path: str | Path | None = None, *, format: str = "cmdline", quoting: str | None = None
+        self,
+        path: str | Path | None = None,
+        *,
+        format: str = "cmdline",
+        quoting: str | None = None,
+        where: str | None = None,
     ) -> str:
         """Returns the text, and writes it to `path` if one is given.
 
         The format `optuna` needs a path, and returns the storage's URL. `quoting` names who reads
         a command line: `posix`, `windows`, `boinc` or `plain`. It is this machine's by default.
+        With several objectives, `where` takes the first point of the front that satisfies it.
         """
         findings = with_later_faults(self._findings)
-        return export(findings, format, None if path is None else Path(path), quoting).text
+        return export(findings, format, None if path is None else Path(path), quoting, where).text
 
     def report(self, path: str | Path) -> Path:
         """Writes the page that `autotune report` writes, and returns its path."""

@@ -41,6 +41,13 @@ def export(
         Option("--output", "-o", metavar="FILE", help="By default, stdout. For `files`, a folder."),
     ] = None,
     quoting: Quoting = None,
+    where: Annotated[
+        str | None,
+        Option(
+            metavar="EXPR",
+            help="With several objectives, the best point of the front for which this holds.",
+        ),
+    ] = None,
     device: options.Device = None,
     set_: options.Set = None,
     db: options.Db = None,
@@ -50,13 +57,19 @@ def export(
     from autotune.api.reading import find
 
     check_export(format, output, quoting)
-    save(find(study, db, device, options.settings(set_)), format, output, quoting)
+    save(find(study, db, device, options.settings(set_)), format, output, quoting, where)
 
 
-def save(findings: "Findings", format: str, path: Path | None, quoting: str | None = None) -> None:
+def save(
+    findings: "Findings",
+    format: str,
+    path: Path | None,
+    quoting: str | None = None,
+    where: str | None = None,
+) -> None:
     from autotune.api import exporting
 
-    done = exporting.export(findings, format, path, quoting)
+    done = exporting.export(findings, format, path, quoting, where)
     if path is None:
         sys.stdout.write(done.text)
     elif format == "optuna":

@@ -10,7 +10,7 @@ from typing import Any
 
 import psutil
 
-from autotune.model import Finalist, Status, Trial, Value, Verdict
+from autotune.model import Finalist, FrontPoint, Status, Trial, Value, Verdict
 from autotune.report.call_wording import for_call
 from autotune.report.changes import Changes
 from autotune.store import database
@@ -88,6 +88,9 @@ class Findings:
     def warnings(self) -> list[str]:
         failure = [f"The last run stopped: {self.last_run.ending}"] * (self.state == "failed")
         own = [*self.verdict.last_run_warnings, *self.verdict.warnings]
+        for point in self.verdict.front:
+            others = set(point.last_run_warnings) - set(self.verdict.last_run_warnings)
+            own += [f"{point.finalist.config}, on the front: {text}" for text in sorted(others)]
         return list(map(self.worded, filter(None, [self.outdated, self.refuted, *failure, *own])))
 
     def worded(self, message: str) -> str:
@@ -97,9 +100,11 @@ class Findings:
 
     def as_json(self) -> dict[str, Any]:
         verdict = self.verdict
+        front = {"front": list(map(self._point_json, verdict.front))} if self.goal.has_front else {}
         return {
             "verdict": verdict.kind,
             "best": verdict.best and finalist_json(verdict.best),
+            **front,
             "validation": {
                 "checked_runs": verdict.checked_runs,
                 "failure_rate_below": failure_rate_bound(verdict.checked_runs),
@@ -116,6 +121,14 @@ class Findings:
             "problem": dict(self.search.problem),
             "state": self.state,
             "phases_s": dict(self.last_run.phases),
+        }
+
+    def _point_json(self, point: FrontPoint) -> dict[str, Any]:
+        finalist = point.finalist
+        objectives = self.goal.values(finalist.config, finalist.measurements)
+        return finalist_json(finalist) | {
+            "objectives": objectives,
+            "checked_runs": point.checked_runs,
         }
 
     def trial_json(self, trial: Trial) -> dict[str, Any]:

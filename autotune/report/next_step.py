@@ -47,6 +47,8 @@ def next_step(findings: "Findings", study: str) -> str:
     saving = f"`autotune export {study} -o FILE` saves it"
     if findings.exports.files(findings.verdict.best.config):
         saving = f"`autotune export {study} --format files -o DIR` writes its files"
+    if findings.verdict.front[1:]:
+        saving = f"`autotune export {study} --where EXPR` chooses from the front"
     return f"{saving}, `autotune report {study}` explains it{more}"
 
 

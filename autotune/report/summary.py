@@ -9,6 +9,7 @@ from autotune.formats.quoting import for_prompt
 from autotune.model import Config, Finalist, Status
 from autotune.report.changes import MAX_NAMED
 from autotune.report.findings import Findings
+from autotune.report.front import front_lines
 from autotune.report.next_step import next_step
 from autotune.report.objective import figures, objective, quantity
 from autotune.report.units import measured, plural
@@ -36,9 +37,11 @@ def sentence(findings: Findings) -> str:
         if findings.state == "running":
             return "No result yet."
         return "No valid result: nothing has passed every check and limit."
+    by = f" by {findings.goal.objective.expression.text}" * findings.goal.has_front
     if verdict.kind == "baseline":
         values = settings_in_sentence(findings)
-        return f"Keep the baseline: nothing is demonstrably better{values and f' than {values}'}."
+        than = f"{values and f' than {values}'}{by}"
+        return f"Keep the baseline: nothing is demonstrably better{than}."
     gain = "" if findings.changes.is_baseline(best.config) else against_baseline(findings, best)
     others = f"in a tie with {plural(len(verdict.tied), 'other')}"
     titles = {
@@ -46,7 +49,7 @@ def sentence(findings: Findings) -> str:
         "tie": f"Best, {others if verdict.tied else 'of those that raced'}",
     }
     title = titles.get(verdict.kind, "Leader, unconfirmed")
-    return f"{title}: {findings.changes.heading(best.config)}{gain}."
+    return f"{title}{by}: {findings.changes.heading(best.config)}{gain}."
 
 
 def against_baseline(findings: Findings, best: Finalist) -> str:
@@ -80,7 +83,8 @@ def summary(findings: Findings, study: str, width: int | None = None, hint: str 
     problem = ", ".join(f"{name}={value}" for name, value in search.problem.items())
     rows = [
         *(_about_best(findings, best) if best else ()),
-        *(_other_finalists(findings, best) if best else ()),
+        *(("Front" * (not number), line) for number, line in enumerate(front_lines(findings))),
+        *(_other_finalists(findings, best) if best and not verdict.front else ()),
         ("No effect", ", ".join(verdict.no_effect)),
         ("Tried", tried(findings)),
         ("On", ", ".join(filter(None, [search.device.name, problem]))),

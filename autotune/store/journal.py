@@ -149,9 +149,12 @@ class Journal(Queries):
             for one in (verdict.best, *verdict.finalists)
         )
         tied = tuple(names.get(one, one) for one in verdict.tied)
-        self.set_verdict(
-            replace(verdict, best=best, tied=tied, finalists=tuple(filter(None, finalists)))
+        renamed = tuple(filter(None, finalists))
+        front = tuple(
+            replace(point, finalist=renamed[verdict.finalists.index(point.finalist)])
+            for point in verdict.front
         )
+        self.set_verdict(replace(verdict, best=best, tied=tied, finalists=renamed, front=front))
 
     def set_duplicates(self, groups: Sequence[Sequence[Config]]) -> None:
         """These are stored with the run, so that a reader without the study knows them too."""

@@ -133,8 +133,8 @@ class Case:
     @cached_property
     def terms(self) -> str:
         """A digest of what a verdict is judged by, apart from the timings themselves."""
-        objective = self.goal.objective
-        formulas = {objective.expression, *self.spec.limits.values()}
+        objective, *further = self.goal.objectives
+        formulas = {*self.spec.search.formulas, *self.spec.limits.values()}
         named = {name for formula in formulas for name in formula.names}
         metrics = self.spec.metrics.values() if named & self.spec.metrics.keys() else ()
         return fingerprint.digest(
@@ -143,6 +143,7 @@ class Case:
                 sorted(formula.text for formula in (*self.spec.limits.values(), *metrics)),
                 self.baseline and self.baseline.key,
                 sorted(check.key for check in self.inputs[1:]),
+                *([one.expression.text, one.maximize] for one in further),
             ]
         )
 

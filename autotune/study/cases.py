@@ -45,6 +45,12 @@ def cases_of(
     weights = weighted_problems(study, device.type, settings)
     if not has_several(study, settings):
         return make(next(iter(weights))), None
+    if len(study.spec.search.objective) > 1:
+        raise StudyError(
+            "a front is found for one problem at a time; choose the problem with --set, or give "
+            "one objective and turn the others into [limits]",
+            "search.objective",
+        )
     cases = Cases(study, weights, make)
     return cases.joint, cases
 

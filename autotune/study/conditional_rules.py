@@ -69,15 +69,16 @@ def refuse_gaps(spec: Spec, conditions: Conditions, constraints: Sequence[Constr
     """Refuses a study that needs an inactive parameter for what cannot be left out."""
     if conditions.inactive({}) == conditions.parameters.keys():
         raise StudyError("no condition holds here, so there is nothing to tune", "parameters")
-    table, goal = spec.target_table, spec.search.objective.expression
+    table = spec.target_table
     needs: list[tuple[str, frozenset[str], Callable[[Scope], object]]] = [
         (f"{table.key}.{usage.key}", usage.content.names, usage.content)
         for usage in table.essentials(spec)
         if not isinstance(usage.content, Flag)
     ]
-    metrics = {name: spec.metrics[name] for name in spec.metrics_behind(goal)}
-    needs += [(f"metrics.{name}", metric.names, metric) for name, metric in metrics.items()]
-    needs.append(("search.objective", goal.names, goal))
+    for goal in spec.search.formulas:
+        metrics = {name: spec.metrics[name] for name in spec.metrics_behind(goal)}
+        needs += [(f"metrics.{name}", metric.names, metric) for name, metric in metrics.items()]
+        needs.append(("search.objective", goal.names, goal))
     for key, names, fill in needs:
         if names.isdisjoint(conditions.when):
             continue

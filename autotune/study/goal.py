@@ -1,4 +1,4 @@
-"""What a study wants: its objective, the limits that a winner must keep, and derived metrics."""
+"""What a study wants: its objectives, the limits that a winner must keep, and derived metrics."""
 
 import math
 from collections.abc import Mapping
@@ -8,7 +8,7 @@ from autotune.errors import StudyError, located
 from autotune.model import Config, Value
 from autotune.study.expression import Expression, UndefinedError
 from autotune.study.inactive import InactiveError, value_if_any
-from autotune.study.schema import Spec
+from autotune.study.schema import Objective, Spec
 from autotune.study.target_table import TIMES
 
 DURATIONS = TIMES | {"wall_s", "cpu_s"}
@@ -21,20 +21,24 @@ class Goal:
     def __init__(self, spec: Spec, constants: Mapping[str, Value]) -> None:
         self._spec = spec
         self._constants = constants
-        self.objective = spec.search.objective
+        self.objectives = spec.search.objective
+        self.objective = self.objectives[0]
+        """The one by which trials are ranked, and the best is named."""
+        self.has_front = len(self.objectives) > 1
         self.margin = spec.search.margin
         minimized = "" if self.objective.maximize else self.objective.expression.text
         self.is_time = minimized == "time_s"
         self.follows_time = minimized in ("time_s", "wall_s", "p95_s", "max_s")
+        self.slow_is_worse = self.follows_time and not self.has_front
         """Whether a run that takes far longer than another is sure to be worse."""
-        self.uses = self._uses(self.objective.expression, *spec.limits.values())
-        """The measurements that the objective and the limits rest on."""
+        self.uses = self._uses(*spec.search.formulas, *spec.limits.values())
+        """The measurements that the objectives and the limits rest on."""
         self.has_limits = bool(spec.limits)
         self.uses_tail = bool(self.uses & {"p95_s", "max_s"})
         printed = spec.target_table.printed_measurements
         self.uncorrectable = bool(self.uses & {"energy_j", *printed})
         """Whether it rests on a figure that a slowdown of the machine changes in an unknown way."""
-        self.objective_uses = self._uses(self.objective.expression)
+        self.objective_uses = self._uses(*spec.search.formulas)
 
     def _uses(self, *expressions: Expression) -> frozenset[str]:
         names = frozenset().union(*(expression.names for expression in expressions))
@@ -51,17 +55,25 @@ class Goal:
         return found
 
     def cost(self, config: Config, summary: Mapping[str, float]) -> float:
-        """The objective as a positive number of which less is better."""
+        """The first objective as a positive number of which less is better."""
         if self.is_time:
             return max(summary["time_s"], SMALLEST)
+        return self._cost(self.objective, config, self._scope(config, summary))
+
+    def costs(self, config: Config, summary: Mapping[str, float]) -> tuple[float, ...]:
+        """The same for each objective."""
+        scope = self._scope(config, summary)
+        return tuple(self._cost(objective, config, scope) for objective in self.objectives)
+
+    def _cost(self, objective: Objective, config: Config, scope: Mapping[str, Value]) -> float:
         with located(key="search.objective"):
-            number = _number(self.objective.expression, self._scope(config, summary))
+            number = _number(objective.expression, scope)
             if number < 0:
                 raise StudyError(
                     f"is {number:g} for {config}, but results are compared by ratio, so it cannot "
                     'be negative; to seek the largest value, write { maximize = "…" }'
                 )
-        return max(number, SMALLEST) ** (-1 if self.objective.maximize else 1)
+        return max(number, SMALLEST) ** (-1 if objective.maximize else 1)
 
     def value(self, config: Config, summary: Mapping[str, float]) -> float | None:
         """The objective as the study wrote it, or None if these measurements do not give it."""
@@ -69,6 +81,11 @@ class Goal:
         with suppress(UndefinedError, InactiveError):
             return _number(self.objective.expression, scope)
         return None
+
+    def values(self, config: Config, summary: Mapping[str, float]) -> dict[str, float]:
+        """Each objective by its text, for measurements that give them all."""
+        scope = self._scope(config, summary)
+        return {formula.text: _number(formula, scope) for formula in self._spec.search.formulas}
 
     def broken_limit(self, config: Config, summary: Mapping[str, float]) -> str | None:
         """Says which limit these measurements break, if any."""

@@ -47,7 +47,7 @@ def expressions(spec: Spec) -> Iterator[tuple[str, Expression]]:
     tables = {"constraints": spec.constraints, "metrics": spec.metrics, "limits": spec.limits}
     for table, formulas in tables.items():
         yield from ((f"{table}.{name}", formula) for name, formula in formulas.items())
-    yield "search.objective", spec.search.objective.expression
+    yield from (("search.objective", formula) for formula in spec.search.formulas)
     for key, content, _ in spec.target_table.usages():
         for part in (*content.words, content.when) if isinstance(content, Flag) else [content]:
             for piece in part.pieces if isinstance(part, Template) else [part]:

@@ -39,7 +39,7 @@ def used_names(spec: Spec) -> set[str]:
         *spec.constraints.values(),
         *spec.metrics.values(),
         *spec.limits.values(),
-        spec.search.objective.expression,
+        *spec.search.formulas,
         *(usage.content for usage in spec.target_table.usages()),
     ]
     return {name for one in formulas for name in one.names}
@@ -63,7 +63,8 @@ def _check_goal(spec: Spec, known: set[str]) -> None:
         with located(key=f"limits.{name}"):
             limit.require(known)
     with located(key="search.objective"):
-        spec.search.objective.expression.require(known)
+        for formula in spec.search.formulas:
+            formula.require(known)
 
 
 def _check_target(spec: Spec, constants: set[str], parameters: Collection[str]) -> None:

@@ -51,6 +51,16 @@ def _objective(raw: object) -> Objective:
     return Objective(expression(named), maximize=direction.startswith("max"))
 
 
+def _objectives(raw: object) -> tuple[Objective, ...]:
+    objectives = tuple(map(_objective, raw if isinstance(raw, list) else [raw]))
+    texts = [objective.expression.text for objective in objectives]
+    if not texts:
+        raise StudyError('the list is empty; write one or more, as in ["time", "energy"]')
+    if repeated := [text for text in texts if texts.count(text) > 1]:
+        raise StudyError(f"`{repeated[0]}` is listed twice")
+    return objectives
+
+
 def _trials(raw: object) -> int:
     if type(raw) is not int or raw < 1:
         raise StudyError(f"should be a whole number above 0, not {raw!r}")
@@ -66,12 +76,18 @@ class SearchTable(Table):
     seed: int = Field(0, ge=0, lt=2**63, strict=True)
     timeout: Duration | None = None
     build_timeout: Duration | None = None
-    objective: Annotated[Objective, parsed_by(_objective, str | dict[str, str])] = Field(
-        default_factory=lambda: _objective("time")
-    )
+    objective: Annotated[
+        tuple[Objective, ...],
+        parsed_by(_objectives, str | dict[str, str] | list[str | dict[str, str]]),
+    ] = Field(default_factory=lambda: _objectives("time"))
     margin: float = Field(0.005, ge=0, lt=1, strict=True)
     max_configs: int | None = Field(None, ge=1, strict=True)
     untracked: list[str] = Field(default_factory=list)
+
+    @property
+    def formulas(self) -> list[Expression]:
+        """The expression of each objective."""
+        return [objective.expression for objective in self.objective]
 
     def trials_for(self, device_type: str) -> int | None:
         kind = device_key(device_type)

@@ -35,7 +35,7 @@ class Identity:
         found = (target.invocation(case.study.folder, constants) for constants in inputs)
         self._invocations = [invocation for invocation in found if invocation]
         spec = case.spec
-        formulas = [spec.search.objective.expression, *spec.limits.values(), *spec.metrics.values()]
+        formulas = [*spec.search.formulas, *spec.limits.values(), *spec.metrics.values()]
         self._judged = [n for n in case.parameters if any(n in f.names for f in formulas)]
         self.of = lru_cache(maxsize=4096)(self._of)
 

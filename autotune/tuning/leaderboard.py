@@ -39,7 +39,8 @@ def observe(goal: Goal, trial: Trial) -> Observation:
     ]
     has_cost = bounded or (measured and not all(goal.broken_limit(trial.config, v) for v in views))
     cost = goal.cost(trial.config, without_slowdown(trial)) if has_cost else None
-    return Observation(trial.config, trial.status, cost)
+    costs = goal.costs(trial.config, without_slowdown(trial)) if cost and goal.has_front else ()
+    return Observation(trial.config, trial.status, cost, costs=costs)
 
 
 def without_slowdown(trial: Trial) -> dict[str, float]:
@@ -218,7 +219,8 @@ class Leaderboard:
     def _verdict_stands(self, verdict: Verdict) -> bool:
         if verdict.kind == "unconfirmed" or not verdict.best or verdict.terms != self._case.terms:
             return False
-        for config in (verdict.best.config, *verdict.tied):
+        front = (point.finalist.config for point in verdict.front)
+        for config in (verdict.best.config, *verdict.tied, *front):
             trial = self._journal.find(config)
             allowed = self._case.allows(config, listed=not verdict.compared)
             if not (trial and self.cost(trial) and allowed):

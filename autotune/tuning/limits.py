@@ -38,7 +38,7 @@ class Limits:
             return given_s
         # If the objective is not a time, the slowest configuration may well be the best. The
         # limit then stays as generous as it was for the first run, as it does for a cold start.
-        if input in self._slowest_s and self._case.goal.follows_time and not cold:
+        if input in self._slowest_s and self._case.goal.slow_is_worse and not cold:
             return max(MIN_TIMEOUT_S, TIMEOUT_FACTOR * self._slowest_s[input])
         slowest_s = max(self._slowest_s.values(), default=0.0)
         return max(self._first_timeout_s, TIMEOUT_FACTOR * slowest_s)

@@ -39,7 +39,7 @@ def recover(case: Case, journal: Journal, leaderboard: Leaderboard, reporter: Re
         """Whether the trial that this one was cut off against can no longer beat it."""
         found = journal.by_ids([cut_off.cut_by or 0])
         can_win = found and leaderboard.cost(found[0]) and case.admits(found[0].config)
-        return not (can_win and case.goal.follows_time)
+        return not (can_win and case.goal.slow_is_worse)
 
     leaderboard.requeue_cut_off(leader_is_gone)
     leaderboard.publish()

@@ -64,7 +64,7 @@ class Session:
         make_search = cache(partial(engine.search_loop, strategy, priors, confirm=confirm))
         try:
             self._measure_baseline(make_search)
-            if confirm:
+            if confirm and not self._case.goal.has_front:
                 self._finish_interrupted_race()
             search = make_search()
             while not self._search_and_confirm(search, confirm):
@@ -107,7 +107,8 @@ class Session:
         verdict = replace(verdict, warnings=(*self._reporter.warnings, *verdict.warnings))
         stored = leaderboard.verdict
         overrules = not stored.best or stored.best.config in (*configs, case.baseline)
-        leaderboard.announce(verdict if verdict.best and overrules else stored)
+        # A comparison goes by the first objective alone, and so cannot stand in for a front.
+        leaderboard.announce(verdict if verdict.best and overrules and not stored.front else stored)
         return verdict
 
     def verify(
@@ -175,11 +176,13 @@ class Session:
                 return passed and leaderboard.requeued <= waiting
             engine.finalists.rescreen()
             race = engine.confirmation.standing_race()
-            finalists = [] if race else engine.finalists.choose()
+            finalists = [] if race or self._case.goal.has_front else engine.finalists.choose()
         if not leaderboard.requeued <= waiting:
             return False
         if leaderboard.leader is None:
             return True
+        if self._case.goal.has_front:
+            return engine.front.confirm()
         return engine.confirmation.confirm(race or engine.confirmation.race_of(finalists))
 
     def _settle(self, contenders: Sequence[Config]) -> None:

@@ -51,7 +51,7 @@ class WinnerValidator:
     _rerun_s: dict[int, float] = field(default_factory=dict, init=False)
     """The time that each stored winner has now taken."""
 
-    def passes(self, verdict: Verdict) -> bool:
+    def passes(self, verdict: Verdict, *, many_runs: bool = True) -> bool:
         """Runs whatever the verdict's best still lacks, as far as the time allows."""
         trial = self._trial_of(verdict)
         if trial is None or not self.capabilities.live:
@@ -65,7 +65,7 @@ class WinnerValidator:
                 for input in self._inputs_due(trial):
                     if (trial := self._start_cold(trial, input)).status is not Status.OK:
                         return False
-                wanted = self._wanted_runs(trial, verdict.kind)
+                wanted = self._wanted_runs(trial, verdict.kind) if many_runs else 0
                 while trial.runs < wanted and trial.status is Status.OK:
                     self.reporter.progress("checking the winner, run", trial.runs, wanted)
                     trial = self._run(trial, runs=wanted - trial.runs)

@@ -6,6 +6,7 @@ from dataclasses import replace
 from autotune.model import Observation, Status
 from autotune.store.journal import Journal
 from autotune.strategies import Brief, StrategyFactory
+from autotune.strategies.front import toward_front
 from autotune.tuning.budget import Budget
 from autotune.tuning.confirm.caveats import Caveats, Continuation
 from autotune.tuning.confirm.confirmation import Confirmation
@@ -20,6 +21,9 @@ from autotune.tuning.first_runs.evidence import Evidence
 from autotune.tuning.first_runs.planning import FirstRunPlanner
 from autotune.tuning.first_runs.recognition import FirstRunRecognizer
 from autotune.tuning.first_runs.review import FirstRunReview
+from autotune.tuning.front.candidates import Candidates
+from autotune.tuning.front.confirmation import FrontConfirmation
+from autotune.tuning.front.race import FrontRace
 from autotune.tuning.identity import Identity
 from autotune.tuning.leaderboard import Leaderboard
 from autotune.tuning.limits import Limits
@@ -186,14 +190,30 @@ class Engine:
         self.confirmation = Confirmation(
             case, journal, board, referee, self.winner, self.verdicts, stopwatch, setup.local
         )
+        front_race = FrontRace(
+            case.goal,
+            Candidates(case, journal, board),
+            racer,
+            validator,
+            self.winner,
+            journal,
+            board,
+        )
+        self.front = FrontConfirmation(
+            case, journal, board, front_race, self.winner, self.verdicts, stopwatch
+        )
 
     def search_loop(
         self, factory: StrategyFactory, priors: Sequence[Sequence[Observation]], *, confirm: bool
     ) -> SearchLoop:
         """With a deadline, call this after the baseline has run: the strategy plans by its time."""
         case, board, evaluator = self.setup.case, self.leaderboard, self.setup.evaluator
-        reserve_s = self.schedule.reserve_s if confirm else lambda: 0.0
-        allowance = Allowance(self.budget, self.runner, board, reserve_s)
+        reserve_s = self.schedule.reserve_s
+        if case.goal.has_front:
+            factory, reserve_s = toward_front(factory), self.front.race.reserve_s
+        allowance = Allowance(
+            self.budget, self.runner, board, reserve_s if confirm else lambda: 0.0
+        )
         trial_s = (
             self.runner.run_s(board.leader) * self.capabilities.trial_runs + self.setup.build_s
         )

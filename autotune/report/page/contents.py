@@ -18,8 +18,9 @@ from autotune.report.analysis.heatmap import HeatMap, heat_map
 from autotune.report.analysis.rejections import label_of, rejections_of
 from autotune.report.data import conditions_in, in_present_space, read_dataset
 from autotune.report.findings import Findings
+from autotune.report.front import spelled
 from autotune.report.next_step import next_step
-from autotune.report.page import canvas, charts
+from autotune.report.page import canvas, charts, front_chart
 from autotune.report.page.table import table_of
 from autotune.study.fields import for_device
 from autotune.tuning.confirm.statistics import failure_rate_bound
@@ -48,6 +49,7 @@ class Contents:
         self.next_step = next_step(findings, study) if study and not settled else None
         written = for_device(self.spec.baseline or {}, self.search.device.type)
         baseline = dict(conditions_in(findings).active(written))
+        self._baseline_config = baseline
         with findings.queries() as stored:
             self.dataset = read_dataset(findings, stored)
             self.entrants = entrants_of(self.verdict, baseline, self.dataset, stored)
@@ -93,6 +95,12 @@ class Contents:
 
     def finalists_chart(self) -> Markup:
         return charts.finalists(self.entrants)
+
+    def front_charts(self) -> list[Markup]:
+        return front_chart.charts(self.findings, self.grid.records, self._baseline_config)
+
+    def objectives(self, finalist: Finalist) -> dict[str, str]:
+        return spelled(self.findings.goal, finalist)
 
     def progress_chart(self) -> Markup:
         """A recording is played back in no time, so its search is shown by trial."""

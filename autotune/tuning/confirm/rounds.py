@@ -6,6 +6,7 @@ own, so all the rounds in one process make one replicate.
 """
 
 import math
+from collections import defaultdict
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
 from statistics import median
@@ -45,6 +46,8 @@ class Record:
     """What one entrant has done in the race."""
 
     costs: Series = field(default_factory=Series)
+    by_objective: dict[int, Series] = field(default_factory=lambda: defaultdict(Series))
+    """With several objectives, the costs by each."""
     times: Series = field(default_factory=Series)
     samples: list[Sample] = field(default_factory=list)
     rounds: set[int] = field(default_factory=set)
@@ -123,7 +126,10 @@ class Rounds:
     def add(self, result: RoundResult) -> None:
         record, summary = self.records[result.trial_id], summarize(result.samples, screening=False)
         replicate = result.worker if self.shares_process else result.round
-        record.costs.add(replicate, self._case.goal.cost(self._config(result.trial_id), summary))
+        goal, config = self._case.goal, self._config(result.trial_id)
+        record.costs.add(replicate, goal.cost(config, summary))
+        for objective, cost in enumerate(goal.costs(config, summary) if goal.has_front else ()):
+            record.by_objective[objective].add(replicate, cost)
         record.times.add(replicate, max(summary["time_s"], 1e-12))
         record.samples += result.samples
         record.rounds.add(result.round)

@@ -98,7 +98,7 @@ class FirstRunPlanner:
     def could_lead(self, trial: Trial) -> bool:
         """Whether the trial may be behind only because its one run was a slow first run."""
         goal, evidence, top = self.case.goal, self.evidence, self.leaderboard.top
-        if top is None or not goal.follows_time:
+        if top is None or not goal.slow_is_worse:
             return True
         name = "time_s" if goal.is_time else "wall_s"
         extra_s = UNEVENNESS * (evidence.extra_time_s if goal.is_time else evidence.extra_wall_s)

@@ -26,7 +26,7 @@ class Screening:
     def against(self, leader: Trial | None, config: Config, slowdown: float) -> Request:
         """Far behind the leader, a run is cut off if it can be, and otherwise not repeated."""
         goal, request = self.case.goal, self.in_full(config)
-        if not leader or not goal.follows_time or config in (self.case.baseline, leader.config):
+        if not leader or not goal.slow_is_worse or config in (self.case.baseline, leader.config):
             return request
         scale = slowdown / leader.slowdown
         if factor := self.capabilities.cut_off_factor:
