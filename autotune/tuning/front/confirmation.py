@@ -83,8 +83,8 @@ class FrontConfirmation:
             )
         elif left_out := self.race.left_out(judge):
             warnings.append(
-                f"The race had no time or no room for all of the search's front, such as "
-                f"{left_out[0].config}. [limits] narrow the front to the part that you need."
+                f"The race had no time or no room for {left_out[0].config}, which may be on the "
+                "front too. Give it more time, or narrow the front with [limits]."
             )
         return Verdict(
             "baseline" if best == rounds.baseline else kind,

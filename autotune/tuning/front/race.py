@@ -10,6 +10,7 @@ from autotune.study.goal import Goal
 from autotune.tuning.confirm.gaps import MIN_REPLICATES
 from autotune.tuning.confirm.race import Racer
 from autotune.tuning.confirm.rounds import Rounds
+from autotune.tuning.confirm.schedule import FEWEST_ROUNDS
 from autotune.tuning.front.candidates import Candidates
 from autotune.tuning.front.judge import FrontJudge
 from autotune.tuning.leaderboard import Leaderboard
@@ -19,6 +20,7 @@ from autotune.tuning.winner import WinnerValidator
 WAVE, MAX_ENTRANTS = 24, 48
 """At most this many enter at once, and in all. Those that have failed do not count."""
 USUAL_REPLICATES = 8
+"""An entrant whose place is open gets this many, even after the race has used its time."""
 MOST_REPLICATES = 40
 """An entrant that this many replicates cannot tell from a point counts as its equal."""
 LOOKS_APART = 4
@@ -93,7 +95,7 @@ class FrontRace:
         waiting = self.candidates.waiting(room, rounds.entrants, confirmed, judge.reach() or [0.0])
         running = [rounds.entrants[id] for id in judge.front]
         for trial in (*filter(None, needed), *waiting):
-            need_s = USUAL_REPLICATES * self.racer.replicate_s([*running, trial])
+            need_s = FEWEST_ROUNDS * self.racer.replicate_s([*running, trial])
             left_s = math.inf if trial in needed else self.racer.schedule.budget.left_s
             if trial.id in rounds.entrants or need_s >= left_s:
                 continue
