@@ -69,6 +69,10 @@ def findings_of(path: Path, fingerprint: str) -> Findings:
         search = next(s for s in queries.searches(connection) if s.fingerprint == fingerprint)
         own = queries.JudgedQueries(connection, search.id, list(search.parameters))
         findings = Findings(path.absolute(), search, search.verdict, own.counts(), own.runs()[-1])
+        # A run stores its study a moment before it withdraws a front of other objectives.
+        front = search.verdict.front
+        if front and not findings.goal.uses <= front[0].finalist.measurements.keys():
+            findings = replace(findings, verdict=replace(search.verdict, front=()))
         return _without_faults(findings, own.faults())
 
 

@@ -68,7 +68,7 @@ def chosen_where(findings: Findings, text: str) -> Findings:
         return findings
     chosen = replace(
         verdict,
-        kind="winner",
+        kind="baseline" if findings.changes.is_baseline(point.finalist.config) else "winner",
         best=point.finalist,
         tied=(),
         checked_runs=point.checked_runs,

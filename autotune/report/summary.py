@@ -45,11 +45,11 @@ def sentence(findings: Findings) -> str:
     gain = "" if findings.changes.is_baseline(best.config) else against_baseline(findings, best)
     others = f"in a tie with {plural(len(verdict.tied), 'other')}"
     titles = {
-        "winner": "Winner",
-        "tie": f"Best, {others if verdict.tied else 'of those that raced'}",
+        "winner": f"Winner{by}",
+        "tie": f"Best{by}, {others if verdict.tied else 'of those that raced'}",
     }
-    title = titles.get(verdict.kind, "Leader, unconfirmed")
-    return f"{title}{by}: {findings.changes.heading(best.config)}{gain}."
+    title = titles.get(verdict.kind, f"Leader{by}, unconfirmed")
+    return f"{title}: {findings.changes.heading(best.config)}{gain}."
 
 
 def against_baseline(findings: Findings, best: Finalist) -> str:

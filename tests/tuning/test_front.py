@@ -143,6 +143,12 @@ def test_noise_does_not_put_equals_on_the_front(db):
     assert len(front) == 2 and front[0] >= 12 and front[1] == 0
 
 
+def test_a_gain_that_noise_hides_is_pointed_out(db):
+    machine = Printing([(2, 50), (1.5, 50)], noise=0.6)
+    assert machine.front(db) == [0]
+    assert any("k=1 looked" in text and "unproven" in text for text in machine.findings.warnings)
+
+
 def test_fresh_runs_drop_a_lucky_trial_and_admit_the_one_that_it_hid(db):
     class Lucky(Printing):
         def _figure(self, request, column):

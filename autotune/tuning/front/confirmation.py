@@ -1,5 +1,6 @@
 """Runs or resumes the race for a front, validates each point, and stores the verdict."""
 
+import math
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -15,6 +16,9 @@ from autotune.tuning.front.race import FrontRace
 from autotune.tuning.leaderboard import Leaderboard
 from autotune.tuning.progress import Stopwatch
 from autotune.tuning.winner import WinnerValidator
+
+NOTABLE_LEAD = 0.05
+"""An unproven lead is pointed out if it is larger than this."""
 
 
 @dataclass(frozen=True)
@@ -75,7 +79,7 @@ class FrontConfirmation:
         best, tied = front[0], judge.tied_with(front[0])
         listed = {*front, *tied, leader.id, rounds.baseline}
         kind: Literal["winner", "tie"] = "tie" if tied else "winner"
-        warnings = []
+        warnings, (lead, unproven) = [], judge.unproven()
         if not finished:
             warnings.append(
                 "The time ran out while the front was being confirmed, so it may lack points. "
@@ -86,6 +90,12 @@ class FrontConfirmation:
                 f"The race had no time or no room for {left_out[0].config}, which may be on the "
                 "front too. Give it more time, or narrow the front with [limits]."
             )
+        undecided = not finished or bool(warnings and self.race.racer.schedule.budget.is_timed)
+        if lead > NOTABLE_LEAD:
+            warnings.append(
+                f"{figures[unproven].config} looked {math.expm1(lead):.0%} better than a point of "
+                "the front by one objective, but the noise left that unproven."
+            )
         return Verdict(
             "baseline" if best == rounds.baseline else kind,
             figures[best],
@@ -94,7 +104,7 @@ class FrontConfirmation:
             warnings=tuple(warnings),
             terms=self.case.terms,
             race=rounds.race.id,
-            undecided=not finished or bool(warnings and self.race.racer.schedule.budget.is_timed),
+            undecided=undecided,
             front=tuple(FrontPoint(figures[id]) for id in front),
         )
 

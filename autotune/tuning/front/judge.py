@@ -65,6 +65,15 @@ class FrontJudge:
             if points and all(self._may_beat(id, point) for point in points)
         }
 
+    def unproven(self) -> tuple[float, int]:
+        """The largest lead, as a log ratio, that an open entrant could not prove, and its id."""
+
+        def lead(id: int, point: int) -> float:
+            return max(look.gap.center for look in self._looks(id, point))
+
+        leads = ((min(lead(id, p) for p in points), id) for id, points in self.open.items())
+        return max(leads, default=(0.0, 0))
+
     def costs(self, id: int) -> list[float]:
         """An entrant's log cost by each objective."""
         return [spread.center for spread in self._spreads(id)]
