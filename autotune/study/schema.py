@@ -1,13 +1,13 @@
 """The study file as a whole."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import Field, create_model, model_validator
 
-from autotune.errors import StudyError
+from autotune.errors import StudyError, located
 from autotune.model import Value
 from autotune.study.conditions import conditions_of, read_parameter
 from autotune.study.expression import Expression
@@ -33,6 +33,7 @@ NAMED_OBJECTIVES = {
     "cpu": "cpu_s",
     "energy": "energy_j",
 }
+PEAK_MEMORY = "peak_memory_bytes"
 
 
 @dataclass(frozen=True)
@@ -52,7 +53,10 @@ def _objective(raw: object) -> Objective:
 
 
 def _objectives(raw: object) -> tuple[Objective, ...]:
-    objectives = tuple(map(_objective, raw if isinstance(raw, list) else [raw]))
+    return _distinct(tuple(map(_objective, raw if isinstance(raw, list) else [raw])))
+
+
+def _distinct(objectives: tuple[Objective, ...]) -> tuple[Objective, ...]:
     texts = [objective.expression.text for objective in objectives]
     if not texts:
         raise StudyError('the list is empty; write one or more, as in ["time", "energy"]')
@@ -132,6 +136,21 @@ class Spec(Table):
         if not self.target_table.brings_parameters and not self.parameters:
             raise ValueError("there is nothing to tune; add [parameters], such as WG = [64, 128]")
         return self
+
+    def with_memory_resolved(self) -> Self:
+        """The objective `"memory"` is the peak memory, unless the study has its own `memory`."""
+        names = {*self.target_table.measurements, *self.metrics, *self.parameters, *self.problem}
+        if "memory" in names or PEAK_MEMORY not in self.target_table.measurements:
+            return self
+        objectives = tuple(
+            replace(one, expression=expression(PEAK_MEMORY))
+            if one.expression.text == "memory"
+            else one
+            for one in self.search.objective
+        )
+        with located(key="search.objective"):
+            search = self.search.model_copy(update={"objective": _distinct(objectives)})
+        return self.model_copy(update={"search": search})
 
     @property
     def target_table(self) -> TargetTable:

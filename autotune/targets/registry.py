@@ -40,6 +40,7 @@ def parse_spec(data: Mapping[str, Any]) -> Spec:
     """Checks each table by itself, which is enough for a study that has been run before."""
     called = [resolve_name(where) for key, where in TUNED_WHERE_CALLED.items() if key in data]
     spec = spec_model(*(target.table_type for target in called or target_types())).read(data)
+    spec = spec.with_memory_resolved()
     spec.target_table.bind(spec)
     return spec
 
