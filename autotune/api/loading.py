@@ -32,6 +32,6 @@ def load_study(name: str | Path, db: str | Path | None = None) -> Study:
         written = read_toml(path)
         completed, problems = read_problems(written, folder)
         data, spec = read_study(completed, folder)
-        refuse_unused(spec, written.get("problem", {}))
+        refuse_unused(spec, written.get("problem", {}), folder)
         parts = str(name), folder, Path(db or database), data, spec
         return Study(*parts, names_db=bool(db), file=path, problems=problems)

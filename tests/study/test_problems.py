@@ -46,6 +46,20 @@ weight = 2.5
     assert problems(project, tables, m="7") == {(7, 2, 0.5): 4.5, (7, 4, 0.5): 2}
 
 
+def test_a_value_that_only_a_python_function_reads_is_known(project):
+    project.write("f.py", "def data(n): return n\ndef f(x, k): return x")
+    study = """parameters.k = [1, 2]
+baseline.k = 1
+python = { function = "f.py:f", args = "f.py:data" }
+problems = [{ n = [1, 2] }]
+"""
+    project.write("study.toml", study)
+    assert list(weighted_problems(load_study("study.toml"), "cpu", {})) == [{"n": 1}, {"n": 2}]
+    project.edit("study.toml", "n = [1, 2]", "size = [1, 2]")
+    with pytest.raises(StudyError, match="value `size`"):
+        load_study("study.toml")
+
+
 SAVED = {
     "clean": b"at,m,scale\n1,64,1.5\n2,8,2\n3,64,1.5\n",
     "semicolons": codecs.BOM_UTF8

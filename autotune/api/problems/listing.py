@@ -1,7 +1,9 @@
 """Lists a study's problems, from its `[[problems]]`, their CSV files and its recording."""
 
+import ast
 import math
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -48,16 +50,29 @@ def read_problems(data: Mapping[str, Any], folder: Path) -> tuple[Mapping[str, A
     return ({**data, "problem": {**data.get("problem", {}), **added}} if added else data), problems
 
 
-def refuse_unused(spec: Spec, written: Collection[str]) -> None:
+def refuse_unused(spec: Spec, written: Collection[str], folder: Path) -> None:
     """A name that neither `[problem]` nor the rest of the study knows is a slip."""
     known = {*written, *used_names(spec), *getattr(spec.target_table, "problem", ())}
     for number, entry in enumerate(spec.problems, 1):
         for name in entry.choices.keys() - known:
+            if name in _argument_names(spec, folder):
+                continue
             advice = suggestion(name, known & spec.problem.keys())
             if str(entry.choices[name][0]).lower().endswith(".csv"):
                 advice = f'to read the problems from a file, write {FILE} = "…"'
             key = f"problems[{number}]"
             raise StudyError(f"unknown [problem] value `{name}`; {advice}", key)
+
+
+def _argument_names(spec: Spec, folder: Path) -> set[str]:
+    """The study's Python functions get the problem values that they name."""
+    names: set[str] = set()
+    for file in spec.target_table.named_files(folder, for_device(spec.problem, "gpu")):
+        if file.path.suffix == ".py":
+            with suppress(OSError, SyntaxError, ValueError):  # Whoever runs the file reports these.
+                nodes = ast.walk(ast.parse(file.path.read_bytes()))
+                names.update(node.arg for node in nodes if isinstance(node, ast.arg))
+    return names
 
 
 def _conformed(problem: Problem, known: Mapping[str, Value]) -> Problem:
@@ -82,7 +97,7 @@ def _rows(path: Path, known: Mapping[str, Value], spec: Spec) -> list[Problem]:
     if not names:
         raise StudyError(
             f"no column of {path.name} ({', '.join(table.columns)}) is a [problem] value; its "
-            "first row should name them"
+            "first row should name them, as [problem] does"
         )
     others = {name.lower(): name for name in table.columns if name not in names}
     weight = next((others[name] for name in _WEIGHT_COLUMNS if name in others), None)
