@@ -6,7 +6,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from autotune.api.exporting_files import check_folder, write_templates
-from autotune.api.problems.exporting import DISPATCHERS, dispatcher_text, winner_text
+from autotune.api.problems.exporting import (
+    DISPATCHERS,
+    dispatcher_text,
+    unserved_warnings,
+    winner_text,
+)
 from autotune.errors import AutotuneError, RunError, suggestion
 from autotune.formats.cache import cache_text
 from autotune.formats.dataset import Dataset, Timings
@@ -90,10 +95,10 @@ def export(
         text, warnings = dispatcher_text(findings, format)
     elif format in WINNER_FORMATS:
         if isinstance(findings, Overview):
-            text = winner_text(findings, format, quoting)
+            text, warnings = winner_text(findings, format, quoting), unserved_warnings(findings)
         else:
-            text = WINNER_FORMATS[format](findings, quoting)
-        warnings = export_warnings(findings, format)
+            text, warnings = WINNER_FORMATS[format](findings, quoting), []
+        warnings += export_warnings(findings, format)
         if format == "cmdline":
             warnings += quoting_warnings(findings, quoting, to_file=path is not None)
         if format == "cmdline" and path and (meant := _BY_SUFFIX.get(path.suffix)):

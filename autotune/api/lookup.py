@@ -8,7 +8,7 @@ import logging
 import math
 import os
 import sqlite3
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple, Protocol, overload
@@ -122,19 +122,7 @@ def _choose(
         if search.device.casefold() == name.casefold():
             live.setdefault(json.dumps(search.basis.problem, sort_keys=True), search)
     reason = f"nothing was tuned on {name} for {dict(problem)}"
-    is_tuned = any(
-        one.confirmed and not _distance(one.basis.problem, problem) for one in live.values()
-    )
-    if nearest and not is_tuned and (rule := _rule(connection, name)):
-        # The rule knows the constraints. The searches that its choice has won know if it stands.
-        chosen = rule.choose(problem)
-        live = {key: one for key, one in live.items() if one.confirmed and chosen == one.confirmed}
-    for search in sorted(
-        live.values(), key=lambda search: _distance(search.basis.problem, problem)
-    ):
-        distance = _distance(search.basis.problem, problem)
-        if distance == math.inf or (distance and not nearest):
-            break
+    for search in _candidates(connection, list(live.values()), problem, nearest):
         if not isinstance(device, str) and device.driver_version != search.driver:
             reason = f"it was tuned with the driver {search.driver}"
         elif changed := _changed_since(search, searches[0]):
@@ -148,14 +136,39 @@ def _choose(
     raise _MissError(reason)
 
 
+def _candidates(
+    connection: sqlite3.Connection,
+    searches: list[_Search],
+    problem: Mapping[str, Value],
+    nearest: bool,
+) -> Iterator[_Search]:
+    """The searches of the problem itself, and then those that may stand in for it."""
+    by_distance = sorted(
+        ((_distance(search.basis.problem, problem), search) for search in searches),
+        key=lambda pair: pair[0],
+    )
+    yield from (search for distance, search in by_distance if not distance)
+    others = [search for distance, search in by_distance if 0 < distance < math.inf]
+    if not (nearest and others):
+        return
+    if rule := _rule(connection, others[0].device):
+        # The rule knows the constraints. The searches that its choice has won know if it stands.
+        chosen = rule.choose(problem)
+        others = [search for search in others if search.confirmed and chosen == search.confirmed]
+    yield from others
+
+
 def _rule(connection: sqlite3.Connection, device: str) -> "dispatch.Rule | None":
-    """That of the last study of several problems on the device, if any."""
+    """That of the last study of several problems on the device, if there was one."""
     if not connection.execute("SELECT 1 FROM sqlite_master WHERE name = 'portfolios'").fetchone():
         return None
     query = "SELECT device, json_extract(content, '$.rule') FROM portfolios ORDER BY id DESC"
-    rows = connection.execute(query).fetchall()
-    stored = next((rule for own, rule in rows if own.casefold() == device.casefold()), None)
-    return dispatch.Rule.from_json(json.loads(stored)) if stored else None
+    for own, stored in connection.execute(query).fetchall():
+        if own.casefold() == device.casefold():
+            if not stored:  # The nearest winner alone could break a constraint.
+                raise _MissError("the last run on several problems has made no choice")
+            return dispatch.Rule.from_json(json.loads(stored))
+    return None
 
 
 def _distance(tuned: Mapping[str, Value], wanted: Mapping[str, Value]) -> float:

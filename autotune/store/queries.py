@@ -196,9 +196,16 @@ class Queries:
 class JudgedQueries(Queries):
     """For readers: a trial that passed here, but has a fault on another problem, shows that."""
 
-    def __init__(self, connection: sa.Connection, search_id: int, order: Sequence[str]) -> None:
+    def __init__(
+        self,
+        connection: sa.Connection,
+        search_id: int,
+        order: Sequence[str],
+        faults: dict[str, Fault] | None = None,
+    ) -> None:
+        """A reader of many problems passes the `faults`, so that they are looked up only once."""
         super().__init__(connection, search_id, order)
-        self._faults = self.faults(own=False)
+        self._faults = self.faults(own=False) if faults is None else faults
 
     def trials(self, *conditions: sa.ColumnElement[bool]) -> Iterator[Trial]:
         for trial in super().trials(*conditions):

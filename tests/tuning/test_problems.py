@@ -6,6 +6,8 @@ from collections import Counter
 import pytest
 
 import autotune
+from autotune.api.exporting import export
+from autotune.api.reading import find
 from autotune.strategies import STRATEGIES
 from tests.tuning.shapes import dispatcher, record, tiles, time_of
 
@@ -70,6 +72,7 @@ def test_a_dispatcher_avoids_what_failed_on_a_size_between(project, failure, ser
     result = autotune.run("study.toml")
     assert result.to_dict()["checked_between"] == [{"n": 12}]
     assert (tiles(result)[8] == 8) is served
+    assert bool(result.to_dict()["counts"].get("wrong")) is not served
     if served:
         with pytest.raises(LookupError):
             dispatcher(result)(n=12)
@@ -84,6 +87,39 @@ def test_constraints_on_problem_values_hold_for_untuned_sizes(project):
     assert autotune.lookup("study.sqlite", "shapes.csv", {"n": 7}, nearest=True) is None
 
 
+def test_lookup_keeps_the_constraints_while_a_run_has_made_no_choice(project, monkeypatch):
+    from autotune.targets.replay.target import Replay
+
+    def interrupt(self, request):
+        raise KeyboardInterrupt
+
+    record(project, tables='[constraints]\ndivides = "n % tile == 0"\n[[problems]]\nn = [2, 8]\n')
+    autotune.run("study.toml")
+    project.edit("study.toml", "[2, 8]", "[2, 8, 32]")
+    monkeypatch.setattr(Replay, "measure", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        autotune.run("study.toml")
+    assert autotune.lookup("study.sqlite", "shapes.csv", {"n": 8}, nearest=True)["tile"] == 8
+    assert autotune.lookup("study.sqlite", "shapes.csv", {"n": 10}, nearest=True) is None
+
+
+def test_lookup_keeps_the_constraints_where_a_tuned_problem_has_lost_its_winner(project):
+    tables = '[constraints]\ndivides = "n % tile == 0"\n[[problems]]\nn = [2, 8]\n'
+    record(project, tables=tables, status=lambda n, tile: "wrong" if (n, tile) == (32, 2) else "ok")
+    assert tiles(autotune.run("study.toml")) == {2: 2, 8: 8}
+    autotune.run("study.toml", problem={"n": 32})
+    assert autotune.lookup("study.sqlite", "shapes.csv", {"n": 2}, nearest=True) is None
+
+
+def test_a_dispatcher_from_a_later_single_run_still_avoids_what_has_failed(project):
+    record(project, status=lambda n, tile: "launch_failed" if n == 8 else "ok")
+    autotune.run("study.toml")
+    choose = dispatcher(autotune.run("study.toml", problem={"n": 2}))
+    assert [choose(n=n)["tile"] for n in (2, 32)] == [2, 32]
+    with pytest.raises(LookupError):
+        choose(n=8)
+
+
 @pytest.mark.parametrize("failure", ["launch_failed", "crashed", "wrong"])
 def test_a_problem_on_which_everything_fails_is_named_and_bars_nothing(project, failure):
     tables = "[baseline]\ntile = 2\nunroll = 2\n"
@@ -93,6 +129,13 @@ def test_a_problem_on_which_everything_fails_is_named_and_bars_nothing(project, 
     assert any(text.startswith("Left out n=8: the baseline failed") for text in result.warnings)
     with pytest.raises(LookupError):
         dispatcher(result)(n=8)
+
+
+def test_one_line_for_all_problems_names_those_that_it_does_not_serve(project):
+    tables = "[search]\nmax_configs = 1\n"
+    record(project, (2, 8), tables, lambda n, tile: "ok" if tile == n else "launch_failed")
+    left_out = next(n for n, tile in tiles(autotune.run("study.toml")).items() if not tile)
+    assert f"work for n={left_out}," in export(find("study.toml"), "cmdline", None).warnings[0]
 
 
 def test_a_baseline_that_alone_is_wrong_on_one_problem_serves_no_other(project):

@@ -1,19 +1,20 @@
 """The exports of a study of several problems, and the dispatchers of any study."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from autotune import dispatch
 from autotune.api.loading import load_study
 from autotune.api.reading import findings_of, is_current
 from autotune.errors import AutotuneError
 from autotune.formats.quoting import join
-from autotune.model import Config
+from autotune.model import Config, Status
 from autotune.report.findings import Findings
 from autotune.report.problems.overview import Overview
 from autotune.report.problems.wording import for_all_problems
 from autotune.report.winner import WINNER_FORMATS, best_config
 from autotune.store import database, queries
+from autotune.study.fingerprint import listing
 
 DISPATCHERS = ("dispatch-python", "dispatch-c")
 _UNCONFIRMED = "This choice is not confirmed by fresh runs; `run` confirms it."
@@ -48,6 +49,14 @@ def winner_text(overview: Overview, format: str, quoting: str | None) -> str:
         )
     texts = [(own, WINNER_FORMATS[format](own, quoting)) for own in only_winner(overview)]
     return for_all_problems(overview, texts, format)
+
+
+def unserved_warnings(overview: Overview) -> list[str]:
+    """A command line or a header cannot refuse a problem, as a dispatcher does."""
+    labels = [overview.label(e.problem) for e in overview.portfolio.problems if not e.served]
+    if not labels:
+        return []
+    return [f"This is not known to work for {listing(labels)}, which the run left out."]
 
 
 def only_winner(overview: Overview) -> list[Findings]:
@@ -100,10 +109,22 @@ def _fitted(findings: Findings, warnings: list[str]) -> Iterator["dispatch.Rule"
     for device, own in latest.items():
         if won := {p: one.verdict.best.config for p, one in own.items() if one.verdict.best}:
             spec, scope = findings.spec, own[next(iter(won))].search.device.scope
-            rows = [dispatch.Row(problem, {config: 1.0}) for problem, config in won.items()]
+            rows = [_row(problem, one, won.values()) for problem, one in own.items()]
+            rows = [row for row in rows if row.costs]
             validity = dispatch.Validity(spec.constraints, spec.conditions, scope)
             yield dispatch.fit(rows, list(won.values()), validity, device)
     warnings.append(
         "Each of these configurations was checked only on its own problem. With [[problems]], "
         "they are checked on each other's, and on sizes between."
     )
+
+
+def _row(problem: Config, findings: Findings, kept: Iterable[Config]) -> "dispatch.Row":
+    """A problem without a winner still tells which of the others' winners have failed on it."""
+    with findings.queries() as stored:
+        trials = [trial for config in set(kept) if (trial := stored.find(config))]
+    failed = (t.config for t in trials if t.status not in (None, Status.OK, Status.CUT_OFF))
+    costs = dict.fromkeys(failed, dispatch.FAILED)
+    if best := findings.verdict.best:
+        return dispatch.Row(problem, {**costs, best.config: 1.0})
+    return dispatch.Row(problem, costs)

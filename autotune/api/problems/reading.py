@@ -53,7 +53,8 @@ def find_overview(
 
 def with_later_faults(overview: Overview) -> Overview:
     with database.reading(overview.db) as connection:
-        return _without_faults(connection, overview)
+        searches = [own.search for own in overview.members.values()]
+        return _without_faults(overview, _faults(connection, searches))
 
 
 def _first(portfolio: Portfolio, searches: Mapping[str, Search]) -> Search | None:
@@ -88,20 +89,23 @@ def _narrowed(portfolio: Portfolio, settings: Settings) -> Portfolio:
 def _read(
     connection: sa.Connection, path: Path, portfolio: Portfolio, searches: Mapping[str, Search]
 ) -> Overview:
-    members = {}
-    for entry in portfolio.problems:
-        if search := searches.get(entry.search or ""):
-            own = queries.Queries(connection, search.id, list(search.parameters))
-            parts = search, search.verdict, own.counts(), own.runs()[-1]
-            members[entry.problem] = Findings(path.absolute(), *parts)
-    return _without_faults(connection, Overview.of(portfolio, members))
+    tried = {e.problem: s for e in portfolio.problems if (s := searches.get(e.search or ""))}
+    members, faults = {}, _faults(connection, list(tried.values()))
+    for problem, search in tried.items():
+        own = queries.JudgedQueries(connection, search.id, list(search.parameters), faults)
+        parts = search, search.verdict, own.counts(), own.runs()[-1]
+        members[problem] = Findings(path.absolute(), *parts)
+    return _without_faults(Overview.of(portfolio, members), faults)
 
 
-def _without_faults(connection: sa.Connection, overview: Overview) -> Overview:
-    searches = [queries.Queries(connection, own.search.id, ()) for own in overview.members.values()]
+def _faults(connection: sa.Connection, searches: Sequence[Search]) -> dict[str, Fault]:
     faults: dict[str, Fault] = {}
-    for stored in searches[:2]:  # Each sees all the faults but its own.
-        faults |= stored.faults(own=len(searches) == 1)
+    for search in searches[:2]:  # Each sees all the faults but its own.
+        faults |= queries.Queries(connection, search.id, ()).faults(own=len(searches) == 1)
+    return faults
+
+
+def _without_faults(overview: Overview, faults: Mapping[str, Fault]) -> Overview:
     for config in (config for config in overview.configs if config.key in faults):
         why = (
             f"The kept configuration {config} {faults[config.key]}. Run again to choose another; "
