@@ -209,6 +209,9 @@ def test_separate_runs_on_single_problems_give_a_dispatcher_too(project):
         assert autotune.run("study.toml", problem={"n": n}).config == {"tile": n, "unroll": 2}
     choose = dispatcher(autotune.open_result("study.sqlite"))
     assert [choose(n=n)["tile"] for n in (2, 32)] == [2, 32]
+    project.edit("study.toml", "[replay]", '[constraints]\ndivides = "n % tile == 0"\n[replay]')
+    choose = dispatcher(autotune.open_result("study.toml", problem={"n": 32}))
+    assert [choose(n=n)["tile"] for n in (32, 34)] == [32, 2]
 
 
 def test_the_summary_and_the_page_show_the_map(project):

@@ -96,6 +96,7 @@ def _fitted(findings: Findings, warnings: list[str]) -> Iterator["dispatch.Rule"
     with database.reading(findings.db) as connection:
         searches = queries.searches(connection)
     study = findings.study_file and load_study(findings.study_file, findings.db)
+    spec = study.spec if study else findings.spec  # A constraint may have been added since the run.
     latest: dict[str, dict[Config, Findings]] = {}
     for search in (findings.search, *searches):
         own = latest.setdefault(search.device.name, {})
@@ -108,7 +109,7 @@ def _fitted(findings: Findings, warnings: list[str]) -> Iterator["dispatch.Rule"
             own[Config(search.problem)] = findings_of(findings.db, search.fingerprint)
     for device, own in latest.items():
         if won := {p: one.verdict.best.config for p, one in own.items() if one.verdict.best}:
-            spec, scope = findings.spec, own[next(iter(won))].search.device.scope
+            scope = own[next(iter(won))].search.device.scope
             rows = [_row(problem, one, won.values()) for problem, one in own.items()]
             rows = [row for row in rows if row.costs]
             validity = dispatch.Validity(spec.constraints, spec.conditions, scope)
