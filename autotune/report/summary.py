@@ -34,7 +34,7 @@ def sentence(findings: Findings) -> str:
     if best is None:
         if findings.outdated or findings.refuted:
             return "No result for the study as it now stands."
-        if findings.state == "running":
+        if findings.state in ("running", "interrupted", "killed"):
             return "No result yet."
         return "No valid result: nothing has passed every check and limit."
     by = f" by {findings.goal.objective.expression.text}" * findings.goal.has_front
