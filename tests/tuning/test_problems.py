@@ -78,6 +78,15 @@ def test_a_dispatcher_avoids_what_failed_on_a_size_between(project, failure, ser
             dispatcher(result)(n=12)
 
 
+def test_one_that_no_odd_size_allows_is_checked_on_a_round_size_between(project):
+    def status(n, tile):
+        return "wrong" if (n, tile) == (24, 8) else "ok"
+
+    tables = '[[problems]]\nn = [8, 32]\n[constraints]\ndivides = "n % tile == 0"\n'
+    record(project, (8, 17, 24, 32), tables, status)
+    assert tiles(autotune.run("study.toml"))[8] != 8
+
+
 def test_constraints_on_problem_values_hold_for_untuned_sizes(project):
     record(project, tables='[constraints]\ndivides = "n % tile == 0"\n')
     choose = dispatcher(autotune.run("study.toml"))

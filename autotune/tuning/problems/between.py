@@ -56,10 +56,11 @@ class BetweenChecks:
         # One that serves no size between is still checked on the nearest that it may run on.
         routed = {config for _, config in jobs}
         for own, config in choice.serving.items():
-            if config not in routed and (able := [size for size in sizes if size.allows(config)]):
-                jobs.append((min(able, key=lambda m: distance(own.problem, m.problem)), config))
+            if config not in routed and (size := self._nearest(own.problem, config, served)):
+                jobs.append((size, config))
                 routed.add(config)
-        for member in sizes:  # Where one has failed, the dispatcher needs another.
+        # Where one has failed, the dispatcher needs another.
+        for member in dict.fromkeys([*sizes, *(member for member, _ in jobs)]):
             if (
                 member.engine.leaderboard.counts.total()
                 > member.engine.leaderboard.counts[Status.OK]
@@ -67,6 +68,16 @@ class BetweenChecks:
                 jobs += ((member, config) for config in choice.near(member.problem))
         self.checked |= dict.fromkeys(member for member, _ in jobs)
         return [(m, c) for m, c in dict.fromkeys(jobs) if m.allows(c) and not _has_run(m, c)]
+
+    def _nearest(self, problem: Config, config: Config, served: Sequence[Config]) -> Member | None:
+        """A constraint may keep a configuration from every odd size, and allow it a round one."""
+        for turn in (0, 1):
+            cases = [gap[turn] for gap in self._gaps if gap[turn:]]
+            if able := [
+                c for c in cases if lies_among(Config(c.problem), served) and c.admits(config)
+            ]:
+                return self._members.between(min(able, key=lambda c: distance(problem, c.problem)))
+        return None
 
     def _check(self, member: Member, config: Config, choice: Choice) -> None:
         engine, baseline = member.engine, member.case.baseline
