@@ -6,8 +6,9 @@ MINIMUMS ?= .venv-minimums
 FRAMEWORKS ?= .venv-frameworks
 
 # These kill and restart processes, run the bundled studies, edit studies between runs, replay
-# earlier releases, and count false verdicts in hundreds of simulated studies.
-SLOW := tests/workers tests/studies tests/trust tests/promises tests/tuning/test_verdicts.py
+# earlier releases, count false verdicts in hundreds of simulated studies, and drive a browser.
+SLOW := tests/workers tests/studies tests/trust tests/promises tests/tuning/test_verdicts.py \
+	tests/targets/test_opencl_faults.py tests/report/test_page.py
 # `make test-drivers` runs these.
 KERNELS := tests/targets/device
 # These need PyTorch, Triton, Numba or JAX, which have an environment of their own.
