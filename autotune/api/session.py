@@ -18,6 +18,9 @@ from autotune.tuning.progress import Observer, Stopwatch
 from autotune.tuning.setup import Setup
 
 if TYPE_CHECKING:
+    from sqlalchemy import Connection
+
+    from autotune.tuning.monitor.telemetry import SensorMonitor
     from autotune.tuning.problems.session import ProblemsSession
     from autotune.tuning.session import Session
 
@@ -27,21 +30,14 @@ def open_session(
     setup: Setup, options: Options, observer: Observer, settings: Mapping[str, Any]
 ) -> Iterator["Session"]:
     """`settings` are stored with the run."""
-    from autotune.store import database
     from autotune.store.journal import Journal
-    from autotune.tuning.monitor.telemetry import SensorMonitor
     from autotune.tuning.session import Session
     from autotune.tuning.wiring import Engine
 
     case, search = setup.case, setup.case.spec.search
     budget, seed = options.budget(search, case.device.type), options.seed_for(search)
     _ = case.baseline, case.space.count  # A mistake in either must not leave a database behind.
-    durable = setup.target.capabilities(case.device).live
-    with (
-        database.writing(case.study.scratch or case.study.database, durable=durable) as sql,
-        sql.connect() as connection,
-        SensorMonitor(case.device if setup.local else None) as sensors,
-    ):
+    with _database_and_sensors(setup) as (connection, sensors):
         journal = Journal(connection, case, {**settings, "trials": budget.trials}, system_facts())
         stopwatch = Stopwatch(budget.started)
         with _recording_the_end(lambda ending: journal.end(ending, stopwatch.read())):
@@ -55,23 +51,31 @@ def open_problems(
     setup: Setup, options: Options, observer: Observer, settings: Mapping[str, Any]
 ) -> Iterator["ProblemsSession"]:
     """The same for a study of several problems, each of which gets a run of its own."""
-    from autotune.store import database
-    from autotune.tuning.monitor.telemetry import SensorMonitor
     from autotune.tuning.problems.members import Members
     from autotune.tuning.problems.session import ProblemsSession
 
     case, search = setup.case, setup.case.spec.search
     budget, seed = options.budget(search, case.device.type), options.seed_for(search)
+    with _database_and_sensors(setup) as (connection, sensors):
+        stored = {**settings, "trials": budget.trials}, system_facts()
+        members = Members(setup, connection, *stored, budget, seed, observer, sensors.take)
+        with _recording_the_end(members.end):
+            yield ProblemsSession(members)
+
+
+@contextmanager
+def _database_and_sensors(setup: Setup) -> Iterator[tuple["Connection", "SensorMonitor"]]:
+    from autotune.store import database
+    from autotune.tuning.monitor.telemetry import SensorMonitor
+
+    case = setup.case
     durable = setup.target.capabilities(case.device).live
     with (
         database.writing(case.study.scratch or case.study.database, durable=durable) as sql,
         sql.connect() as connection,
         SensorMonitor(case.device if setup.local else None) as sensors,
     ):
-        stored = {**settings, "trials": budget.trials}, system_facts()
-        members = Members(setup, connection, *stored, budget, seed, observer, sensors.take)
-        with _recording_the_end(members.end):
-            yield ProblemsSession(members)
+        yield connection, sensors
 
 
 @contextmanager
