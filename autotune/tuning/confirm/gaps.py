@@ -60,7 +60,7 @@ class Gap:
         if _are_correlated(differences):
             errors = [Error(max(paired.error, _batched_error(differences)), BATCHES - 1)]
         elif len(pairs) >= WELCH_FROM:
-            errors.append(_combined([_error_of(costs) for costs in zip(*pairs, strict=True)]))
+            errors.append(combined([_error_of(costs) for costs in zip(*pairs, strict=True)]))
         return cls(paired.center, len(pairs), tuple(errors))
 
     @property
@@ -85,7 +85,7 @@ class Gap:
 
     def then(self, other: "Gap") -> "Gap":
         """The gap from this one's first entrant to the other's second, by way of a third."""
-        error = _combined([self.errors[0], other.errors[0]])
+        error = combined([self.errors[0], other.errors[0]])
         return Gap(self.center + other.center, min(self.replicates, other.replicates), (error,))
 
     def drawn_up(self, noise: float) -> "Gap":
@@ -170,7 +170,7 @@ def _error_of(costs: Sequence[float]) -> Error:
     return Error(spread.error, spread.kept - 1)
 
 
-def _combined(errors: Sequence[Error]) -> Error:
+def combined(errors: Sequence[Error]) -> Error:
     """The error of a sum of independent figures, with Welch and Satterthwaite's degrees."""
     variance = sum(error.size**2 for error in errors)
     weights = sum(error.size**4 / error.degrees for error in errors)

@@ -8,7 +8,7 @@ from statistics import median
 from autotune.model import Config, Finalist
 from autotune.study.fingerprint import digest
 from autotune.tuning.confirm import intervals
-from autotune.tuning.confirm.gaps import Error, Gap
+from autotune.tuning.confirm.gaps import Error, Gap, combined
 from autotune.tuning.confirm.rounds import Rounds
 from autotune.tuning.confirm.statistics import Spread
 from autotune.tuning.problems.members import Member, Members
@@ -89,7 +89,7 @@ class Races:
 
     def gain(self, serving: Mapping[Member, Config]) -> tuple[float, float] | None:
         """The interval of the weighted speed-up, if every problem has raced its baseline."""
-        total, center, variance, degrees = sum(m.weight for m in serving), 0.0, 0.0, 0.0
+        total, center, errors = sum(m.weight for m in serving), 0.0, []
         for member, config in serving.items():
             rounds, trial = self.rounds(member), member.passed(config)
             if not (rounds and trial and rounds.baseline and trial.id in rounds.judged):
@@ -97,11 +97,8 @@ class Races:
             if not (gap := rounds.gap(rounds.baseline, trial.id)).is_known:
                 return None
             center += gap.center * member.weight / total
-            variance += (share := (gap.errors[0].size * member.weight / total) ** 2)
-            degrees += share**2 / gap.errors[0].degrees
-        # This is Welch's estimate of the degrees of freedom of a sum.
-        error = Error(math.sqrt(variance), int(variance**2 / degrees) if degrees else 1)
-        return intervals.speedup(Gap(center, 0, (error,)), 1) if serving else None
+            errors.append(Error(gap.errors[0].size * member.weight / total, gap.errors[0].degrees))
+        return intervals.speedup(Gap(center, 0, (combined(errors),)), 1) if serving else None
 
     def _due(self, rounds: Rounds, entrants: Sequence[Config]) -> list[int]:
         """A newcomer runs beside the leader, because only runs of the same round compare."""
