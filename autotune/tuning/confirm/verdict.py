@@ -47,7 +47,7 @@ class Verdicts:
             judged, key=lambda id: (id != standing.best, judge.gap(id, standing.best).center)
         )
         listed = {*order[:MAX_LISTED], *standing.tied, *needed}
-        finalists = self.figures(rounds, [id for id in order if id in listed])
+        finalists = self._figures(rounds, judge, standing, [id for id in order if id in listed])
         noise = self.finalists.contenders.noise
         idle = Equivalence(self.case, self.leaderboard, rounds, noise).no_effect(standing.best)
         active = finalists[0].config.keys() - idle
@@ -77,7 +77,11 @@ class Verdicts:
         )
 
     def figures(self, rounds: Rounds, ids: Sequence[int]) -> list[Finalist]:
-        standing, judge = rounds.standing(), rounds.judge()
+        return self._figures(rounds, rounds.judge(), rounds.standing(), ids)
+
+    def _figures(
+        self, rounds: Rounds, judge: Judge, standing: Standing, ids: Sequence[int]
+    ) -> list[Finalist]:
         # Single runs can agree by luck. A process's replicate is the average of many.
         least = 0.0 if rounds.shares_process else rounds.usual_noise()
         noises = least, intervals.wander(rounds.longest_pair())
