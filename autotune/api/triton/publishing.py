@@ -9,6 +9,7 @@ from triton.runtime import Autotuner
 from autotune.api.triton.outcome import Tuning
 from autotune.api.triton.stored import Stored
 from autotune.model import Config, Status
+from autotune.targets.triton.source import jit_function
 
 Configs = Mapping[Config, triton.Config]
 
@@ -42,8 +43,6 @@ def _tell_listener(
     tuner: Autotuner, key: Hashable, best: triton.Config, seconds: float | None
 ) -> None:
     if listener := getattr(triton.knobs.autotuning, "listener", None):  # Triton 3.6 has none.
-        kernel = tuner.fn
-        while kernel.fn is not tuner.base_fn:
-            kernel = kernel.fn
+        kernel = jit_function(tuner.fn)
         found = {"best_config": best, "configs_timings": tuner.configs_timings}
         listener(fn=kernel, key=key, duration=seconds, cache_hit=seconds is None, **found)

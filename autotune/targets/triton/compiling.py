@@ -12,6 +12,7 @@ from triton.compiler import ASTSource
 
 from autotune.model import Config
 from autotune.targets.triton.frontend import FrontEndResults, SharedSource
+from autotune.targets.triton.source import jit_function
 
 MAX_THREADS = 32
 
@@ -26,9 +27,7 @@ class Compiler:
 
     def __init__(self, kernel: Any) -> None:
         """`kernel` is what the autotuner wraps."""
-        while hasattr(kernel.fn, "run"):
-            kernel = kernel.fn
-        self._kernel = kernel
+        self._kernel = jit_function(kernel)
         self._front_end = FrontEndResults()
         self._threads = ThreadPoolExecutor(
             compile_threads(), "autotune-compile", self._front_end.serve_this_thread

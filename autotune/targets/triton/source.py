@@ -41,6 +41,13 @@ class Source:
         return "pointer_type" in self.text
 
 
+def jit_function(kernel: Any) -> Any:
+    """What `@triton.jit` made, under any heuristics that wrap it."""
+    while not inspect.isfunction(kernel.fn):
+        kernel = kernel.fn
+    return kernel
+
+
 def read_source(kernel: Any) -> Source:
     """`kernel` is what the autotuner wraps: a compiled function, perhaps under heuristics."""
     texts: dict[object, str] = {}

@@ -9,6 +9,7 @@ import triton
 from triton.runtime import JITFunction
 
 from autotune.model import Device
+from autotune.targets.triton.source import jit_function
 
 MAX_FLUSHES = 64
 
@@ -67,9 +68,7 @@ class ClockTimer:
 
 
 def is_interpreted(kernel: Any) -> bool:
-    while hasattr(kernel, "fn") and not isinstance(kernel, JITFunction):
-        kernel = kernel.fn
-    return not isinstance(kernel, JITFunction)
+    return not isinstance(jit_function(kernel), JITFunction)
 
 
 def wait_for_device(kernel: Any) -> None:
