@@ -1,5 +1,6 @@
 """Lists the kernels and keys in a database of Triton's results."""
 
+from collections import Counter
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -23,6 +24,7 @@ def list_kernels(path: Path, device: str | None, settings: Mapping[str, Value]) 
         ).all()
     shared = {one.id: tuple(one.parts.values()) for one in searches if one.verdict.best}
     first_failed_in = {(shared[id], key): id for id, key in faults if id in shared}
+    rejected = Counter(id for id, _ in faults)
     entries: dict[tuple[str, Config], dict[str, Any]] = {}
     for search in fitting(path, searches, device, settings):
         best = search.verdict.best
@@ -34,7 +36,7 @@ def list_kernels(path: Path, device: str | None, settings: Mapping[str, Value]) 
             "verdict": search.verdict.kind if best else "none",
             "config": best and dict(best.config),
             "time_s": best and best.time_s,
-            "wrong": sum(id == search.id for id, _ in faults),
+            "wrong": rejected[search.id],
         }
         entries.setdefault((search.device.name, Config(search.problem)), entry)
     oldest_first = list(entries.values())[::-1]
