@@ -5,10 +5,20 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from autotune.strategies.stopping import MIN_GAIN, MIN_PATIENCE, PATIENCE_PER_PARAMETER
+from autotune.strategies.stopping import (
+    HOPELESS_FACTOR,
+    MIN_GAIN,
+    MIN_PATIENCE,
+    PATIENCE_PER_PARAMETER,
+)
 
 PAYS = 0.02
 """More search pays if as many trials again lower the best cost by at least this share."""
+SHARE_OF_PATIENCE = 0.5
+"""The stopping rule waits for smaller gains than `PAYS`, so the advice needs only part of its wait.
+
+Because the share is below 1, a search that has stopped on its own is never told to go on.
+"""
 
 
 @dataclass(frozen=True)
@@ -18,20 +28,56 @@ class Outlook:
 
 
 def outlook_of(costs: Sequence[float | None], valid: int, parameters: int, guided: bool) -> Outlook:
-    """Judges a search by its finished trials' costs, in order, with None for a rejected trial."""
+    """Judges a search by the costs of its finished trials, in order.
+
+    A cost is None if the trial was rejected or cut off. `valid` counts the configurations, and
+    `parameters` those with more than one value. A search is `guided` if it learns from results.
+    """
     tried = len(costs)
+    if not tried:
+        return Outlook("possible", "No trial has finished, so there is nothing to judge by yet.")
     if tried >= valid:
-        return Outlook("exhausted", "Every valid configuration has been tried.")
+        return Outlook(
+            "exhausted", "Every valid configuration has been tried, so nothing is left to search."
+        )
+    patience = max(MIN_PATIENCE, PATIENCE_PER_PARAMETER * parameters)
+    if not (gained_at := _last_gain(costs)):
+        return Outlook(
+            "unlikely" if tried >= HOPELESS_FACTOR * patience else "possible",
+            "No trial has given a usable result. Look at why before you search further.",
+        )
+    if not guided:
+        # The next trials of such a search are as good as the last, however long ago it gained.
+        return Outlook(
+            "possible",
+            f"More search may pay, because {tried:,} of {valid:,} configurations were tried "
+            "without learning from the results. The strategy `auto` usually needs fewer trials.",
+        )
+    idle = tried - gained_at
+    if tried < SHARE_OF_PATIENCE * patience:
+        return Outlook(
+            "likely",
+            f"More search is likely to pay. With only {tried:,} of {valid:,} configurations "
+            f"tried, as many trials again often gain {PAYS:.0%} or more.",
+        )
+    if idle >= SHARE_OF_PATIENCE * max(patience, gained_at):
+        return Outlook(
+            "unlikely",
+            f"More search is unlikely to pay. The last {idle:,} of {tried:,} trials gained less "
+            f"than {MIN_GAIN:.1%}, and after such a wait as many trials again seldom gain "
+            f"{PAYS:.0%}.",
+        )
+    return Outlook(
+        "possible",
+        f"More search may pay. The last gain of {MIN_GAIN:.1%} or more came at trial "
+        f"{gained_at:,} of {tried:,}, which is too recent to say that the gains have ended.",
+    )
+
+
+def _last_gain(costs: Sequence[float | None]) -> int:
+    """The number of the last trial that gained, as the stopping rule counts it, or 0 if none did."""
     to_beat, gained_at = math.inf, 0
     for number, cost in enumerate(costs, start=1):
         if cost is not None and cost < to_beat:
             to_beat, gained_at = cost - abs(cost) * MIN_GAIN, number
-    if not gained_at:
-        return Outlook("possible", "No trial has given a usable result yet.")
-    idle, patience = tried - gained_at, max(MIN_PATIENCE, PATIENCE_PER_PARAMETER * parameters)
-    evidence = f"The last gain came at trial {gained_at:,} of {tried:,}."
-    if guided and idle >= max(patience, gained_at):
-        return Outlook("unlikely", f"More search is unlikely to pay. {evidence}")
-    if tried < patience:
-        return Outlook("likely", f"More search is likely to pay. {evidence}")
-    return Outlook("possible", f"More search may pay. {evidence}")
+    return gained_at
