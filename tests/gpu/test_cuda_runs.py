@@ -1,25 +1,30 @@
-"""Whole runs on the card: the bundled study, the manual's example, and what follows a run."""
+"""Whole runs on the card: the bundled study, the manual's examples, and what follows a run."""
 
 import json
-import re
-from pathlib import Path
 
 import pytest
 
 import autotune
 from benchmarks.local_cluster import local_cluster
+from tests.manual.pages import ROOT, blocks_of, run_examples
 
 pytestmark = pytest.mark.gpu
 
-MANUAL = Path(__file__).parents[2] / "docs" / "cuda.md"
+MANUAL = ROOT / "docs"
 
 
 @pytest.fixture
 def saxpy(project):
     """The first study of the manual, as it stands there."""
-    for name, text in re.findall(r"```\w+\n(?://|#) (\S+)\n(.*?)```", MANUAL.read_text(), re.S):
-        project.write(name, text.replace("40_000_000", "400_000"))
+    for block in blocks_of(MANUAL / "cuda.md"):
+        if block.file_name:
+            project.write(block.file_name, block.text.replace("40_000_000", "400_000"))
     return project
+
+
+@pytest.mark.parametrize("page", ["cuda.md", "cuda-sources.md"])
+def test_the_examples_of_a_page_run(page, tmp_path):
+    assert any(run_examples(MANUAL / page, tmp_path, having=["cuda"]))
 
 
 def test_the_bundled_study_is_right_in_every_configuration(project):

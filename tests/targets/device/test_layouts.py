@@ -1,13 +1,12 @@
 """Buffers whose padding or order depends on the parameters are checked as their logical arrays."""
 
-import re
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pytest
 
 from autotune.errors import RunError, StudyError
+from tests.manual.pages import ROOT, blocks_of
 
 # The parameters are arguments and not macros, so that all these tests share one build.
 SOURCE = """
@@ -312,8 +311,8 @@ def test_the_reference_cannot_depend_on_a_parameter(start):
 
 @pytest.mark.parametrize("study", ["on_the_host.toml", "on_the_device.toml"])
 def test_the_examples_of_the_manual_pass(project, worker_for, study):
-    page = (Path(__file__).parents[3] / "docs/buffers.md").read_text()
-    files = dict(re.findall(r"```\w+\n(?:#|//) (\S+)\n(.*?)```", page, re.DOTALL))
+    blocks = blocks_of(ROOT / "docs/buffers.md")
+    files = {block.file_name: block.text for block in blocks if block.file_name}
     for name, text in files.items():
         project.write(name, text)
     worker = worker_for(files[study])
