@@ -1,5 +1,4 @@
 import os
-import re
 import subprocess
 import sys
 from pathlib import Path
@@ -8,12 +7,22 @@ import numpy as np
 import pytest
 
 import autotune
+from tests.manual.pages import ROOT, blocks_of
 
 SOURCE = """
 kernel void axpy(global float *y, global const float *x, float a, int n, local float *unused) {
     int i = get_global_id(0);
     if (i < (ROUNDED ? n / WG * WG : n)) y[i] += a * x[i] + OFFSET;
 }
+"""
+SCRIPT = """
+import autotune, numpy as np
+source = "kernel void twice(global float *x) { x[get_global_id(0)] *= 2; }"
+result = autotune.tune_kernel(
+    source, {"x": np.ones(64, np.float32)}, {"WG": [32]}, global_size="x_size", local_size="WG",
+    reference=lambda x: {"x": 2 * x}, confirm=False,
+)
+print(result.trials().WG.tolist())
 """
 X = np.random.default_rng(0).random(4096, np.float32)
 
@@ -43,11 +52,12 @@ def tune(**changes):
     return autotune.tune_kernel(**call | changes)
 
 
-def test_the_manuals_example_runs_as_a_script_and_leaves_nothing_behind(tmp_path):
-    manual = (Path(__file__).parents[2] / "docs/python.md").read_text(encoding="utf-8")
-    example = re.search(r"```python\n(.*?)```", manual, re.DOTALL)[1]
-    assert len(example.splitlines()) <= 6
-    (tmp_path / "script.py").write_text(example + "print(sorted(result.trials().WG))\n")
+def test_the_manuals_example_takes_six_lines():
+    assert len(blocks_of(ROOT / "docs/python.md")[0].text.splitlines()) <= 6
+
+
+def test_a_script_without_a_database_leaves_nothing_behind(tmp_path):
+    (tmp_path / "script.py").write_text(SCRIPT)
     (temporary := tmp_path / "tmp").mkdir()
     printed = subprocess.check_output(
         [sys.executable, "script.py"],
@@ -55,7 +65,7 @@ def test_the_manuals_example_runs_as_a_script_and_leaves_nothing_behind(tmp_path
         env=os.environ | {"TMPDIR": str(temporary)},
         text=True,
     )
-    assert re.fullmatch(r"\{'WG': \d+\} [\d.e-]+\n\[32, 64, 128\]\n", printed)
+    assert printed == "[32]\n"
     assert not list(temporary.glob("autotune*"))
 
 

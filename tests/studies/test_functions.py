@@ -4,30 +4,19 @@ import ctypes
 import re
 import sys
 import time
-from pathlib import Path
 
 import numpy as np
 
 import autotune
+from tests.manual.pages import ROOT, blocks_of
 
-MANUAL = (Path(__file__).parents[2] / "docs/functions.md").read_text(encoding="utf-8")
 X = np.random.default_rng(0).random(100)
 
 
-def examples(language):
-    return re.findall(rf"```{language}\n(.*?)```", MANUAL, re.DOTALL)
-
-
-def test_the_manuals_call_finds_the_fastest_right_way():
-    exec(examples("python")[0], scope := {"__name__": "__main__"})
-    result = scope["result"]
-    assert (result.verdict, result.config) == ("winner", {"way": "convolve"})
-    assert result.trials().set_index("way").status["skip"] == "wrong"
-
-
 def test_the_manuals_study_is_run_verified_and_looked_up(project):
-    project.write("study.toml", examples("toml")[0])
-    project.write("filters.py", examples("python")[1])
+    for block in blocks_of(ROOT / "docs/functions.md"):
+        if block.file_name:
+            project.write(block.file_name, block.text)
     result = autotune.run("study.toml", device="all")
     assert result.to_dict()["counts"] == {"ok": 2}
     assert (

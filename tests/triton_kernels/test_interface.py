@@ -12,6 +12,7 @@ from triton.tools.tensor_descriptor import TensorDescriptor
 
 import autotune
 from autotune.targets.triton import regions
+from tests.manual.pages import ROOT, blocks_of
 from tests.triton_kernels import kernels
 from tests.triton_kernels.kernels import (
     DEVICE,
@@ -34,9 +35,8 @@ def by_launches(call, quantiles):
     return [1.0] * 3
 
 
-def test_the_manuals_example_runs(pytestconfig, tmp_path):
-    manual = (pytestconfig.rootpath / "docs/triton.md").read_text(encoding="utf-8")
-    example = manual.split("```python\n")[1].split("```")[0]
+def test_the_manuals_example_runs(tmp_path):
+    example = blocks_of(ROOT / "docs/triton.md")[0].text
     (tmp_path / "example.py").write_text(example.replace("cuda", DEVICE))
     names = runpy.run_path(str(tmp_path / "example.py"))
     assert torch.equal(names["y"], names["x"] ** 2)
