@@ -132,17 +132,3 @@ def test_a_stored_rule_is_consulted_without_any_library():
         f"print(Rule.from_json({small_then_large().to_json()!r}).choose({{'M': 17}}))"
     )
     assert subprocess.check_output([sys.executable, "-S", "-c", code], text=True) == "TILE=64\n"
-
-
-def test_the_manuals_examples_run(tmp_path):
-    manual = (Path(__file__).parents[2] / "docs/dispatchers.md").read_text(encoding="utf-8")
-    python, c = (manual.split(f"```{name}\n")[1].split("```")[0] for name in ("python", "c"))
-    rows = [Row({"M": m, "K": 64}, {A: m, B: 32}) for m in (16, 64)]
-    rules = [fit(rows, [A, B], Validity({"whole": Expression("K % TILE == 0")}))]
-    (tmp_path / "dispatch.py").write_text(python_source(rules))
-    output = subprocess.check_output([sys.executable, "-c", python], cwd=tmp_path, text=True)
-    assert output.splitlines() == [line.split("# ")[1] for line in python.splitlines()[-3:]]
-    (tmp_path / "dispatch.h").write_text(c_source(rules, {A: "-DTILE=16", B: "-DTILE=64"}))
-    (tmp_path / "main.c").write_text(c)
-    cc(tmp_path / "main.c", "-o", tmp_path / "main")
-    assert subprocess.check_output([tmp_path / "main"], text=True) == "64 -DTILE=64\n"

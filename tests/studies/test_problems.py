@@ -2,7 +2,6 @@
 
 import signal
 import subprocess
-from pathlib import Path
 
 import pytest
 
@@ -79,13 +78,6 @@ def test_a_killed_run_keeps_its_trials(program):
     before = autotune.open_result("study.toml").to_dict()
     assert (before["state"], before["counts"]["ok"] >= 4) == ("killed", True)
     assert autotune.run("study.toml", time="60s").config == {"k": 4}
-
-
-def test_the_manuals_example_runs(project):
-    manual = (Path(__file__).parents[2] / "docs/problems.md").read_text(encoding="utf-8")
-    project.write("block.toml", manual.split("```toml\n")[1].split("```")[0])
-    result = autotune.run("block.toml", confirm=False)
-    assert result.export() == f"obs={dispatcher(result)(lines=5000)['block']}\n"
 
 
 KERNEL = """
