@@ -83,6 +83,8 @@ class Search:
     tried: list[Config] = field(default_factory=list)
     elapsed_s: list[float] = field(default_factory=list)
     """The queue's clock after each trial."""
+    costs: list[float | None] = field(default_factory=list)
+    """What the strategy was told of each trial, which includes the noise."""
 
 
 def search(
@@ -116,5 +118,6 @@ def search(
             leader_s = min(cost, leader_s or cost)
         strategy.tell(Observation(config, entry.status, cost))
         done.tried.append(config)
+        done.costs.append(cost)
         done.elapsed_s.append(queue.now_s)
     return done

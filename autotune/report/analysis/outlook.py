@@ -75,7 +75,7 @@ def outlook_of(costs: Sequence[float | None], valid: int, parameters: int, guide
 
 
 def _last_gain(costs: Sequence[float | None]) -> int:
-    """The number of the last trial that gained, as the stopping rule counts it, or 0 if none did."""
+    """The number of the last trial that gained, as the stopping rule counts gains, or else 0."""
     to_beat, gained_at = math.inf, 0
     for number, cost in enumerate(costs, start=1):
         if cost is not None and cost < to_beat:

@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 from statistics import fmean, median
 
-from autotune.model import Device, Finalist, Sample, Value
+from autotune.model import Config, Device, Finalist, Sample, Value
+from autotune.tuning.confirm.edges import worth_widening
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,8 @@ class Observed:
     slowdowns: Sequence[Sequence[float]] = ()
     """For each unit, its slowdown at each reading of the drift monitor."""
     other_cores: float = 0.0
+    ratios: Mapping[Config, float] = field(default_factory=dict)
+    """For each of the leading trials, its cost divided by that of the best."""
 
 
 def advise(observed: Observed) -> list[str]:
@@ -104,21 +107,11 @@ def _busy_host(observed: Observed) -> str | None:
 
 
 def _edges(observed: Observed) -> str | None:
-    edges = []
-    for name, values in observed.parameters.items():
-        numbers = [value for value in values if not isinstance(value, bool | str)]
-        chosen = observed.best.config[name]
-        # There is seldom anything below 1, nor beyond a switch or modes that are numbered from 0.
-        labels = len(numbers) < 5 and numbers == list(range(len(numbers)))
-        if (
-            len(numbers) > 2
-            and not labels
-            and (chosen == max(numbers) or chosen == min(numbers) > 1)
-        ):
-            edges.append(f"{name} = {chosen}")
-    if not edges:
+    winner = observed.best.config
+    if not (names := worth_widening(winner, observed.parameters, observed.ratios)):
         return None
+    edges = ", ".join(f"{name} = {winner[name]}" for name in names)
     return (
-        f"The best is at the edge of the listed range in {', '.join(edges)}. If values beyond "
-        "are possible, add them and run again; the trials so far are kept."
+        f"The best is at the edge of the listed range in {edges}, so values beyond may be better. "
+        "If any are possible, add them and run again; the trials so far are kept."
     )

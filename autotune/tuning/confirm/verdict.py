@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from autotune.model import Finalist, Status, Verdict
+from autotune.model import Config, Finalist, Status, Verdict
 from autotune.store.queries import Queries
 from autotune.study.case import Case
 from autotune.tuning.confirm import intervals
@@ -50,17 +50,17 @@ class Verdicts:
         finalists = self._figures(rounds, judge, standing, [id for id in order if id in listed])
         noise = self.finalists.contenders.noise
         idle = Equivalence(self.case, self.leaderboard, rounds, noise).no_effect(standing.best)
-        active = finalists[0].config.keys() - idle
         observed = Observed(
             best=finalists[0],
             samples=rounds.records[standing.best].samples,
             device=self.case.device,
             parameters={}
             if rounds.race.compared
-            else {n: v for n, v in self.case.parameters.items() if n in active},
+            else {n: v for n, v in self.case.parameters.items() if n not in idle},
             telemetry=[sensors for _, sensors in self.stored.telemetry()],
             slowdowns=self._slowdowns(),
             other_cores=other_cores,
+            ratios=self._ratios(rounds, judge, standing.best),
         )
         kind: Literal["winner", "tie"] = "tie" if standing.tied or left_out else "winner"
         return Verdict(
@@ -98,6 +98,17 @@ class Verdicts:
                 counts[kind] += 1
                 first.setdefault(kind, f"{trial.config}: {reason}")
         return [f"{count:,} {kind}, such as {first[kind]}" for kind, count in counts.most_common()]
+
+    def _ratios(self, rounds: Rounds, judge: Judge, best: int) -> dict[Config, float]:
+        """Each leading trial's cost over the best's. The race overrules a trial's screening."""
+        cost, ratios = self.leaderboard.cost, {}
+        if least := cost(rounds.entrants[best]):
+            ranked = self.leaderboard.ranked
+            ratios = {trial.config: (cost(trial) or math.inf) / least for trial in ranked}
+        for id in rounds.judged:
+            if (gap := judge.gap(id, best)).is_known:
+                ratios[rounds.entrants[id].config] = math.exp(gap.center)
+        return ratios
 
     def _slowdowns(self) -> list[list[float]]:
         readings = self.stored.readings()
