@@ -16,6 +16,7 @@ def test_a_watch_waits_for_a_run_prints_each_change_and_ends_when_it_is_killed(t
     watch = project.start("status", "study", "--watch", "--json")
     seen = [json.loads(watch.stdout.readline())]
     project.wait_for(lambda: "3" in project.lines("runs.log"))
+    run.send_signal(signal.SIGSTOP)  # Otherwise it would cut the held run off after two seconds.
 
     interrupted = project.start("status", "study.sqlite", "--watch")
     line = interrupted.stdout.readline()
