@@ -212,3 +212,11 @@ def test_a_deadline_leaves_time_to_confirm_the_front(db):
 def test_a_kernel_has_a_front_too(db):
     machine = Printing([(time / 100, rate) for time, rate in POINTS[:4]], kernel=True)
     assert machine.front(db, ["time", "k"], {"constraints": {"any": "k >= 0"}}) == [1, 0]
+
+
+@pytest.mark.parametrize("seed", [12, 19])
+def test_a_short_race_names_no_best_that_its_own_interval_puts_behind_the_baseline(db, seed):
+    machine = Printing([(1, 90), (1.4, 60)], noise=0.08)
+    machine.rng = random.Random(seed)
+    assert machine.front(db, time="8s") == [0, 1]
+    assert machine.findings.verdict.kind == "baseline"

@@ -76,6 +76,9 @@ class FrontConfirmation:
             figures, key=lambda id: goal.costs(figures[id].config, figures[id].measurements)
         )
         front = [id for id in order if id in judge.front]
+        # A short race may not prove that the baseline is ahead, and yet its own interval shows it.
+        if rounds.baseline in figures and (figures[front[0]].speedup_interval or (1, 1))[1] < 1:
+            front = [id for id in order if id in (*front, rounds.baseline)]
         best, tied = front[0], judge.tied_with(front[0])
         listed = {*front, *tied, leader.id, rounds.baseline}
         kind: Literal["winner", "tie"] = "tie" if tied else "winner"
