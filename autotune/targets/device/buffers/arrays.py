@@ -124,7 +124,7 @@ def _count_vectors(name: str, array: Array, width: int) -> Shape:
         return (array.size // width,)
     raise StudyError(
         f"gives shape {array.shape} for `{name}`, which holds vectors of {width}; make the last "
-        f"size {width}"
+        f"size {width}, or declare the buffer with a scalar `dtype` and {width} as its last size"
     )
 
 

@@ -31,6 +31,8 @@ def _remarks(failure: Rejection, compilation: Compilation) -> Iterator[str]:
         if declares_variable(source, name):
             yield f"{name} is a #define, so no variable may share its name"
             break
+    if re.search(r"' file not found|(cannot|could not) open source file", message):
+        yield "name its folder with -I in `options`, or supply an empty one if it is not needed"
     if re.search("ambiguous|double|overloaded|no matching|greater rank", message):
         yield from [remedy(*macro) for macro in double_macros(compilation).items()][:1]
 
