@@ -6,9 +6,10 @@ MINIMUMS ?= .venv-minimums
 FRAMEWORKS ?= .venv-frameworks
 
 # These kill and restart processes, run the bundled studies, edit studies between runs, replay
-# earlier releases, count false verdicts in hundreds of simulated studies, and drive a browser.
+# earlier releases, count false verdicts in hundreds of simulated studies, drive a browser, and run
+# the examples of the manual.
 SLOW := tests/workers tests/studies tests/trust tests/promises tests/tuning/test_verdicts.py \
-	tests/targets/test_opencl_faults.py tests/report/test_page.py
+	tests/targets/test_opencl_faults.py tests/report/browser tests/manual/test_examples.py
 # `make test-drivers` runs these.
 KERNELS := tests/targets/device
 # These need PyTorch, Triton, Numba or JAX, which have an environment of their own.

@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING
 
 from autotune.api.options import Options
 from autotune.formats.quoting import for_prompt
-from autotune.model import spell
 from autotune.report.next_step import QUICK_LABEL
 from autotune.store.faults import CALL_LABELS
 
@@ -27,9 +26,7 @@ def continuation(
     flags = [("--db", study.database)] if study.names_db else []
     named: list[tuple[str, object]] = [
         *flags,
-        *(("--device", selector) for selector in options.selectors),
-        *(("--set", f"{n}={spell(value)}") for n, value in (options.problem or {}).items()),
-        *[("--scheduler", options.scheduler)] * isinstance(options.scheduler, str),
+        *options.selection,
         *((f"--{name}", value) for name, value in {**held, "time": time}.items()),
     ]
     command = ["autotune", "compare" if compared else "run", study.label, *compared]

@@ -6,12 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from autotune.api.exporting_files import check_folder, write_templates
-from autotune.api.problems.exporting import (
-    DISPATCHERS,
-    dispatcher_text,
-    unserved_warnings,
-    winner_text,
-)
+from autotune.api.problems.dispatchers import DISPATCHERS, dispatcher_text
 from autotune.errors import AutotuneError, RunError, suggestion
 from autotune.formats.cache import cache_text
 from autotune.formats.dataset import Dataset, Timings
@@ -24,6 +19,7 @@ from autotune.report.findings import Findings
 from autotune.report.front import chosen_where
 from autotune.report.problems.columns import columns_of
 from autotune.report.problems.overview import Overview
+from autotune.report.problems.winner import unserved_warnings, winner_text
 from autotune.report.winner import (
     WINNER_FORMATS,
     check_format_takes,

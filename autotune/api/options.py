@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 
 from autotune.errors import AutotuneError, located
-from autotune.model import Value
+from autotune.model import Value, spell
 from autotune.study.schema import SearchTable
 from autotune.study.values import seconds
 from autotune.tuning.budget import Budget
@@ -43,6 +43,22 @@ class Options:
     def selectors(self) -> list[str]:
         given = [self.device] if isinstance(self.device, str | int) else self.device or ()
         return [str(selector) for selector in given]
+
+    @property
+    def selection(self) -> list[tuple[str, str]]:
+        """The flags that say what to measure on, which a later run must repeat to go on."""
+        scheduler = [self.scheduler] if isinstance(self.scheduler, str) else []
+        return [
+            *(("--device", selector) for selector in self.selectors),
+            *(("--set", f"{name}={spell(value)}") for name, value in (self.problem or {}).items()),
+            *(("--scheduler", address) for address in scheduler),
+        ]
+
+    @property
+    def for_resuming(self) -> dict[str, object]:
+        """A run stores these, so that the report can give the command that continues it."""
+        time = None if self.time is None else str(self.time)
+        return {"time": time, "until": self.until, "selection": self.selection}
 
     @property
     def names_several(self) -> bool:

@@ -95,7 +95,7 @@ def compare_in(
         if options.names_several:
             raise AutotuneError("finalists are compared on one device; name just one")
         _require_two(setup, entrants)
-        settings = {"compare": list(map(str, entrants))}
+        settings = {"compare": list(map(str, entrants)), "selection": options.selection}
         with open_session(setup, options, observer, settings) as session:
             verdict = session.compare(entrants)
     findings = findings_of(study.database, session.fingerprint)
@@ -155,7 +155,7 @@ def tune(
         raise AutotuneError(f"unknown strategy `{chosen}`; {suggestion(chosen, STRATEGIES)}")
     name, factory = (chosen, STRATEGIES[chosen]) if isinstance(chosen, str) else ("custom", chosen)
     given = [prior for path in priors for prior in read_prior(Path(path), case)]
-    settings = {"strategy": name, "seed": seed, "confirm": confirm}
+    settings = {"strategy": name, "seed": seed, "confirm": confirm, **options.for_resuming}
     if setup.cases:
         from autotune.api.problems.reading import find_overview
 

@@ -25,7 +25,7 @@ def status(
 
         return show_changes(follow(study, db, device, options.settings(set_)), study, db, as_json)
     findings = find(study, db, device, options.settings(set_))
-    if "triton" in findings.search.study:
+    if findings.target.is_tuned_by_its_caller:
         from autotune.api.triton.listing import describe_kernels, list_kernels
 
         if len(kernels := list_kernels(findings.db, device, options.settings(set_))) > 1:

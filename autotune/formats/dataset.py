@@ -23,6 +23,9 @@ class Record:
     """If it was cut off, the time that it would at least have taken."""
     device: str
     started_at: float
+    checked: bool = True
+    """Whether it passed on the study's other inputs too, which only leaders are run on."""
+    slowdown: float = 1.0
 
     @property
     def started(self) -> datetime:

@@ -22,7 +22,12 @@ class Changes:
         conditions = Conditions(
             spec.parameters, for_device(spec.problem, device.type) | device.scope
         )
-        self.baseline = dict(conditions.active(for_device(spec.baseline or {}, device.type)))
+        written = conditions.active(for_device(spec.baseline or {}, device.type))
+        self.baseline = {
+            name: next((one for one in parameters.get(name, ()) if _is_same(one, value)), value)
+            for name, value in written.items()
+        }
+        """With each value as the study lists it, which is how the baseline's trial has it."""
 
     def shown(self, config: Config) -> dict[str, Value]:
         """The parameters that are worth a reader's attention. Every wording starts from these."""
@@ -81,13 +86,13 @@ class Changes:
         return f"{text}; {plural(same, 'other')} as in the baseline" if same else text
 
 
-def _differing(values: Mapping[str, Value], other: Mapping[str, Value]) -> dict[str, Value]:
+def _is_same(one: Value, another: Value | None) -> bool:
     """A baseline may be written as 64.0 for the value 64, but true is never 1."""
+    return one == another and isinstance(one, bool) == isinstance(another, bool)
 
-    def same(one: Value, another: Value | None) -> bool:
-        return one == another and isinstance(one, bool) == isinstance(another, bool)
 
-    return {name: value for name, value in values.items() if not same(value, other.get(name))}
+def _differing(values: Mapping[str, Value], other: Mapping[str, Value]) -> dict[str, Value]:
+    return {name: value for name, value in values.items() if not _is_same(value, other.get(name))}
 
 
 def _listed(values: Mapping[str, Value]) -> str:

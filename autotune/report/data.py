@@ -11,6 +11,7 @@ from autotune.model import Status, Trial, Value
 from autotune.report.findings import Findings
 from autotune.store.queries import Queries
 from autotune.study.conditions import Conditions
+from autotune.study.goal import DURATIONS
 from autotune.tuning.leaderboard import observe
 
 
@@ -36,6 +37,25 @@ def read_dataset(findings: Findings, stored: Queries) -> Dataset:
         maximize=objective.maximize,
         records=records,
     )
+
+
+def without_drift(dataset: Dataset, findings: Findings) -> Dataset:
+    """Corrects every measurement for the machine's drift, as each record's objective already is."""
+
+    def corrected(record: Record) -> Record:
+        if record.slowdown == 1:
+            return record
+        own = {
+            name: value / record.slowdown if name in DURATIONS else value
+            for name, value in record.measurements.items()
+        }
+        return replace(
+            record,
+            measurements=own | findings.goal.metrics(record.config, own) if own else {},
+            stopped_s=record.stopped_s and record.stopped_s / record.slowdown,
+        )
+
+    return replace(dataset, records={id: corrected(r) for id, r in dataset.records.items()})
 
 
 def in_present_space(dataset: Dataset, findings: Findings) -> Dataset:
@@ -105,4 +125,6 @@ def _record(findings: Findings, trial: Trial, number: int, started_at: float) ->
         stopped_s=trial.summary.get("time_s") if trial.status is Status.CUT_OFF else None,
         device=entry["device"],
         started_at=started_at,
+        checked=entry["checked"],
+        slowdown=trial.slowdown,
     )

@@ -12,7 +12,7 @@ from autotune.report.findings import Findings
 from autotune.report.front import front_lines
 from autotune.report.next_step import next_step
 from autotune.report.objective import figures, objective, quantity
-from autotune.report.units import measured, plural
+from autotune.report.units import measured, plural, ratio
 from autotune.tuning.confirm.statistics import failure_rate_bound
 
 MAX_LINES = 20
@@ -39,6 +39,8 @@ def sentence(findings: Findings) -> str:
         return "No valid result: nothing has passed every check and limit."
     by = f" by {findings.goal.objective.expression.text}" * findings.goal.has_front
     if verdict.kind == "baseline":
+        if sum(findings.counts.values()) == 1 < findings.search.space["valid"]:
+            return "Only the baseline has been tried."
         values = settings_in_sentence(findings)
         than = f"{values and f' than {values}'}{by}"
         return f"Keep the baseline: nothing is demonstrably better{than}."
@@ -56,8 +58,8 @@ def against_baseline(findings: Findings, best: Finalist) -> str:
     if not best.speedup:
         return ""
     better = "as fast as" if findings.goal.is_time else "as good as"
-    gain = f", {_ratio(best.speedup)} times {better} the baseline"
-    if len(set(bounds := list(map(_ratio, best.speedup_interval or ())))) > 1:
+    gain = f", {ratio(best.speedup)} times {better} the baseline"
+    if len(set(bounds := list(map(ratio, best.speedup_interval or ())))) > 1:
         gain += " (95%: {} to {})".format(*bounds)
     return gain
 
@@ -196,10 +198,6 @@ def folded(line: str, width: int) -> str:
 
 def _glue(found: re.Match[str]) -> str:
     return found[0].replace(" ", "\0")
-
-
-def _ratio(number: float) -> str:
-    return f"{number:.3f}" if number < 1.1 else f"{number:,.2f}"
 
 
 def _timing(best: Finalist) -> str:

@@ -45,8 +45,13 @@ def export_warnings(findings: Findings, name: str) -> list[str]:
     """What a user should know about an export of the winner."""
     spec, warnings = findings.spec, []
     if findings.verdict.kind == "unconfirmed":
-        advice = "" if "triton" in findings.search.study else "; `run` confirms it"
+        advice = "" if findings.target.is_tuned_by_its_caller else "; `run` confirms it"
         warnings.append(f"This is the search's leader, not a confirmed winner{advice}.")
+    if findings.verdict.kind == "baseline" and findings.verdict.undecided:
+        warnings.append(
+            "This is the baseline. The race ended before it could tell whether another is better, "
+            "and `run` goes on with it."
+        )
     warnings += findings.verdict.last_run_warnings
     if name == "boinc" and not (spec.boinc and spec.boinc.app_name):
         warnings.append(

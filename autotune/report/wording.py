@@ -12,5 +12,11 @@ def summary(findings: Findings, study: str, width: int | None = None, hint: str 
     return single.summary(findings, study, width, hint)
 
 
+def sentence(findings: Findings) -> str:
+    if isinstance(findings, Overview):
+        return several.sentence(findings)
+    return single.sentence(findings)
+
+
 def tried(findings: Findings) -> str:
     return several.tried(findings) if isinstance(findings, Overview) else single.tried(findings)

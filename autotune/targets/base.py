@@ -60,6 +60,8 @@ class Target(Generic[TableT]):
     starts_programs: ClassVar[bool] = False
     """Whether its workers start other processes, which must be ended with them."""
     messages: ClassVar[Messages] = Messages()
+    is_tuned_by_its_caller: ClassVar[bool] = False
+    """Whether it is tuned where the user's program calls it, so that `autotune run` cannot."""
     shows_sweeps: ClassVar[bool] = False
     """Whether the report charts each parameter's values in turn, where cliffs would show."""
     report_columns: ClassVar[tuple[str, ...]] = ()

@@ -18,7 +18,7 @@ _FILE_NAME = re.compile(r"(?:#!.*\n)?(?:#|//) ([\w./-]+\.\w+)\n")
 
 @dataclass(frozen=True)
 class Block:
-    """A fenced block. Its info string is a language and then marks, as in `sh run prints=Winner`."""
+    """A fenced block. Its info string is a language and marks, as in `sh run prints=Winner`."""
 
     language: str
     marks: dict[str, str]
@@ -72,7 +72,8 @@ def _run(block, folder):
     else:
         words = ["bash", "-e", "-o", "pipefail", "-c", block.text]
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
-    environment = os.environ | {"PATH": path, "XDG_CACHE_HOME": str(folder / ".cache")}
+    homes = {f"XDG_{kind}_HOME": str(folder / f".{kind.lower()}") for kind in ("CACHE", "STATE")}
+    environment = os.environ | homes | {"PATH": path}
     done = subprocess.run(
         words,
         cwd=folder,

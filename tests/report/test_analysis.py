@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -5,42 +7,79 @@ from autotune.model import Status
 from autotune.report.analysis import timeline
 from autotune.report.analysis.effects import effects_of
 from autotune.report.analysis.grid import MAX_LEVELS, Grid
-from autotune.report.analysis.heatmap import heat_map
+from autotune.report.analysis.heatmap import ruled_out
 from autotune.report.analysis.rejections import rejections_of
 from autotune.store.records import Reading, Run
+from autotune.study.constraint import from_expression
 from autotune.study.expression import Expression
 from tests.report.studies import TILES, configs, dataset, tiles
 
 FOUR = {name: [1, 2, 4, 8] for name in "abcd"}
 
 
-def importances(grid):
-    return {effect.axis.name: effect.importance for effect in effects_of(grid).ranked}
+def sizes(grid, **options):
+    return {effect.axis.name: effect.size for effect in effects_of(grid, **options).ranked}
 
 
-def test_importance_follows_the_size_of_each_effect():
-    rng = np.random.default_rng(0)
-    grid = Grid.of(dataset(FOUR, lambda a, b, c, d: c * b**0.5 * rng.lognormal(0, 0.02)))
-    found = importances(grid)
-    assert list(found)[:2] == ["c", "b"]
-    assert found == pytest.approx({"c": 0.8, "b": 0.2, "a": 0, "d": 0}, abs=0.01)
+def noisy(timing, seed=0, noise=0.02):
+    rng = np.random.default_rng(seed)
+    return lambda **config: timing(**config) * rng.lognormal(0, noise)
+
+
+def some(count, seed):
+    every = configs(FOUR)
+    return [every[index] for index in np.random.default_rng(seed).permutation(256)[:count]]
+
+
+def test_an_effect_is_the_ratio_of_a_parameters_worst_value_to_its_best():
+    effects = effects_of(Grid.of(dataset(FOUR, noisy(lambda a, b, c, d: c * b**0.5))), True)
+    found = {effect.axis.name: effect.size for effect in effects.ranked}
+    assert list(found) == ["c", "b", "a", "d"] and effects.largest.axis.name == "c"
+    assert {name: size.ratio for name, size in found.items()} == pytest.approx(
+        {"c": 8, "b": 8**0.5, "a": 1, "d": 1}, rel=0.015
+    )
+    assert found["c"].interval[0] < found["c"].ratio < found["c"].interval[1] < 8.2
+    assert found["a"].is_negligible and not found["a"].is_clear
 
 
 def test_a_parameter_is_not_credited_with_its_companions_effect():
     rng = np.random.default_rng(0)
     tried = [c for c in configs(FOUR) if c["a"] == c["b"] or rng.random() < 0.1]
-    grid = Grid.of(dataset(FOUR, lambda a, b, c, d: a * rng.lognormal(0, 0.02), tried))
+    grid = Grid.of(dataset(FOUR, noisy(lambda a, b, c, d: a), tried))
     cause, companion = (e for n in "ab" for e in effects_of(grid).ranked if e.axis.name == n)
-    assert companion.importance < 0.01
-    assert np.ptp(np.log(companion.typical)) < 0.05
+    assert companion.size.interval[1] < 1.05 and companion.typical is None
     assert cause.typical == pytest.approx([1, 2, 4, 8], rel=0.03)
+
+
+def test_of_two_parameters_that_always_changed_together_neither_is_said_to_matter_most():
+    tried = [c for c in configs(FOUR) if c["a"] == c["b"]]
+    assert not effects_of(Grid.of(dataset(FOUR, noisy(lambda a, b, c, d: a), tried))).largest
 
 
 @pytest.mark.parametrize("seed", range(5))
 def test_noise_is_not_ranked(seed):
-    rng = np.random.default_rng(seed)
-    grid = Grid.of(dataset(FOUR, lambda **_: rng.lognormal(0, 0.1)))
-    assert set(importances(grid).values()) == {None}
+    effects = effects_of(Grid.of(dataset(FOUR, noisy(lambda **_: 1, seed, 0.1), some(60, seed))))
+    assert not effects.largest and not any(effect.size.is_clear for effect in effects.ranked)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_dozen_trials_say_nothing_and_a_few_dozen_cover_the_truth(seed):
+    timing = noisy(lambda a, b, c, d: c * b**0.5, seed, 0.2)
+    assert set(sizes(Grid.of(dataset(FOUR, timing, some(12, seed)))).values()) == {None}
+    found = sizes(Grid.of(dataset(FOUR, timing, some(40, seed))))
+    for name, true in {"c": 8, "b": 8**0.5, "a": 1}.items():
+        assert found[name].interval[0] <= true <= found[name].interval[1]
+
+
+def test_a_value_that_is_always_cut_off_counts_as_slow():
+    made = dataset(FOUR, lambda a, b, c, d: Status.CUT_OFF if a == 8 else 1 + b / 100)
+    records = {
+        id: replace(record, stopped_s=None if record.objective else 3.0)
+        for id, record in made.records.items()
+    }
+    grid = Grid.of(replace(made, records=records))
+    assert effects_of(grid).largest.axis.name == "a"
+    assert not grid.rejected.any()
 
 
 def test_the_strongest_pair_may_matter_only_together():
@@ -55,24 +94,63 @@ def test_many_values_are_grouped_with_their_neighbours():
     assert (effect.axis.labels[1], effect.best[1]) == ("51–100", 51)
 
 
-def test_the_heat_map_tells_rejected_from_ruled_out_and_untried():
-    skipped = [(16, 8), (32, 8)]
-    tried = [c for c in configs(TILES) if (c["WG"], c["TILE"]) not in skipped]
-    grid = Grid.of(dataset(TILES, tiles, tried))
-    rules = {"fits": Expression("WG > 2 * TILE"), "other": Expression("MODE == 'none'")}
-    cells = heat_map(grid, tuple(grid.axes[:2]), {"WG": 64, "TILE": 4}, rules, {}).cells
-    assert (cells[2][2].best, cells[2][2].behind, cells[2][2].holds_best) == (1e-3, 0, True)
-    assert (cells[3][3].tried, cells[3][3].rejected, cells[3][3].best) == (2, 2, None)
-    assert (cells[0][0].tried, cells[0][0].rejected, cells[0][0].behind) == (2, 1, 1)
-    assert [(cells[row][3].tried, cells[row][3].excluded) for row in (0, 1)] == [(0, 1), (0, 0)]
+def test_only_a_constraint_on_its_two_parameters_rules_out_a_cell_of_a_heat_map():
+    texts = ["WG > 2 * TILE", "WG * TILE > 16 or MODE == 'fast'"]
+    rules = [from_expression("rule", Expression(text), list(TILES), {}) for text in texts]
+    assert ruled_out(Grid.of(dataset(TILES, tiles)).axes, rules) == {("WG", "TILE"): [(0, 3)]}
+
+
+def causes_of(made, logs=None, **sizes):
+    return rejections_of(Grid.of(made), logs or {}, sizes).causes
+
+
+def with_reasons(made, reason):
+    records = {
+        id: replace(record, reason=reason(**record.config)) if record.reason else record
+        for id, record in made.records.items()
+    }
+    return replace(made, records=records)
 
 
 def test_reasons_that_differ_only_in_numbers_are_one_cause():
-    causes = rejections_of(Grid.of(dataset(TILES, tiles)), {2: "the compiler's log"}).causes
+    causes = causes_of(dataset(TILES, tiles), {1: "the compiler's log"})
     assert [(c.label, c.count, c.log) for c in causes] == [
         ("wrong", 6, None),
         ("build_failed", 1, "the compiler's log"),
     ]
+
+
+def test_reasons_that_quote_the_trials_own_values_are_one_cause():
+    modes = {"mode": ["a", "b", "lz", "xz"], "n": [1, 2]}
+    made = dataset(modes, lambda mode, n: Status.CRASHED if "z" in mode else 1.0)
+    (cause,) = causes_of(with_reasons(made, lambda mode, n: f"a codec is missing: {mode}"))
+    assert cause.rule.text == 'mode in ["lz", "xz"]'
+
+
+@pytest.mark.parametrize(
+    ("parameters", "rule"),
+    [
+        ({"fast": [False, True], "O": [1, 2]}, "fast == true"),
+        ({"block": [1, 2, 4, 8]}, "block == 8"),
+        ({"block": [1, 2, 4, 8, 16]}, "block >= 8"),
+        ({"a": [1, 2, 4], "b": [1, 2, 4]}, "a * b >= 8"),
+        ({"tile": [2, 3, 4, 5, 6, 7, 8]}, "n % tile != 0"),
+        ({"mode": ["a", "b", "c", "d", "e"]}, 'mode != "c"'),
+        ({"a": [1, 2, 4], "b": ["x", "y", "z"]}, 'a == 2 or b == "y"'),
+    ],
+)
+def test_a_small_study_gets_its_obvious_rule(parameters, rule):
+    holds = Expression(rule)
+    made = dataset(parameters, lambda **c: Status.WRONG if holds(c | {"n": 1000}) else 1.0)
+    (cause,) = causes_of(made, n=1000)
+    assert (cause.rule.text, cause.rule.is_firm) == (rule, False)
+
+
+def test_a_trial_that_never_ran_on_the_other_inputs_does_not_refute_a_rule_for_them():
+    made = dataset(FOUR, lambda a, b, c, d: Status.WRONG if a == 8 and b == c else 1.0)
+    records = {id: replace(r, checked=r.config["a"] < 8) for id, r in made.records.items()}
+    (cause,) = causes_of(with_reasons(replace(made, records=records), lambda **_: "with n=7: off"))
+    assert (cause.rule.text, cause.only_checked) == ("a == 8", True)
 
 
 @pytest.mark.parametrize(
@@ -91,8 +169,8 @@ def test_the_rule_behind_rejections_is_found_and_is_a_valid_constraint(rule):
     parameters = FOUR | {"text": ['x"y', "z"], "flag": [False, True]}
     holds = Expression(rule)
     grid = Grid.of(dataset(parameters, lambda **c: Status.WRONG if holds(c) else 1.0))
-    (cause,) = rejections_of(grid, {}).causes
-    assert set(cause.rule.split(" and ")) == set(rule.split(" and "))
+    (cause,) = rejections_of(grid, {}, {}).causes
+    assert set(cause.rule.text.split(" and ")) == set(rule.split(" and ")) and cause.rule.is_firm
 
 
 @pytest.mark.parametrize("failures", [1, 2, 30])
@@ -100,7 +178,7 @@ def test_random_failures_get_no_rule(failures):
     rng, every = np.random.default_rng(0), configs(FOUR)
     failing = {every[index] for index in rng.choice(len(every), failures, replace=False)}
     grid = Grid.of(dataset(FOUR, lambda **c: Status.CRASHED if c in list(failing) else 1.0))
-    assert [cause.rule for cause in rejections_of(grid, {}).causes] == [None]
+    assert [cause.rule for cause in rejections_of(grid, {}, {}).causes] == [None]
 
 
 @pytest.mark.parametrize(("maximize", "steps"), [(False, [5, 3, 1]), (True, [5, 7])])

@@ -1,5 +1,7 @@
 """Registers, spills and shared memory reach every place that shows a trial."""
 
+import base64
+import gzip
 import json
 import os
 import re
@@ -60,6 +62,7 @@ def test_the_page_gives_them_for_the_winner_the_finalists_and_each_trial(tuned, 
     figures = dict(re.findall(r"<dt>(.*?)</dt><dd>(.*?)</dd>", page))
     assert (figures["Registers"], figures["Bytes of shared memory"]) == ("40", "8,192")
     assert "<td>20</td><td>0</td><td>4,096</td>" in page
-    table = json.loads(re.search(r'id="columns"[^>]*>(.*?)</script>', page)[1])
+    packed = re.search(r'id="data"[^>]*>(.*?)</script>', page)[1]
+    table = json.loads(gzip.decompress(base64.b64decode(packed)))["columns"]
     (spilled,) = (column["numbers"] for column in table if column["name"] == "spill_bytes")
     assert sorted(spilled, key=str) == [0, 24, 8, None]

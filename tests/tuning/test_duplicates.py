@@ -202,9 +202,9 @@ def test_effects_are_judged_only_where_a_parameter_is_active(db):
     options = {"tables": {"search": {"objective": "cpu"}}}
     findings, _ = tune(db, parameters, [*FLAGS, "{k}"], program, **options)
     with findings.queries() as stored:
-        effects = effects_of(Grid.of(read_dataset(findings, stored)))
-    shares = {effect.axis.name: effect.importance for effect in effects.ranked}
-    assert shares["window"] < 0.01 < shares["k"] < shares["long"]
+        effects = effects_of(Grid.of(read_dataset(findings, stored)), True)
+    ratios = {effect.axis.name: effect.size.ratio for effect in effects.ranked}
+    assert ratios["window"] < 1.01 < ratios["k"] < ratios["long"]
     assert {axis.name for axis in effects.pair} != {"long", "window"}
     assert findings.verdict.no_effect == ("window",)
 

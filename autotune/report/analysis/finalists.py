@@ -5,21 +5,25 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from autotune.formats.dataset import Dataset
+from autotune.formats.dataset import Dataset, Record
 from autotune.model import Config, Finalist, Value, Verdict
 from autotune.store.queries import Queries
 
 
 @dataclass(frozen=True)
 class Entrant:
-    number: int | None
-    """Its trial's number."""
+    record: Record | None
+    """Its trial, as the search measured it."""
     finalist: Finalist
     place: Literal["best", "tied", "behind"]
     is_baseline: bool
     times_s: Sequence[float]
     differences: Config
     """Where it differs from the best."""
+
+    @property
+    def number(self) -> int | None:
+        return self.record.number if self.record else None
 
 
 def entrants_of(
@@ -35,7 +39,7 @@ def entrants_of(
         is_best = finalist.config == best
         entrants.append(
             Entrant(
-                record.number if record else None,
+                record,
                 finalist,
                 "best" if is_best else "tied" if finalist.config in verdict.tied else "behind",
                 finalist.config == baseline,

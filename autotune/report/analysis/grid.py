@@ -8,7 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from autotune.formats.dataset import Dataset, Record
-from autotune.model import Status, Value, spell
+from autotune.model import Value, spell
+from autotune.report.analysis.outcomes import is_rejected
+from autotune.study.goal import SMALLEST
 
 Floats = NDArray[np.float64]
 Indices = NDArray[np.intp]
@@ -42,21 +44,21 @@ class Axis:
 
     @cached_property
     def groups(self) -> list[Sequence[Value]]:
-        size = self._group_size
+        size = self.group_size
         return [self.values[start : start + size] for start in range(0, len(self.values), size)]
 
     @cached_property
     def levels(self) -> Indices:
         """Each trial's index into `groups`, or -1."""
-        return self.codes // self._group_size
+        return self.codes // self.group_size
 
     @property
     def labels(self) -> list[str]:
         return ["–".join(dict.fromkeys([spell(g[0]), spell(g[-1])])) for g in self.groups]
 
     @property
-    def _group_size(self) -> int:
-        return -(-len(self.values) // MAX_LEVELS)
+    def group_size(self) -> int:
+        return max(-(-len(self.values) // MAX_LEVELS), 1)
 
 
 @dataclass(frozen=True)
@@ -66,13 +68,16 @@ class Grid:
     objective: Floats
     """NaN where a trial cannot win."""
     maximize: bool
+    is_time: bool
+    """Whether the objective is the time, of which a trial that was cut off has a lower bound."""
 
     @classmethod
     def of(cls, dataset: Dataset) -> "Grid":
         records = list(dataset.records.values())
         axes = [axis_of(name, values, records) for name, values in dataset.parameters.items()]
         objective = np.array([record.objective for record in records], dtype=np.float64)
-        return cls(records, [a for a in axes if len(a.values) > 1], objective, dataset.maximize)
+        varied = [axis for axis in axes if len(axis.values) > 1]
+        return cls(records, varied, objective, dataset.maximize, dataset.objective == "time_s")
 
     @cached_property
     def timed(self) -> Mask:
@@ -80,9 +85,17 @@ class Grid:
 
     @cached_property
     def rejected(self) -> Mask:
-        """A trial that was cut off was only slow."""
-        cut = np.array([record.status is Status.CUT_OFF for record in self.records], dtype=bool)
-        return np.asarray(~self.timed & ~cut)
+        return np.array([is_rejected(record) for record in self.records], dtype=bool)
+
+    @cached_property
+    def log_costs(self) -> Floats:
+        """Lower is better. A trial that was cut off has the time at which it was stopped.
+
+        Without those trials, the very values that slow a program most would seem not to matter.
+        """
+        stopped = [record.stopped_s if self.is_time else None for record in self.records]
+        known = np.where(self.timed, self.objective, np.array(stopped, dtype=np.float64))
+        return np.log(np.maximum(known, SMALLEST)) * (-1 if self.maximize else 1)
 
     def best_by(self, cells: Indices, count: int) -> Floats:
         """The best objective in each cell; NaN where nothing passed. -1 is in no cell."""

@@ -1,79 +1,36 @@
-"""The best objective for each pair of values of two parameters."""
+"""Which cells of a heat map the study's constraints rule out. The page fills in the other cells."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from itertools import islice, product
-
-import numpy as np
+from itertools import combinations, islice, product
 
 from autotune.model import Value
-from autotune.report.analysis.grid import Axis, Grid
-from autotune.study.constraint import from_expression
-from autotune.study.expression import Expression
+from autotune.report.analysis.grid import Axis
+from autotune.study.constraint import Constraint
 
 _MAX_TESTED = 100
 
-
-@dataclass(frozen=True)
-class Cell:
-    tried: int
-    rejected: int
-    best: float | None
-    behind: float | None
-    """From 0 in the best cell to 1 in the worst, by ratio."""
-    excluded: bool
-    """Whether a constraint on these two parameters alone rules it out."""
-    holds_best: bool
+Cell = tuple[int, int]
 
 
-@dataclass(frozen=True)
-class HeatMap:
-    rows: Axis
-    columns: Axis
-    cells: Sequence[Sequence[Cell]]
-    best: float | None
-    worst: float | None
+def ruled_out(
+    axes: Sequence[Axis], constraints: Sequence[Constraint]
+) -> dict[tuple[str, str], list[Cell]]:
+    """For each pair of parameters, the pairs of levels that a constraint on them alone forbids."""
+    found = {}
+    for first, second in combinations(axes, 2):
+        names = first.name, second.name
+        if rules := [rule for rule in constraints if {*rule.parameters} <= {*names}]:
+            cells = product(enumerate(first.groups), enumerate(second.groups))
+            found[names] = [
+                (row, column)
+                for (row, own), (column, others) in cells
+                if _is_ruled_out({first.name: own, second.name: others}, rules)
+            ]
+    return {names: cells for names, cells in found.items() if cells}
 
 
-def heat_map(
-    grid: Grid,
-    pair: tuple[Axis, Axis],
-    winner: Mapping[str, Value],
-    constraints: Mapping[str, Expression],
-    constants: Mapping[str, Value],
-) -> HeatMap:
-    rows, columns = sorted(pair, key=lambda axis: len(axis.groups))
-    names, width = (rows.name, columns.name), len(columns.groups)
-    both, count = rows.active & columns.active, len(rows.groups) * width
-    places = np.where(both, rows.levels * width + columns.levels, -1)
-    tried = np.bincount(places[both], minlength=count)
-    rejected = np.bincount(places[both & grid.rejected], minlength=count)
-    bests = grid.best_by(places, count)
-    known = sorted(bests[~np.isnan(bests)].tolist(), reverse=grid.maximize)
-    rules = [
-        from_expression(name, rule, names, constants)
-        for name, rule in constraints.items()
-        if rule.names <= {*names, *constants}
-    ]
-
-    def is_excluded(groups: Sequence[Sequence[Value]]) -> bool:
-        pairs = list(islice(product(*groups), _MAX_TESTED))
-        configs = (dict(zip(names, values, strict=True)) for values in pairs)
-        allowed = any(all(rule.holds(config) for rule in rules) for config in configs)
-        return not allowed and len(pairs) < _MAX_TESTED
-
-    def cell(place: int) -> Cell:
-        groups = rows.groups[place // width], columns.groups[place % width]
-        best = None if np.isnan(bests[place]) else float(bests[place])
-        spread = best and np.log(known[-1] / known[0])
-        return Cell(
-            tried=int(tried[place]),
-            rejected=int(rejected[place]),
-            best=best,
-            behind=best and (float(np.log(best / known[0]) / spread) if spread else 0.0),
-            excluded=not tried[place] and is_excluded(groups),
-            holds_best=all(winner.get(n) in g for n, g in zip(names, groups, strict=True)),
-        )
-
-    cells = [[cell(start + column) for column in range(width)] for start in range(0, count, width)]
-    return HeatMap(rows, columns, cells, known[0] if known else None, known[-1] if known else None)
+def _is_ruled_out(values: Mapping[str, Sequence[Value]], rules: Sequence[Constraint]) -> bool:
+    pairs = list(islice(product(*values.values()), _MAX_TESTED))
+    configs = (dict(zip(values, pair, strict=True)) for pair in pairs)
+    allowed = any(all(rule.holds(config) for rule in rules) for config in configs)
+    return not allowed and len(pairs) < _MAX_TESTED

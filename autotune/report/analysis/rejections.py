@@ -1,4 +1,4 @@
-"""The trials that cannot win, grouped by why."""
+"""The rejected trials, grouped by why."""
 
 import re
 from collections import defaultdict
@@ -8,21 +8,29 @@ from dataclasses import dataclass
 import numpy as np
 
 from autotune.formats.dataset import Record
-from autotune.model import Status
 from autotune.report.analysis.grid import Grid
-from autotune.report.analysis.rules import separating_rule
+from autotune.report.analysis.outcomes import label_of
+from autotune.report.analysis.rules import Rule, separating_rule
 
 MAX_CAUSES = 20
-_NUMBER = re.compile(r"(?<![\w.])-?(?:\d[\d,]*\.?\d*(?:e[-+]?\d+)?|inf\b|nan\b)")
+_NUMBER = r"(?<![\w.])-?(?:\d[\d,]*\.?\d*(?:e[-+]?\d+)?|inf\b|nan\b)"
+_OTHER_INPUT = re.compile(r"^with \w+=.*?: ")
 
 
 @dataclass(frozen=True)
 class Cause:
     label: str
-    count: int
+    rows: Sequence[int]
+    """The places of its trials in the grid."""
     example: Record
     log: str | None
-    rule: str | None
+    rule: Rule | None
+    only_checked: bool
+    """Whether the rule was tested only against the trials that ran on the other inputs."""
+
+    @property
+    def count(self) -> int:
+        return len(self.rows)
 
 
 @dataclass(frozen=True)
@@ -33,26 +41,36 @@ class Rejections:
     """How many trials have a cause that is too rare to be listed."""
 
 
-def label_of(record: Record) -> str:
-    over_limit = record.status is Status.OK and record.objective is None
-    return "over_limit" if over_limit else record.status.value
-
-
-def rejections_of(grid: Grid, logs: Mapping[int, str]) -> Rejections:
-    """`logs` are by the trial's number. Reasons that differ only in numbers are one cause."""
-    groups = defaultdict(list)
-    for row in np.flatnonzero(~grid.timed).tolist():
+def rejections_of(grid: Grid, logs: Mapping[int, str], sizes: Mapping[str, int]) -> Rejections:
+    """`logs` are by a trial's place in the grid."""
+    groups, details = defaultdict(list), _details(grid)
+    for row in np.flatnonzero(grid.rejected).tolist():
         record = grid.records[row]
-        # On which input a fault showed is luck: only leaders run the checks.
-        reason = re.sub(r"^with \w+=.*?: ", "", record.reason or "")
-        groups[label_of(record), _NUMBER.sub("#", reason)].append(row)
+        reason = _OTHER_INPUT.sub("", record.reason or "")
+        groups[label_of(record), details.sub("#", reason)].append(row)
     ordered = sorted(groups.values(), key=len, reverse=True)
-    causes = []
-    for rows in ordered[:MAX_CAUSES]:
-        first = grid.records[rows[0]]
-        log = logs.get(first.number)
-        rule = separating_rule(grid, np.array(rows))
-        causes.append(
-            Cause(label_of(first), len(rows), first, log if log != first.reason else None, rule)
-        )
+    causes = [_cause(grid, rows, logs.get(rows[0]), sizes) for rows in ordered[:MAX_CAUSES]]
     return Rejections(causes, sum(map(len, ordered[MAX_CAUSES:])))
+
+
+def _details(grid: Grid) -> re.Pattern[str]:
+    """Reasons are one cause if they differ only in numbers, or in the parameter values they quote.
+
+    The input on which a fault showed is left out too, since only leaders run on every input.
+    """
+    texts = {value for axis in grid.axes for value in axis.values if isinstance(value, str)}
+    words = map(re.escape, sorted(filter(None, texts), key=len, reverse=True))
+    return re.compile("|".join([*(rf"(?<!\w){word}(?!\w)" for word in words), _NUMBER]))
+
+
+def _cause(grid: Grid, rows: list[int], log: str | None, sizes: Mapping[str, int]) -> Cause:
+    first, members, passing = grid.records[rows[0]], np.array(rows), np.flatnonzero(grid.timed)
+    rule = separating_rule(grid, members, passing, sizes)
+    # A trial that never ran on the input that shows the fault says nothing against a rule.
+    only_checked = not rule and all(_OTHER_INPUT.match(grid.records[r].reason or "") for r in rows)
+    if only_checked:
+        checked = [row for row in passing.tolist() if grid.records[row].checked]
+        rule = separating_rule(grid, members, np.array(checked, dtype=np.intp), sizes)
+    return Cause(
+        label_of(first), rows, first, log if log != first.reason else None, rule, only_checked
+    )

@@ -1,5 +1,6 @@
 """The report: one HTML page that needs nothing but a browser."""
 
+import math
 from datetime import datetime
 from typing import Any
 
@@ -9,9 +10,11 @@ from markupsafe import Markup
 from autotune.model import spell
 from autotune.report import units
 from autotune.report.findings import Findings
+from autotune.report.next_step import default_invocation
+from autotune.report.objective import quantity
 from autotune.report.page.canvas import styled
 from autotune.report.page.contents import Contents
-from autotune.report.problems.contents import ProblemsContents
+from autotune.report.page.problems import ProblemsContents
 from autotune.report.problems.overview import Overview
 
 GENERATOR = "autotune report"
@@ -27,7 +30,6 @@ def page(findings: Findings, study: str | None = None) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     environment.filters |= {
         "count": "{:,}".format,
         "date": _date,
@@ -35,12 +37,17 @@ def page(findings: Findings, study: str | None = None) -> str:
         "measured": units.measured,
         "percent": "{:.0%}".format,
         "plural": units.plural,
+        "quantity": lambda number, name: quantity(name, number),
+        "ratio": units.ratio,
+        "rough": units.rough_ratio,
+        "share_of": _share_of,
         "span": units.span,
         "spell": spell,
     }
+    study = study or default_invocation(findings)
     if isinstance(findings, Overview):
         template = environment.get_template("problems.html")
-        return template.render(page=ProblemsContents(findings), generator=GENERATOR)
+        return template.render(page=ProblemsContents(findings, study), generator=GENERATOR)
     contents = Contents(findings, study)
     with styled():
         return environment.get_template("page.html").render(page=contents, generator=GENERATOR)
@@ -51,6 +58,11 @@ def _as_text(value: Any) -> Any:
         return value
     # Bytes that a program printed and that are not UTF-8 arrive as lone surrogates.
     return units.printable(str(value)).encode(errors="replace").decode()
+
+
+def _share_of(gain: float, largest: float) -> float:
+    """Gains multiply, so a bar's length goes by their logarithms."""
+    return max(math.log(gain) / math.log(largest), 0.0) if largest > 1 else 0.0
 
 
 def _date(at: float) -> str:

@@ -6,41 +6,47 @@ from itertools import cycle
 import numpy as np
 from markupsafe import Markup
 from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
 
 from autotune.model import spell
 from autotune.report.analysis.cliffs import Sweep
 from autotune.report.analysis.effects import Effect
 from autotune.report.analysis.finalists import Entrant
 from autotune.report.analysis.grid import Floats, Grid, Mask, thinned
-from autotune.report.analysis.timeline import Series
+from autotune.report.analysis.timeline import Series, best_so_far
 from autotune.report.page import canvas
 from autotune.report.page.canvas import COLOURS, Spelling, dots, number_tick, scale, time_tick
 from autotune.report.units import printable
 
-WIDE, NARROW = 10.0, 3.3
+WIDE, PHONE, PANEL = 10.0, 3.9, 3.3
+"""Widths in inches. A chart across the page is drawn a second time for a phone."""
 MAX_DOTS = 1500
 CLOSE = 1.25
 """Finalists within this ratio of the best get a panel of their own, if the others hide them."""
 
 
-def finalists(entrants: Sequence[Entrant]) -> Markup:
-    drawn = canvas.figure(WIDE, 0.65 + 0.3 * len(entrants), left=1.15, bottom=0.3)
+def finalists(entrants: Sequence[Entrant], width: float) -> Markup:
     times = [entrant.finalist.time_s for entrant in entrants]
     close = [time_s for time_s in times if times[0] / CLOSE <= time_s <= times[0] * CLOSE]
     zoomed = 1 < len(close) < len(times) and max(times) > 2 * min(times)
-    panels = drawn.subplots(1, 1 + zoomed, sharey=True, squeeze=False, gridspec_kw={"wspace": 0.08})
-    _race(panels[0, 0], list(enumerate(entrants)))
+    rows, columns = (1, 1 + zoomed) if width == WIDE else (1 + zoomed, 1)
+    drawn = canvas.figure(width, rows * (0.65 + 0.3 * len(entrants)), left=1.15, bottom=0.3)
+    gaps = {"wspace": 0.08, "hspace": 0.6 / (0.2 + 0.3 * len(entrants))}
+    panels = drawn.subplots(rows, columns, sharey=True, squeeze=False, gridspec_kw=gaps).ravel()
+    ticks = 6 if width == WIDE else 3
+    _race(panels[0], list(enumerate(entrants)), ticks)
     if zoomed:
-        _race(panels[0, 1], [(n, e) for n, e in enumerate(entrants) if e.finalist.time_s in close])
-        panels[0, 0].set_title("all finalists", pad=2)
-        panels[0, 1].set_title("the closest, enlarged", pad=2)
+        closest = [(row, one) for row, one in enumerate(entrants) if one.finalist.time_s in close]
+        _race(panels[1], closest, ticks)
+        panels[0].set_title("all finalists", pad=2)
+        panels[1].set_title("the closest, enlarged", pad=2)
     labels = [f"#{e.number or '?'}{' baseline' * e.is_baseline}" for e in entrants]
-    panels[0, 0].set_yticks(range(len(entrants)), labels)
-    panels[0, 0].set_ylim(len(entrants) - 0.4, -0.6)
+    panels[0].set_yticks(range(len(entrants)), labels)
+    panels[0].set_ylim(len(entrants) - 0.4, -0.6)
     return canvas.svg(drawn, "Each finalist's runs, with its time and the 95% interval")
 
 
-def _race(axes: Axes, rows: Sequence[tuple[int, Entrant]]) -> None:
+def _race(axes: Axes, rows: Sequence[tuple[int, Entrant]], ticks: int) -> None:
     shown: list[float] = []
     for row, entrant in rows:
         times = np.array(entrant.times_s)
@@ -54,27 +60,38 @@ def _race(axes: Axes, rows: Sequence[tuple[int, Entrant]]) -> None:
             ends = np.clip(interval, time_s / 3, time_s * 3)
             axes.plot(ends, [row, row], "|-", color=colour, lw=2, ms=8, mew=1.5)
         axes.plot(time_s, row, "o", color=colour, ms=7, mec=COLOURS["card"])
-    scale(axes.xaxis, shown, time_tick, ticks=6)
+    scale(axes.xaxis, shown, time_tick, ticks)
     axes.grid(axis="x")
 
 
 def progress(
-    grid: Grid, at: Floats, best: Series, baseline: float | None, spelling: Spelling, timed: bool
+    grid: Grid, at: Floats, marked: Mapping[str, int], spelling: Spelling, timed: bool, width: float
 ) -> Markup:
-    """`at` is each trial's seconds of tuning or, unless `timed`, its number."""
-    drawn = canvas.figure(WIDE, 3.0)
+    """`at` is each trial's seconds of tuning or, unless `timed`, its number.
+
+    `marked` has the places of the baseline and the winner in the grid, by their labels.
+    """
+    drawn, best = canvas.figure(width, 3.0), best_so_far(grid, at)
     axes = drawn.subplots()
     size = _time_axis(axes, float(at.max())) if timed else 1.0
     if not timed:
         axes.set_xlabel("trial")
+        axes.xaxis.set_major_locator(MaxNLocator(10 if width == WIDE else 4, integer=True))
         axes.xaxis.set_major_formatter(lambda value, _: number_tick(value))
     rows = thinned(np.flatnonzero(grid.timed), 10 * MAX_DOTS)
     dots(axes, at[rows] / size, grid.objective[rows])
-    if baseline:
-        axes.axhline(baseline, color=COLOURS["baseline"], ls="--", lw=1.1)
+    for label, row in marked.items():
+        colour = COLOURS["baseline" if label == "baseline" else "good"]
+        place, is_late = (at[row] / size, grid.objective[row]), at[row] > 0.7 * at.max()
+        axes.plot(*place, "o", mec=colour, mfc="none", mew=1.5, ms=9, zorder=3)
+        offset = (-7 if is_late else 7, 6 if (label == "baseline") != grid.maximize else -12)
+        side = "right" if is_late else "left"
+        axes.annotate(label, place, offset, textcoords="offset points", color=colour, ha=side)
+        if label == "baseline":
+            axes.axhline(grid.objective[row], color=colour, ls="--", lw=1.1)
     x, y = np.append(best.elapsed_s, at.max()) / size, np.append(best.values, best.values[-1])
     axes.step(x, y, where="post", color=COLOURS["good"], lw=1.8)
-    axes.plot(x[-2], y[-2], "o", color=COLOURS["good"], ms=6, mec=COLOURS["card"])
+    axes.margins(y=0.09)
     scale(axes.yaxis, grid.objective, spelling)
     _rug(axes, at / size, grid.rejected, "bad")
     _rug(axes, at / size, ~grid.rejected & ~grid.timed, "muted")
@@ -96,7 +113,8 @@ def _rug(axes: Axes, at: Floats, chosen: Mask, colour: str) -> None:
 
 
 def effect(grid: Grid, shown: Effect, spelling: Spelling) -> Markup:
-    drawn = canvas.figure(NARROW, 2.1)
+    """page.css lays a link over each level, and so depends on this chart's margins."""
+    drawn = canvas.figure(PANEL, 2.1)
     axes, levels = drawn.subplots(), range(len(shown.axis.groups))
     rows = thinned(np.flatnonzero(grid.timed & shown.axis.active), MAX_DOTS)
     dots(axes, shown.axis.levels[rows] + _jitter(len(rows), 0.22), grid.objective[rows])
@@ -119,7 +137,7 @@ def effect(grid: Grid, shown: Effect, spelling: Spelling) -> Markup:
 
 
 def sweep(shown: Sweep) -> Markup:
-    drawn = canvas.figure(NARROW, 3.2)
+    drawn = canvas.figure(PANEL, 3.2)
     upper, lower = drawn.subplots(2, sharex=True, gridspec_kw={"hspace": 0.28})
     rows = thinned(np.flatnonzero(shown.axis.active), MAX_DOTS)
     x = shown.axis.numbers[rows]
@@ -142,8 +160,8 @@ def sweep(shown: Sweep) -> Markup:
     return canvas.svg(drawn, f"Time and context switches against {shown.axis.name}")
 
 
-def drift(units: Mapping[str, Series]) -> Markup:
-    drawn = canvas.figure(WIDE, 2.2)
+def drift(units: Mapping[str, Series], width: float) -> Markup:
+    drawn = canvas.figure(width, 2.2)
     axes = drawn.subplots()
     size = _time_axis(axes, max(float(series.elapsed_s.max()) for series in units.values()))
     colours = cycle(COLOURS[name] for name in ("accent", "baseline", "good", "bad"))
@@ -157,12 +175,12 @@ def drift(units: Mapping[str, Series]) -> Markup:
     axes.autoscale_view()
     scale(axes.yaxis, [], lambda value: f"{value - 1:+.0%}" if round(value, 6) != 1 else "0%")
     if len(units) > 1:
-        axes.legend(ncols=4)
+        axes.legend(ncols=4 if width == WIDE else 1)
     return canvas.svg(drawn, "A known configuration's time over the study")
 
 
 def sensor(name: str, series: Series) -> Markup:
-    drawn = canvas.figure(NARROW, 1.8)
+    drawn = canvas.figure(PANEL, 1.8)
     axes = drawn.subplots()
     size = _time_axis(axes, float(series.elapsed_s.max()))
     style = "o-" if len(series.values) < 30 else "-"

@@ -1,28 +1,29 @@
 """All that the page's templates show, read from one consistent view of the database."""
 
-from collections import Counter
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from markupsafe import Markup
 
-from autotune.model import Finalist, Status
+from autotune.model import Config, Finalist
 from autotune.report import summary, units
 from autotune.report.analysis import timeline
 from autotune.report.analysis.cliffs import sweeps_of
-from autotune.report.analysis.effects import Effect, effects_of
+from autotune.report.analysis.effects import Effect
 from autotune.report.analysis.finalists import entrants_of
 from autotune.report.analysis.grid import Grid
-from autotune.report.analysis.heatmap import HeatMap, heat_map
-from autotune.report.analysis.rejections import label_of, rejections_of
-from autotune.report.data import conditions_in, in_present_space, read_dataset
+from autotune.report.data import in_present_space, read_dataset, without_drift
 from autotune.report.findings import Findings
 from autotune.report.front import spelled
-from autotune.report.next_step import next_step
+from autotune.report.objective import quantity
 from autotune.report.page import canvas, charts, front_chart
-from autotune.report.page.table import table_of
-from autotune.study.fields import for_device
+from autotune.report.page.explanation import Explanation
+from autotune.report.page.standing import Standing
+from autotune.report.page.table import packed
+from autotune.report.page.trials import Trials
+from autotune.study.goal import DURATIONS
 from autotune.tuning.confirm.statistics import failure_rate_bound
 
 MAX_PANELS = 24
@@ -34,106 +35,111 @@ _SENSORS = {
     "throttled": "Share of the time throttled",
 }
 
+TwoWidths = tuple[Markup, Markup]
+
 
 class Contents:
-    def __init__(self, findings: Findings, study: str | None) -> None:
+    def __init__(self, findings: Findings, study: str) -> None:
         self.findings = findings
         self.search, self.verdict, self.spec = findings.search, findings.verdict, findings.spec
         self.title = Path(self.search.label).name
-        self.sentence = summary.sentence(findings)
         self.settings = summary.settings_in_sentence(findings)
         runs = self.verdict.checked_runs
         self.failure_rate = failure_rate_bound(runs) if runs else None
-        self.line = summary.line_to_copy(findings)
-        settled = findings.state == "done" and self.line and self.verdict.kind != "unconfirmed"
-        self.next_step = next_step(findings, study) if study and not settled else None
-        written = for_device(self.spec.baseline or {}, self.search.device.type)
-        baseline = dict(conditions_in(findings).active(written))
-        self._baseline_config = baseline
+        self.baseline = Config(findings.changes.baseline)
         with findings.queries() as stored:
-            self.dataset = read_dataset(findings, stored)
-            self.entrants = entrants_of(self.verdict, baseline, self.dataset, stored)
+            dataset = without_drift(read_dataset(findings, stored), findings)
+            self.entrants = entrants_of(self.verdict, self.baseline, dataset, stored)
             self.runs, readings, telemetry = stored.runs(), stored.readings(), stored.telemetry()
             logs = stored.logs()
-        records = self.dataset.records
-        self.grid = Grid.of(in_present_space(self.dataset, findings))
-        self.effects = effects_of(self.grid)
-        self.rejections = rejections_of(
-            self.grid, {records[id].number: log for id, log in logs.items() if id in records}
-        )
+        names, problem = list(self.search.parameters), self.search.problem
+        self.trials = Trials(findings, dataset, logs, names, problem)
+        self.present = in_present_space(dataset, findings)
+        self.older = len(dataset.records) - len(self.present.records)
+        """How many trials are from before a parameter was added or removed."""
+        self.grid = Grid.of(self.present) if self.older else self.trials.grid
+        self.explanation = Explanation(findings, study, self.grid, self.baseline, self.runs)
+        space, tried = self.search.space, self.trials.tally.tried
+        size = units.plural(max(space["valid"], tried), "configuration")
+        self.space = size if space["exact"] else f"about {size}"
+        self.standing = Standing(findings, study, f"{tried:,} of {self.space}")
         self.phases = timeline.phases(self.runs)
-        self.devices = sorted({record.device for record in records.values()})
-        events = [record.started_at for record in records.values()]
+        self.devices = sorted({record.device for record in self.trials.records})
+        events = [record.started_at for record in self.trials.records]
         events += [*(reading.at for reading in readings), *(at for at, _ in telemetry)]
         self._clock = timeline.Clock(self.runs, events)
         self._drift = timeline.drift(readings, self._clock)
         self._sensors = timeline.sensors(telemetry, self._clock)
-        self._baseline = next(
-            (r.objective for r in self.grid.records if r.config == baseline), None
-        )
-        objective = self.dataset.objective
-        self._in_seconds = objective.endswith("_s") and objective in findings.goal.uses
-        self._tick = canvas.time_tick if self._in_seconds else canvas.number_tick
-        self.objective = "time" if objective == "time_s" else objective
-        lost = (
-            r for r in records.values() if r.objective is None and r.status is not Status.CUT_OFF
-        )
-        self.rejected = Counter(map(label_of, lost))
+        self._tick = canvas.time_tick if dataset.objective in DURATIONS else canvas.number_tick
+        self.objective = "time" if dataset.objective == "time_s" else dataset.objective
         self.any_timed = bool(self.grid.timed.any())
-        self.resources = findings.target.resources
-        used = findings.goal.uses - {"time_s", *self.resources}
-        self.metrics = [*self.spec.metrics, *sorted(used)]
-
-    def value(self, objective: float) -> str:
-        return units.measured(objective) if self._in_seconds else units.figure(objective)
+        self.best_label = "winner" if self.standing.is_confirmed else "leader"
 
     def formula(self, finalist: Finalist) -> str:
         """The objective's value if it is a formula, and so is not among the `metrics`."""
         number = self.findings.goal.value(finalist.config, finalist.measurements)
-        is_shown = self.objective in ("time", *self.metrics, *self.resources)
-        return "" if is_shown or number is None else units.figure(number)
+        is_shown = self.objective in ("time", *self.trials.metrics, *self.trials.resources)
+        return "" if is_shown or number is None else quantity(self.objective, number)
 
-    def finalists_chart(self) -> Markup:
-        return charts.finalists(self.entrants)
+    def finalists_chart(self) -> TwoWidths:
+        return _two_widths(partial(charts.finalists, self.entrants))
 
-    def front_charts(self) -> list[Markup]:
-        return front_chart.charts(self.findings, self.grid.records, self._baseline_config)
+    def front_charts(self) -> list[TwoWidths]:
+        drawn = partial(front_chart.charts, self.findings, self.grid.records, self.baseline)
+        return list(zip(drawn(charts.WIDE), drawn(charts.PHONE), strict=True))
 
     def objectives(self, finalist: Finalist) -> dict[str, str]:
         return spelled(self.findings.goal, finalist)
 
-    def progress_chart(self) -> Markup:
+    def progress_chart(self) -> TwoWidths:
         """A recording is played back in no time, so its search is shown by trial."""
-        records = self.grid.records
+        records, marks = self.grid.records, self._marks()
         timed = self.findings.target.capabilities(self.search.device).live
         at = np.array([record.number for record in records], dtype=np.float64)
         if timed:
             at = self._clock.elapsed_s(record.started_at for record in records)
-        best = timeline.best_so_far(self.grid, at)
-        return charts.progress(self.grid, at, best, self._baseline, self._tick, timed)
+        labels = {c: label for label in (self.best_label, "baseline") for c in marks[label]}
+        marked = {
+            labels[record.config]: row
+            for row, record in enumerate(records)
+            if record.config in labels and record.objective
+        }
+        return _two_widths(partial(charts.progress, self.grid, at, marked, self._tick, timed))
 
     def effect_charts(self) -> list[tuple[Effect, Markup]]:
-        shown = self.effects.ranked[:MAX_PANELS]
+        shown = self.explanation.effects.ranked[:MAX_PANELS]
         return [(effect, charts.effect(self.grid, effect, self._tick)) for effect in shown]
 
     def sweep_charts(self) -> list[tuple[str, Markup]]:
         sweeps = sweeps_of(self.grid)[:MAX_PANELS] if self.findings.target.shows_sweeps else []
         return [(sweep.axis.name, charts.sweep(sweep)) for sweep in sweeps]
 
-    def heat_map(self) -> HeatMap | None:
-        if not self.effects.pair:
-            return None
-        winner = self.verdict.best.config if self.verdict.best else {}
-        constraints, constants = self.spec.constraints, self.findings.constants
-        return heat_map(self.grid, self.effects.pair, winner, constraints, constants)
-
-    def drift_chart(self) -> Markup | None:
-        return charts.drift(self._drift) if self._drift else None
+    def drift_chart(self) -> TwoWidths | None:
+        return _two_widths(partial(charts.drift, self._drift)) if self._drift else None
 
     def sensor_charts(self) -> list[tuple[str, Markup]]:
         named = {_SENSORS.get(n, n): s for n, s in self._sensors.items() if n != "max_clock_mhz"}
         return [(name, charts.sensor(name, series)) for name, series in named.items()]
 
-    def table(self) -> list[dict[str, Any]]:
-        extra = [*self.resources, *self.findings.target.report_columns]
-        return table_of(self.dataset, list(dict.fromkeys([*self.metrics, *extra])))
+    def data(self) -> str:
+        raced = [finalist for finalist in self.verdict.finalists if finalist.rounds]
+        data = self.trials.data({one.config: one.time_s for one in raced}, self._marks())
+        ids = self.trials.dataset.records
+        older = [row for row, id in enumerate(ids) if id not in self.present.records]
+        heat = {**self.explanation.heat_data(), "objective": self.objective, "older": older}
+        return packed(data | {"heat": heat, "best": self.best_label})
+
+    def _marks(self) -> dict[str, list[Config]]:
+        verdict = self.verdict
+        has_best = verdict.best and not self.standing.has_only_baseline
+        return {
+            self.best_label: [verdict.best.config] if verdict.best and has_best else [],
+            "baseline": [self.baseline] if self.baseline else [],
+            "tied": list(verdict.tied),
+            "front": [point.finalist.config for point in verdict.front],
+            "finalist": [finalist.config for finalist in verdict.finalists],
+        }
+
+
+def _two_widths(draw: Callable[[float], Markup]) -> TwoWidths:
+    return draw(charts.WIDE), draw(charts.PHONE)

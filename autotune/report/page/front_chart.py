@@ -17,7 +17,7 @@ from autotune.study.goal import DURATIONS
 
 
 def charts(
-    findings: Findings, records: Sequence[Record], baseline: Mapping[str, Value]
+    findings: Findings, records: Sequence[Record], baseline: Mapping[str, Value], width: float
 ) -> list[Markup]:
     goal, verdict = findings.goal, findings.verdict
     names = [objective.expression.text for objective in goal.objectives]
@@ -31,9 +31,9 @@ def charts(
     trials = table([(record.config, record.measurements) for record in shown])
     front = table([(p.finalist.config, p.finalist.measurements) for p in verdict.front])
     before = table([(f.config, f.measurements) for f in verdict.finalists if f.config == baseline])
-    drawings = []
+    drawings, ticks = [], 5 if width == WIDE else 3
     for column, name in enumerate(names[1:], start=1):
-        drawn = canvas.figure(WIDE, 3.4, left=1.0)
+        drawn = canvas.figure(width, 3.4, left=1.0)
         axes = drawn.subplots()
         canvas.dots(axes, trials[:, 0], trials[:, column])
         if len(names) == 2:  # With more, a point may owe its place to an objective not shown.
@@ -47,7 +47,7 @@ def charts(
             axes.annotate(str(number), place, xytext=(5, 5), textcoords="offset points")
         for axis, own in ((axes.xaxis, 0), (axes.yaxis, column)):
             tick = canvas.time_tick if names[own] in DURATIONS else canvas.number_tick
-            canvas.scale(axis, np.concatenate([trials[:, own], front[:, own]]), tick)
+            canvas.scale(axis, np.concatenate([trials[:, own], front[:, own]]), tick, ticks)
             axis.set_label_text(printable(names[own]))
         drawings.append(canvas.svg(drawn, f"The front of {name} against {names[0]}"))
     return drawings

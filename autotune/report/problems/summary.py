@@ -29,7 +29,9 @@ def sentence(overview: Overview) -> str:
     what = plural(len(configs), "configuration")
     if len(configs) == 1:
         what = overview.changes.heading(configs[0])
-    return f"{title}: {what} for {problems}{single.against_baseline(overview, best)}."
+    is_baseline = all(map(overview.changes.is_baseline, configs))
+    gain = "" if is_baseline else single.against_baseline(overview, best)
+    return f"{title}: {what} for {problems}{gain}."
 
 
 def summary(overview: Overview, study: str, width: int | None = None, hint: str = "") -> str:
@@ -104,9 +106,10 @@ def cell(overview: Overview, entry: Entry | None, *, with_time: bool) -> str:
         so_far = plural(sum(own.counts.values()) if own else 0, "trial")
         return "left out" if entry.failure else so_far
     parts = [f"{letters(overview)[served.config]:<2}"]
-    if served.speedup:
-        parts.append(f"{served.speedup:.2f}x")
-    if own and (with_time or not served.speedup):
+    is_open = overview.verdict.kind == "unconfirmed" and overview.changes.is_baseline(served.config)
+    if speedup := None if is_open else served.speedup:
+        parts.append(f"{speedup:.2f}x")
+    if own and (with_time or not speedup):
         parts.append(figures(own.goal, served.config, served.time_s, served.measurements))
     return " ".join(parts)
 

@@ -28,6 +28,7 @@ class TritonExports(Exports):
 class TritonTarget(Target[TritonTable]):
     table_type = TritonTable
     description = "The target is a Triton kernel, which is tuned where it is called."
+    is_tuned_by_its_caller = True
 
     @property
     def title(self) -> str:

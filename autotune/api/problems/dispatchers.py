@@ -1,20 +1,16 @@
-"""The exports of a study of several problems, and the dispatchers of any study."""
+"""The dispatchers of any study."""
 
-import json
 from collections.abc import Iterable, Iterator
 
 from autotune import dispatch
 from autotune.api.loading import load_study
 from autotune.api.reading import findings_of, is_current
-from autotune.errors import AutotuneError
 from autotune.formats.quoting import join
 from autotune.model import Config, Status
 from autotune.report.findings import Findings
 from autotune.report.problems.overview import Overview
-from autotune.report.problems.wording import for_all_problems
-from autotune.report.winner import WINNER_FORMATS, best_config
+from autotune.report.winner import best_config
 from autotune.store import database, queries
-from autotune.study.fingerprint import listing
 
 DISPATCHERS = ("dispatch-python", "dispatch-c")
 _UNCONFIRMED = "This choice is not confirmed by fresh runs; `run` confirms it."
@@ -34,41 +30,6 @@ def dispatcher_text(findings: Findings, format: str) -> tuple[str, list[str]]:
     options = {config: _options(findings, config) for rule in rules for config in rule.configs}
     known = {config: text for config, text in options.items() if text is not None}
     return dispatch.c_source(rules, known if known == options else None), warnings
-
-
-def winner_text(overview: Overview, format: str, quoting: str | None) -> str:
-    config = best_config(overview)
-    if format == "json":
-        data = {
-            "config": dict(config) if len(overview.configs) == 1 else None,
-            **overview.as_json(),
-        }
-        return (
-            json.dumps({k: v for k, v in data.items() if k not in ("state", "phases_s")}, indent=2)
-            + "\n"
-        )
-    texts = [(own, WINNER_FORMATS[format](own, quoting)) for own in only_winner(overview)]
-    return for_all_problems(overview, texts, format)
-
-
-def unserved_warnings(overview: Overview) -> list[str]:
-    """A command line or a header cannot refuse a problem, as a dispatcher does."""
-    labels = [overview.label(e.problem) for e in overview.portfolio.problems if not e.served]
-    if not labels:
-        return []
-    return [f"This is not known to work for {listing(labels)}, which the run left out."]
-
-
-def only_winner(overview: Overview) -> list[Findings]:
-    """Each problem, if one configuration serves them all."""
-    config = best_config(overview)
-    if len(overview.configs) > 1:
-        raise AutotuneError(
-            f"{len(overview.configs)} configurations serve these problems. Export them with "
-            "--format dispatch-python, dispatch-c or json, name one problem with --set, or put "
-            "max_configs = 1 in [search] and run again"
-        )
-    return overview.with_winner(config)
 
 
 def _options(findings: Findings, config: Config) -> str | None:

@@ -1,4 +1,4 @@
-"""The report in a real browser."""
+"""The page as a whole: its sections, its size, and that a study's text stays text."""
 
 import json
 import os
@@ -9,15 +9,14 @@ from contextlib import closing
 from itertools import product
 
 import pytest
-from typer.testing import CliRunner
 
 import autotune
-from autotune.cli import app
+from tests.report.browser.reading import column, found
 from tests.report.studies import replay_study
 
-CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 SECTIONS = [
     "verdict",
+    "gain",
     "finalists",
     "progress",
     "effects",
@@ -45,81 +44,16 @@ time = {{ pattern = 'took (\\d+)' }}
 """
 
 
-@pytest.fixture(scope="module")
-def browser():
-    if not CHROMIUM:
-        pytest.skip("chromium is not on PATH")
-    from playwright.sync_api import sync_playwright
-
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(
-            executable_path=CHROMIUM, args=["--disable-gpu", "--disable-quic"]
-        )
-
-
-@pytest.fixture
-def show(browser):
-    """Opens a report. The test fails on any script error, dialog or request for another file."""
-    page, trouble = browser.new_page(), []
-    page.on("pageerror", trouble.append)
-    page.on("dialog", trouble.append)
-    page.on("console", trouble.append)
-    page.on(
-        "request",
-        lambda r: r.url.startswith("data:") or r.is_navigation_request() or trouble.append(r),
-    )
-
-    def open_(path):
-        page.goto(path.as_uri())
-        return page
-
-    yield open_
-    page.close()
-    assert not trouble
-
-
-@pytest.fixture(scope="module")
-def study(tmp_path_factory):
-    tables = '[baseline]\nWG = 32\nTILE = 1\nMODE = "plain"\n[metrics]\n"GB/s" = "0.004 / time_s"'
-    study = replay_study(tmp_path_factory.mktemp("report"), tables=tables)
-    autotune.run(study)
-    assert CliRunner().invoke(app, ["report", str(study)]).exit_code == 0
-    return study
-
-
-def column(page, name):
-    place = page.locator("#table th").all_text_contents().index(name) + 1
-    return page.locator(f"#table .trial td:nth-child({place})").all_text_contents()
-
-
-def test_the_page_answers_the_mornings_questions_in_order(show, study):
-    page = show(study.with_suffix(".html"))
+def test_the_page_answers_the_mornings_questions_in_order(show, full):
+    page = show(full)
     assert page.locator("section").evaluate_all("all => all.map(s => s.id)") == SECTIONS
     assert page.text_content("h1").startswith("Winner: WG=64,TILE=4,MODE=fast, 2.8")
-    assert page.text_content("#line") == "-DWG=64 -DTILE=4 -DMODE=fast"
+    assert page.text_content(".export .copy code") == "-DWG=64 -DTILE=4 -DMODE=fast"
     places = page.locator("#finalists .tag").all_text_contents()
-    assert (places[0], places[-1]) == ("best", "baseline")
-    assert page.locator("#effects figcaption code").all_text_contents() == ["WG", "TILE", "MODE"]
-    assert page.locator(".heat .all-rejected").count() == 3
+    assert (places[0], places[-1]) == ("winner", "baseline")
     assert page.text_content(".heat .holds-best") == "1.000 ms"
-    assert page.text_content(".rule code") == "WG * TILE >= 512"
     assert "Test GPU" in page.text_content("#system")
-    assert all(chart.bounding_box()["height"] > 80 for chart in page.locator("svg").all())
-
-
-def test_the_table_sorts_filters_and_turns_pages(show, study):
-    page = show(study.with_suffix(".html"))
-    page.click("#table th button:text-is('time')")
-    assert column(page, "time")[:2] == ["1.000 ms", "1.050 ms"]
-    page.click("#table th button:text-is('WG')")
-    page.click("#table th button:text-is('WG')")
-    assert column(page, "WG")[0] == "128"
-    page.click("#next")
-    assert page.text_content("#shown") == "26–32 of 32"
-    page.fill("#filter", "wrong tile=8")
-    assert column(page, "WG") == ["128", "128", "64", "64"]
-    page.click("#copy")
-    assert page.evaluate("getSelection().toString()") == "-DWG=64 -DTILE=4 -DMODE=fast"
+    assert all(chart.bounding_box()["height"] > 80 for chart in page.locator("svg:visible").all())
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="the program is a shell script")
@@ -130,7 +64,7 @@ def test_a_programs_cliffs_show_and_its_values_and_output_stay_text(show, tmp_pa
     result = autotune.run(tmp_path / "study.toml", confirm=False)
     page = show(result.report(tmp_path / "page.html"))
     assert page.locator("img").count() == 0
-    assert MARKUP in column(page, "text")
+    assert MARKUP in column(page, "text") and len(found(page, f"text={MARKUP}")) == 4
     assert MARKUP in page.text_content("#rejections")
     assert "\x1b" not in page.text_content("#rejections")
     assert "$x_{ 名" in page.text_content("#effects svg[aria-label$=' text']")
@@ -139,20 +73,20 @@ def test_a_programs_cliffs_show_and_its_values_and_output_stay_text(show, tmp_pa
     assert "50 s" in cliff
 
 
-def edited(study, folder, *statements):
+def edited(project, folder, *statements):
     """A copy of the study's database after some SQL, as a result."""
-    copy = shutil.copy(study.with_suffix(".sqlite"), folder / "copy.sqlite")
+    copy = shutil.copy(project.path / "study.sqlite", folder / "copy.sqlite")
     with closing(sqlite3.connect(copy)) as connection, connection:
         for statement, rows in statements:
             connection.executemany(statement, rows)
     return autotune.open_result(copy)
 
 
-def test_a_study_without_trials_has_every_section(show, study, tmp_path):
+def test_a_study_without_trials_has_every_section(show, full, tmp_path):
     tables = ("samples", "readings", "races", "trials")
     none = "json_set(verdict, '$.kind', 'none', '$.best', NULL, '$.finalists', json('[]'))"
     result = edited(
-        study,
+        full,
         tmp_path,
         *((f"DELETE FROM {table}", [()]) for table in tables),
         (f"UPDATE searches SET verdict = {none}", [()]),
@@ -160,12 +94,12 @@ def test_a_study_without_trials_has_every_section(show, study, tmp_path):
     )
     page = show(result.report(tmp_path / "page.html"))
     assert page.locator("section").count() == len(SECTIONS)
-    assert page.text_content("h1").startswith("No valid result")
+    assert page.text_content("h1").startswith("Unfinished: the run stopped with an error")
     assert "the baseline failed" in page.text_content(".warnings")
     assert page.text_content("#trials .empty") == "No trial has finished."
 
 
-def test_a_large_study_on_several_devices_stays_small(show, study, tmp_path):
+def test_a_large_study_on_several_devices_stays_small(show, full, tmp_path):
     count = int(os.environ.get("AUTOTUNE_TEST_TRIALS", 10_000))
     trials = [
         (
@@ -181,14 +115,14 @@ def test_a_large_study_on_several_devices_stays_small(show, study, tmp_path):
     )
     new_reading = "INSERT INTO telemetry (sensors, at, run_id, trial_id) VALUES (?, ?, 1, 1)"
     readings = [('{"temperature_c": 70}', 2e9 + at) for at in range(2000)]
-    result = edited(study, tmp_path, (new_trial, trials), (new_reading, readings))
+    result = edited(full, tmp_path, (new_trial, trials), (new_reading, readings))
     path = result.report(tmp_path / "page.html")
     assert path.stat().st_size < 1e6 + 50 * count
     page = show(path)
     assert page.locator("*").count() < 6000
     assert "Temperature" in page.text_content("#drift")
-    page.click("#table th button:text-is('time')")
-    page.click("#table th button:text-is('time')")
+    page.click("#table th button:text-is('search time')")
+    page.click("#table th button:text-is('search time')")
     assert page.text_content("#shown") == f"1–25 of {count + 32:,}"
     assert (column(page, "TILE")[0], column(page, "device")[0]) == ("100", "0: Test GPU")
 

@@ -1,0 +1,52 @@
+"""The page of a study of several problems."""
+
+import pytest
+
+import autotune
+from tests.report.browser.reading import column, copied, found, listed, text
+from tests.report.browser.test_layout import cut_off
+
+STUDY = """
+[parameters]
+tile = [2, 8, 4096]
+[baseline]
+tile = 2
+[[problems]]
+n = [16, 64]
+[search]
+max_configs = 1
+[command]
+program = ["./app", "{n}"]
+flags = ["-tile {tile}"]
+env = { TILE = "{tile}" }
+time = { pattern = 'took (\\d+)' }
+"""
+
+
+@pytest.fixture
+def study(project):
+    project.script('[ "$3" = 4096 ] && exit 3; echo "took $(( $1 / $3 ))"')
+    project.write("study.toml", STUDY)
+    return project
+
+
+def test_its_trials_can_be_explored_and_its_line_copied(show, study):
+    page = show(autotune.run("study.toml").report(study.path / "study.html"))
+    assert text(page, "h1").startswith("Winner: tile=8 for 2 problems, 4.00 times")
+    assert copied(page, ".export >> nth=0 >>") + "\n" == study.autotune("export", "study").stdout
+    assert copied(page, ".export >> nth=1 >>") == "TILE=8"
+    assert text(page, ".rule code") == "tile == 4096"
+    page.click("#map tbody tr:last-child a")
+    assert set(column(page, "n")) == {"64"}
+    assert str(listed(page)) == column(page, "trials", "#problems")[-1]
+    found(page, "winner")
+    assert column(page, "confirmed time") == column(page, "confirmed time", "#problems")
+    assert cut_off(page, "screen") == cut_off(page, "print") == []
+
+
+def test_it_looks_unfinished_until_it_is_confirmed(show, study):
+    result = autotune.run("study.toml", trials=1, confirm=False)
+    page = show(result.report(study.path / "study.html"))
+    assert text(page, "h1").startswith("Unfinished: the search stopped after 2 trials on 2")
+    assert "1.00" not in text(page, "main") and page.locator(".export").count() == 0
+    assert copied(page, "#continue") == "autotune run study.toml --trials 1"
