@@ -92,6 +92,7 @@ def progress(
     x, y = np.append(best.elapsed_s, at.max()) / size, np.append(best.values, best.values[-1])
     axes.step(x, y, where="post", color=COLOURS["good"], lw=1.8)
     axes.margins(y=0.09)
+    _keep_noise_flat(axes, grid.objective)
     scale(axes.yaxis, grid.objective, spelling)
     _rug(axes, at / size, grid.rejected, "bad")
     _rug(axes, at / size, ~grid.rejected & ~grid.timed, "muted")
@@ -125,6 +126,7 @@ def effect(grid: Grid, shown: Effect, spelling: Spelling) -> Markup:
     # One scale for all the parameters, so that a flat line means a small effect.
     ends = [np.nanmin(grid.objective), np.nanmax(grid.objective)]
     axes.update_datalim([(0, end) for end in ends])
+    _keep_noise_flat(axes, grid.objective)
     scale(axes.yaxis, ends, spelling, ticks=4)
     axes.set_xlim(-0.5, len(levels) - 0.5)
     canvas.name_levels(axes, levels, shown.axis.labels)
@@ -149,6 +151,7 @@ def sweep(shown: Sweep) -> Markup:
         axes.plot(*shown.medians(values), color=COLOURS[colour])
         axes.set_title(title, pad=3, color=COLOURS[colour])
     upper.plot(x, shown.stopped_s[rows], "^", color=COLOURS["bad"], mew=0, alpha=0.7)
+    _keep_noise_flat(upper, shown.time_s)
     scale(upper.yaxis, [shown.time_s, shown.stopped_s], time_tick, ticks=3)
     scale(lower.yaxis, shown.switches, number_tick, ticks=3)
     if lower.get_yscale() == "linear":  # from zero, or noise would look like a cliff
@@ -187,6 +190,13 @@ def sensor(name: str, series: Series) -> Markup:
     axes.plot(series.elapsed_s / size, series.values, style, color=COLOURS["accent"], lw=1.1, ms=3)
     scale(axes.yaxis, [], number_tick, ticks=4)
     return canvas.svg(drawn, f"{name} over the study")
+
+
+def _keep_noise_flat(axes: Axes, values: Floats) -> None:
+    """Spans at least a tenth of the values' size, or their noise alone would fill the chart."""
+    middle = float(np.nanmedian(values))
+    axes.update_datalim([(0, 0.95 * middle), (0, 1.05 * middle)], updatex=False)
+    axes.autoscale_view()
 
 
 def _time_axis(axes: Axes, longest_s: float) -> float:

@@ -18,7 +18,7 @@ def copy_of(project, folder):
 
 def test_a_full_study_gives_each_effect_with_its_range(show, full):
     page = show(full)
-    assert text(page, "#ranking") == "WG matters most."
+    assert text(page, "#ranking") == "WG matters most, over all the trials."
     assert page.locator("#effects figcaption code").all_text_contents() == ["WG", "TILE", "MODE"]
     assert page.locator(".size").all_text_contents()[0] == "4.0× (4.0 to 4.0)"
     assert "has been tried" in text(page, "#outlook")

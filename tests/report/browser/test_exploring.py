@@ -26,10 +26,11 @@ def test_the_table_sorts_and_turns_pages(show, full):
 
 
 def test_every_link_finds_a_trial(show, each):
-    counts = show(each).evaluate("""() => [...document.querySelectorAll("[data-filter]")].map(link => {
+    click_each = """() => [...document.querySelectorAll("[data-filter]")].map(link => {
         link.click();
         return [link.dataset.filter, document.getElementById("shown").textContent];
-    })""")
+    })"""
+    counts = show(each).evaluate(click_each)
     empty = {typed for typed, shown in counts if shown == "no trial fits"}
     assert len(counts) > 5 and empty <= {"passed"}
 

@@ -15,10 +15,11 @@ function showTrials(data, lines) {
     !["reason", "hidden"].includes(column.kind) && !isShared(column) && hasValues(column)
   ));
   const tagsOf = (row) => TAGGED_MARKS.filter((name) => data.marks.get(name)?.has(row));
-  let sorted = shown[0], direction = 1, start = 0, rows = data.rows;
+  let sorted = null, direction = 1, start = 0, rows = data.rows;
 
   function select() {
-    rows = data.rows.filter(testOf(byId("filter").value)).sort((first, second) => {
+    rows = data.rows.filter(testOf(byId("filter").value));
+    if (sorted) rows.sort((first, second) => {
       const a = keyOf(sorted, first), b = keyOf(sorted, second);
       return a === null || b === null ? (a === null) - (b === null) : direction * (a - b);
     });
