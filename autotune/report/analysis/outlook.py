@@ -64,8 +64,7 @@ def outlook_of(costs: Sequence[float | None], valid: int, parameters: int, guide
         return Outlook(
             "unlikely",
             f"More search is unlikely to pay. The last {idle:,} of {tried:,} trials gained less "
-            f"than {MIN_GAIN:.1%}, and after such a wait as many trials again seldom gain "
-            f"{PAYS:.0%}.",
+            f"than {MIN_GAIN:.1%}.",
         )
     return Outlook(
         "possible",
