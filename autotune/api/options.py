@@ -32,6 +32,8 @@ class Options:
     """The name of the device to use if it is there and `device` names none."""
     unlimited: bool = False
     """Whether every deadline is ignored, the study's own too."""
+    line: str | None = None
+    """For `autotune quick`, which has no study file, the line that goes on with this run."""
 
     def __post_init__(self) -> None:
         for name, least in (("trials", 1), ("seed", 0), ("jobs", 0)):
@@ -58,7 +60,7 @@ class Options:
     def for_resuming(self) -> dict[str, object]:
         """A run stores these, so that the report can give the command that continues it."""
         time = None if self.time is None else str(self.time)
-        return {"time": time, "until": self.until, "selection": self.selection}
+        return {"time": time, "until": self.until, "selection": self.selection, "line": self.line}
 
     @property
     def names_several(self) -> bool:

@@ -2,6 +2,7 @@ import os
 import stat
 import sys
 import time as clock
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -123,6 +124,7 @@ def quick(
             output=output,
             check=check,
         )
+        chosen = replace(chosen, line=_resuming_line(None if stdin else line.stdin))
         study, notes = prepare(line, db, save, export)
         if not line.stdin and _has_piped_input():
             say("warning: A pipe cannot feed every run, so it is ignored; give --stdin FILE.")
@@ -133,6 +135,20 @@ def quick(
             results = [advice.with_advice(line, findings) for findings in found]
     name, named_db = (save, db) if save else (study.database, None)
     run.conclude(results, str(name), named_db, export, format, quoting, as_json)
+
+
+def _resuming_line(redirected: str | None) -> str | None:
+    """The line as it was typed, but without what would keep it from confirming a winner."""
+    from autotune.formats.quoting import for_prompt
+
+    words = sys.argv[1:]
+    if words[:1] != ["quick"] or "--" not in words:
+        return None
+    flags, command = words[: words.index("--")], words[words.index("--") :]
+    flags = [word for word in flags if word != "--no-confirm"]
+    return for_prompt(
+        ["autotune", *flags, *(["--stdin", redirected] if redirected else []), *command]
+    )
 
 
 def _redirected_input() -> str | None:

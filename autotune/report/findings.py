@@ -13,6 +13,8 @@ import psutil
 from autotune.model import Finalist, FrontPoint, Status, Trial, Value, Verdict
 from autotune.report.call_wording import for_call
 from autotune.report.changes import Changes
+from autotune.report.next_step import QUICK_LABEL
+from autotune.report.quick_wording import check_advice, for_quick
 from autotune.store import database
 from autotune.store.faults import CALL_LABELS
 from autotune.store.queries import JudgedQueries, Queries
@@ -88,6 +90,9 @@ class Findings:
     def warnings(self) -> list[str]:
         failure = [f"The last run stopped: {self.last_run.ending}"] * (self.state == "failed")
         own = [*self.verdict.last_run_warnings, *self.verdict.warnings]
+        if self.search.label == QUICK_LABEL:
+            advice = check_advice(self.search.study, self.counts.get(Status.WRONG, 0))
+            own = [*advice, *map(for_quick, own)]
         for point in self.verdict.front:
             others = set(point.last_run_warnings) - set(self.verdict.last_run_warnings)
             own += [f"{point.finalist.config}, on the front: {text}" for text in sorted(others)]

@@ -74,9 +74,11 @@ def _after_triton(findings: "Findings", study: str) -> str:
 
 
 def continuing(findings: "Findings", study: str) -> str | None:
-    """The command that goes on with the last run, as that was started."""
+    """The command that goes on with the last run. It leaves out `--until`, which may be past."""
     settings, table = findings.last_run.settings, findings.spec.search
-    own = {"trials": table.trials_for(findings.search.device.type), "time": None, "until": None}
+    if line := settings.get("line"):
+        return str(line)
+    own = {"trials": table.trials_for(findings.search.device.type), "time": None}
     return _command(findings, "run", study, [*_strategy(findings), *_differing(settings, own)])
 
 
@@ -91,13 +93,13 @@ def comparing(findings: "Findings", study: str, configs: Sequence[Config]) -> st
 def default_invocation(findings: "Findings") -> str:
     """Names the study for a reader who has not named it on a command line."""
     label = findings.search.label
-    if not _has_file(findings):
+    if not has_file(findings):
         return invocation(str(findings.db), None)
     is_beside = Path(label).with_suffix(".sqlite").absolute() == findings.db
     return invocation(label, None if is_beside else findings.db)
 
 
-def _has_file(findings: "Findings") -> bool:
+def has_file(findings: "Findings") -> bool:
     labels = *CALL_LABELS, QUICK_LABEL
     return not (findings.search.label in labels or findings.target.is_tuned_by_its_caller)
 
@@ -115,11 +117,14 @@ def _differing(settings: Mapping[str, object], usual: Mapping[str, object]) -> l
 
 def _command(findings: "Findings", name: str, study: str, words: Sequence[str]) -> str | None:
     """These commands need the study's file, where the user may have named only its database."""
-    if not _has_file(findings):
+    if not has_file(findings):
         return None
     named = Path(first_word(study))
     if named.absolute() == findings.db:
-        study = invocation(findings.search.label, named)
+        label = Path(findings.search.label)
+        beside = named.with_name(label.name)  # The run may have been started in another folder.
+        is_moved = beside.is_file() and not label.is_file()
+        study = invocation(str(beside) if is_moved else findings.search.label, named)
     selection = findings.last_run.settings.get("selection", ())
     flags = [word for pair in selection if pair[0] not in study.split() for word in pair]
     return f"autotune {name} {study} {for_prompt([*flags, *words])}".strip()

@@ -8,7 +8,7 @@ from autotune.formats import boinc, winner
 from autotune.formats.quoting import check_quoting, is_changed_by_cmd, join, native
 from autotune.model import Config
 from autotune.report.findings import Findings
-from autotune.report.next_step import QUICK_LABEL
+from autotune.report.next_step import QUICK_LABEL, has_file
 from autotune.report.summary import line_to_copy
 from autotune.study.schema import BoincTable
 from autotune.targets.exports import WholeCommand
@@ -45,7 +45,7 @@ def export_warnings(findings: Findings, name: str) -> list[str]:
     """What a user should know about an export of the winner."""
     spec, warnings = findings.spec, []
     if findings.verdict.kind == "unconfirmed":
-        advice = "" if findings.target.is_tuned_by_its_caller else "; `run` confirms it"
+        advice = "; `run` confirms it" if has_file(findings) else ""
         warnings.append(f"This is the search's leader, not a confirmed winner{advice}.")
     if findings.verdict.kind == "baseline" and findings.verdict.undecided:
         warnings.append(
@@ -93,7 +93,11 @@ def _header(findings: Findings) -> str:
 
 
 def _json(findings: Findings) -> str:
-    data = {"config": dict(best_config(findings)), **findings.as_json()}
+    return json_text(findings, best_config(findings))
+
+
+def json_text(findings: Findings, config: Config | None) -> str:
+    data = {"config": None if config is None else dict(config), **findings.as_json()}
     stable = {key: value for key, value in data.items() if key not in ("state", "phases_s")}
     return json.dumps(stable, indent=2) + "\n"
 

@@ -12,7 +12,7 @@ from autotune.strategies.random import Random
 if TYPE_CHECKING:
     from optuna.samplers import BaseSampler
 
-__all__ = ["STRATEGIES", "Brief", "Strategy", "StrategyFactory", "optuna_strategy"]
+__all__ = ["STRATEGIES", "Brief", "Strategy", "StrategyFactory", "learns", "optuna_strategy"]
 
 SMALL_SPACE = 50
 
@@ -34,9 +34,14 @@ def _tpe(brief: Brief) -> Strategy:
     return OptunaSearch(brief, tpe_sampler)
 
 
+def learns(name: str, configurations: int, trials: int | None) -> bool:
+    """Whether a strategy is known to go by its results. `auto` tries all that fit its budget."""
+    fits = configurations <= (SMALL_SPACE if trials is None else trials)
+    return name == "tpe" or (name == "auto" and not fits)
+
+
 def _auto(brief: Brief) -> Strategy:
-    distinct = brief.distinct or brief.space.count.valid
-    if distinct <= (SMALL_SPACE if brief.trials is None else brief.trials):
+    if not learns("auto", brief.distinct or brief.space.count.valid, brief.trials):
         return Exhaustive(brief)
     from autotune.strategies.bayes.search import BayesianSearch
 

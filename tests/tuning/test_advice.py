@@ -139,3 +139,7 @@ def test_warming_up_goes_on_until_the_timings_settle():
 def test_repeats_go_to_contenders_and_not_to_sure_losers():
     effort = {"max_runs": 7, "max_s": 1.0, "leader_s": 0.01}
     assert [len(runs_of([t] * 8, **effort).timed) for t in (0.01, 0.012, 0.05)] == [7, 3, 1]
+
+
+def test_no_range_is_to_be_widened_when_only_the_best_has_passed():
+    assert advise(replace(CALM, parameters={"wg": [16, 32, 64]}, ratios={BEST.config: 1.0})) == []

@@ -12,7 +12,7 @@ from autotune.api.quick.line import Line
 from autotune.api.quick.tables import size_name
 from autotune.errors import RunError, StudyError
 from autotune.model import Status
-from autotune.report.quick_wording import for_quick
+from autotune.report.quick_wording import CHECK, for_quick
 from autotune.study.load import Study
 from autotune.targets.capabilities import Messages
 from autotune.targets.registry import target_of
@@ -29,7 +29,6 @@ _FLAGS = {
     r"search\.objective": "--objective",
     r"command\.(program|env).*": "the command",
 }
-_CHECK = "a command that reads the output and prints what must stay the same"
 _OPERATORS = ("|", "<", ">", ">>", "2>", "&&")
 _OWN_FLAGS = (
     *("--check", "--output", "--stdin", "--file", "--constraint", "--limit", "--objective"),
@@ -66,13 +65,7 @@ def advising(line: Line, study: Study) -> Iterator[None]:
 
 
 def with_advice(line: Line, findings: "Findings") -> "Findings":
-    verdict, advice = findings.verdict, []
-    if not line.check and (wrong := findings.counts.get(Status.WRONG)):
-        advice.append(
-            f"The output differed from the baseline's in {wrong:,} of the trials. If it rightly "
-            f"differs, as a compressor's does, give --check {_CHECK}, such as --check 'zstd -d'."
-        )
-    advice += map(for_quick, verdict.warnings)
+    verdict, advice = findings.verdict, list(map(for_quick, findings.verdict.warnings))
     is_silent = verdict.best and verdict.best.measurements.get(size_name(line)) == 0
     if is_silent and not line.output and not any("--output" in one for one in advice):
         advice.append("If the command writes its result to a file, name that with --output FILE.")
@@ -86,7 +79,7 @@ def _about_varying(line: Line) -> str:
             "for each run."
         )
     return (
-        f"If the output differs from run to run, as a time or a date does, give --check {_CHECK}, "
+        f"If the output differs from run to run, as a time or a date does, give --check {CHECK}, "
         "such as --check 'grep result'."
     )
 

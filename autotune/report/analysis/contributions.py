@@ -50,6 +50,7 @@ class Contributions:
     ranked: Sequence[Contribution]
     is_measured: bool
     """Whether every step was a trial, so that nothing rests on the model."""
+    skips_orders: bool
 
 
 def contributions_of(
@@ -62,9 +63,8 @@ def contributions_of(
 ) -> Contributions | None:
     """`speedups` are the finalists' confirmed ones. None if either end is not among the trials."""
     rows = {record.config: row for row, record in enumerate(grid.records)}
-    ends = [rows.get(baseline), rows.get(winner)]
     names = [n for n in winner if n in baseline and repr(winner[n]) != repr(baseline[n])]
-    if not names or any(row is None or np.isnan(grid.log_costs[row]) for row in ends):
+    if not names or not {baseline, winner} <= rows.keys() or np.isnan(grid.log_costs[rows[winner]]):
         return None
 
     @cache
@@ -76,11 +76,13 @@ def contributions_of(
     @cache
     def can_run(changed: Subset) -> bool:
         config = after(changed)
+        if config == baseline:  # It may break a limit, and still be what the user runs today.
+            return True
         return not grid.rejected[rows[config]] if config in rows else is_valid(config)
 
-    steps, weights = _shapley_weights(names, can_run)
+    steps, weights, skips_orders = _shapley_weights(names, can_run)
     confirmed = {rows[c]: -math.log(s) for c, s in {**speedups, baseline: 1}.items() if c in rows}
-    logs, noise = _on_confirmed_scale(grid, confirmed, ends)
+    logs, noise = _on_confirmed_scale(grid, confirmed, [rows[baseline], rows[winner]])
     configs = list(map(after, steps))
     places = np.array([rows.get(config, -1) for config in configs])
     is_measured = bool((places >= 0).all() and not np.isnan(logs[places]).any())
@@ -100,13 +102,16 @@ def contributions_of(
         )
         for name, gain, radius in zip(names, gains, radii, strict=True)
     ]
-    return Contributions(sorted(found, key=lambda one: -one.gain), is_measured)
+    return Contributions(sorted(found, key=lambda one: -one.gain), is_measured, skips_orders)
 
 
 def _shapley_weights(
     names: Sequence[str], can_run: Callable[[Subset], bool]
-) -> tuple[list[Subset], Floats]:
-    """The sets of changes on the way, and the weight of each one's cost in each change's gain."""
+) -> tuple[list[Subset], Floats, bool]:
+    """The sets of changes on the way, and the weight of each one's cost in each change's gain.
+
+    The last value says whether some orders were left out because a step of theirs cannot run.
+    """
     orders: list[Sequence[str]] = []
     if len(names) <= MAX_EXHAUSTIVE:
         orders += permutations(names)
@@ -123,11 +128,11 @@ def _shapley_weights(
     for made, path in paths:
         for name, before, behind in zip(made, path, path[1:], strict=False):
             weights[names.index(name), [columns[before], columns[behind]]] += (1, -1)
-    return list(steps), weights / len(paths)
+    return list(steps), weights / len(paths), len(paths) < len(orders)
 
 
 def _on_confirmed_scale(
-    grid: Grid, confirmed: Mapping[int, float], ends: Sequence[int | None]
+    grid: Grid, confirmed: Mapping[int, float], ends: Sequence[int]
 ) -> tuple[Floats, Floats]:
     """Each trial's log cost against the baseline's, from the race if it ran there, and its error.
 
@@ -139,7 +144,7 @@ def _on_confirmed_scale(
     logs[list(confirmed)] = list(confirmed.values())
     error = math.sqrt((gaps.var() * len(gaps) + USUAL_NOISE**2 / 9) / len(gaps))
     noise = np.full(len(logs), max(error if len(gaps) > 2 else USUAL_NOISE, LEAST_NOISE))
-    noise[[row for row in ends if row is not None]] = 0
+    noise[list(ends)] = 0
     return logs, noise
 
 

@@ -17,6 +17,8 @@ from autotune.report.analysis.grid import Axis, Floats, Grid, Indices, thinned
 MIN_TRIALS = 20
 MIN_TRIALS_OF_WHOLE_SPACE = 6
 """If every configuration was tried, no part of the space is left to contradict the trials."""
+MIN_TRIALS_TO_RANK = 50
+"""On recorded spaces, the effect that looked largest after 25 trials often was not."""
 MAX_TRIALS = 5000
 MAX_PAIRED = 20
 SURE = 0.9
@@ -84,7 +86,8 @@ def effects_of(grid: Grid, is_whole_space: bool = False) -> Effects:
     if not model:
         return Effects(effects, len(known), False, None, pairs[0] if pairs else None)
     pair = min(pairs, key=lambda pair: _joint_error(pair, rows, logs, model), default=None)
-    return Effects(effects, len(known), True, _largest(effects, model), pair)
+    can_rank = is_whole_space or len(rows) >= MIN_TRIALS_TO_RANK
+    return Effects(effects, len(known), True, _largest(effects, model) if can_rank else None, pair)
 
 
 def _effect(grid: Grid, axis: Axis, model: AdditiveModel | None) -> Effect:

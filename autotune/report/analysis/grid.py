@@ -95,7 +95,9 @@ class Grid:
         """
         stopped = [record.stopped_s if self.is_time else None for record in self.records]
         known = np.where(self.timed, self.objective, np.array(stopped, dtype=np.float64))
-        return np.log(np.maximum(known, SMALLEST)) * (-1 if self.maximize else 1)
+        # An objective of zero has no ratio to any other.
+        logs = np.log(np.where(known > 2 * SMALLEST, known, np.nan))
+        return -logs if self.maximize else logs
 
     def best_by(self, cells: Indices, count: int) -> Floats:
         """The best objective in each cell; NaN where nothing passed. -1 is in no cell."""

@@ -38,7 +38,8 @@ def outlook_of(costs: Sequence[float | None], valid: int, parameters: int, guide
         return Outlook("possible", "No trial has finished, so there is nothing to judge by yet.")
     if tried >= valid:
         return Outlook(
-            "exhausted", "Every valid configuration has been tried, so nothing is left to search."
+            "exhausted",
+            "Every valid configuration has been tried. Only new values could gain more.",
         )
     patience = max(MIN_PATIENCE, PATIENCE_PER_PARAMETER * parameters)
     if not (gained_at := _last_gain(costs)):
@@ -50,8 +51,8 @@ def outlook_of(costs: Sequence[float | None], valid: int, parameters: int, guide
         # The next trials of such a search are as good as the last, however long ago it gained.
         return Outlook(
             "possible",
-            f"More search may pay, because {tried:,} of {valid:,} configurations were tried "
-            "without learning from the results. The strategy `auto` usually needs fewer trials.",
+            f"More search may pay, because {valid - tried:,} of the configurations "
+            f"{'is' if valid - tried == 1 else 'are'} still untried.",
         )
     idle = tried - gained_at
     if tried < SHARE_OF_PATIENCE * patience:

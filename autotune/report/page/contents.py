@@ -14,12 +14,13 @@ from autotune.report.analysis.cliffs import sweeps_of
 from autotune.report.analysis.effects import Effect
 from autotune.report.analysis.finalists import entrants_of
 from autotune.report.analysis.grid import Grid
-from autotune.report.data import in_present_space, read_dataset, without_drift
+from autotune.report.data import read_dataset, without_drift
 from autotune.report.findings import Findings
 from autotune.report.front import spelled
 from autotune.report.objective import quantity
 from autotune.report.page import canvas, charts, front_chart
 from autotune.report.page.explanation import Explanation
+from autotune.report.page.space import PresentSpace
 from autotune.report.page.standing import Standing
 from autotune.report.page.table import packed
 from autotune.report.page.trials import Trials
@@ -54,15 +55,16 @@ class Contents:
             logs = stored.logs()
         names, problem = list(self.search.parameters), self.search.problem
         self.trials = Trials(findings, dataset, logs, names, problem)
-        self.present = in_present_space(dataset, findings)
-        self.older = len(dataset.records) - len(self.present.records)
-        """How many trials are from before a parameter was added or removed."""
-        self.grid = Grid.of(self.present) if self.older else self.trials.grid
-        self.explanation = Explanation(findings, study, self.grid, self.baseline, self.runs)
-        space, tried = self.search.space, self.trials.tally.tried
-        size = units.plural(max(space["valid"], tried), "configuration")
-        self.space = size if space["exact"] else f"about {size}"
-        self.standing = Standing(findings, study, f"{tried:,} of {self.space}")
+        kept = {self.baseline, *(finalist.config for finalist in self.verdict.finalists)}
+        self.space = space = PresentSpace(findings, dataset, kept)
+        self.older = len(dataset.records) - len(space.dataset.records)
+        """How many trials the study no longer allows. The charts leave them out."""
+        self.grid = Grid.of(space.dataset) if self.older else self.trials.grid
+        self.explanation = Explanation(findings, study, self.grid, space, self.runs)
+        size = "about " * (not space.is_exact) + units.plural(space.size, "configuration")
+        self.coverage = f"{space.tried:,} of {size}"
+        self.standing = Standing(findings, study, self.coverage)
+        self.gain_word = "speed-up" if findings.goal.is_time else "gain"
         self.phases = timeline.phases(self.runs)
         self.devices = sorted({record.device for record in self.trials.records})
         events = [record.started_at for record in self.trials.records]
@@ -124,13 +126,12 @@ class Contents:
     def data(self) -> str:
         raced = [finalist for finalist in self.verdict.finalists if finalist.rounds]
         data = self.trials.data({one.config: one.time_s for one in raced}, self._marks())
-        ids = self.trials.dataset.records
-        older = [row for row, id in enumerate(ids) if id not in self.present.records]
-        heat = {**self.explanation.heat_data(), "objective": self.objective, "older": older}
+        heat = {**self.explanation.heat_data(), "objective": self.objective}
         return packed(data | {"heat": heat, "best": self.best_label})
 
     def _marks(self) -> dict[str, list[Config]]:
-        verdict = self.verdict
+        verdict, records = self.verdict, self.trials.dataset.records
+        present = self.space.dataset.records
         has_best = verdict.best and not self.standing.has_only_baseline
         return {
             self.best_label: [verdict.best.config] if verdict.best and has_best else [],
@@ -138,6 +139,8 @@ class Contents:
             "tied": list(verdict.tied),
             "front": [point.finalist.config for point in verdict.front],
             "finalist": [finalist.config for finalist in verdict.finalists],
+            "behind": [one.finalist.config for one in self.entrants if one.place == "behind"],
+            "excluded": [record.config for id, record in records.items() if id not in present],
         }
 
 

@@ -1,10 +1,10 @@
 """Why the winner wins, and whether more search would find a better one."""
 
+import math
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
-
-import numpy as np
 
 from autotune.model import Config, spell
 from autotune.report.analysis.contributions import Contribution, Contributions, contributions_of
@@ -12,61 +12,60 @@ from autotune.report.analysis.effects import effects_of
 from autotune.report.analysis.grid import Grid
 from autotune.report.analysis.heatmap import ruled_out
 from autotune.report.analysis.outlook import Outlook, outlook_of
-from autotune.report.data import conditions_in
 from autotune.report.findings import Findings
 from autotune.report.next_step import comparing, searching_further
+from autotune.report.page.space import PresentSpace
 from autotune.report.units import printable
 from autotune.store.records import Run
-from autotune.study.constraint import from_expression
+from autotune.strategies import learns
 
 MAX_COMPARED = 12
+FEWEST_MORE = 20
+"""The command that searches further doubles the trials, and adds at least this many."""
 
 
 class Explanation:
     def __init__(
-        self, findings: Findings, study: str, grid: Grid, baseline: Config, runs: Sequence[Run]
+        self, findings: Findings, study: str, grid: Grid, space: PresentSpace, runs: Sequence[Run]
     ) -> None:
-        """`grid` has only the trials that fit the study's present parameters."""
-        self._findings, self._study, self._grid, self._baseline = findings, study, grid, baseline
-        search = findings.search
-        self._valid = search.space["valid"]
-        self._is_whole_space = search.space["exact"] and len(grid.records) >= self._valid
-        strategies = [run.settings["strategy"] for run in runs if "strategy" in run.settings]
-        self._is_guided = not strategies or strategies[-1] in ("auto", "tpe")
-        self._constraints = [
-            from_expression(name, rule, list(search.parameters), findings.constants)
-            for name, rule in findings.spec.constraints.items()
-            if rule.names <= {*search.parameters, *findings.constants}
-        ]
-        self.effects = effects_of(grid, self._is_whole_space)
+        """`grid` has the trials of `space`."""
+        # A comparison may have run since the search, and it has no strategy to go on with.
+        searches = [run for run in runs if "strategy" in run.settings]
+        self._findings = replace(findings, last_run=searches[-1]) if searches else findings
+        self._study, self._grid, self._space = study, grid, space
+        self.effects = effects_of(grid, space.is_exhausted)
 
     @cached_property
     def outlook(self) -> Outlook | None:
         """The advice has been tested only for a search with one objective."""
-        findings, grid = self._findings, self._grid
-        if findings.outdated or (findings.goal.has_front and not self._is_whole_space):
+        findings, grid, space = self._findings, self._grid, self._space
+        if findings.outdated or not grid.records:
             return None
-        known = np.where(grid.timed, np.exp(grid.log_costs), np.nan).tolist()
-        costs = [None if np.isnan(cost) else cost for cost in known]
+        if findings.goal.has_front and not space.is_exhausted:
+            return None
+        known = (1 / grid.objective if grid.maximize else grid.objective).tolist()
+        costs = [None if math.isnan(cost) else cost for cost in known]
         tunable = sum(len(values) > 1 for values in findings.search.parameters.values())
-        return outlook_of(costs, self._valid, tunable, self._is_guided)
+        settings = findings.last_run.settings
+        guided = learns(settings.get("strategy", "auto"), space.size, settings.get("trials"))
+        return outlook_of(costs, len(costs) + space.size - space.tried, tunable, guided)
 
     @property
     def searching_further(self) -> str | None:
         if not self.outlook or self.outlook.kind not in ("likely", "possible"):
             return None
-        tried = sum(self._findings.counts.values())
-        untried = self._valid - len(self._grid.records)
-        return searching_further(self._findings, self._study, tried + min(max(tried, 20), untried))
+        spent, space = sum(self._findings.counts.values()), self._space
+        more = min(max(space.tried, FEWEST_MORE), space.size - space.tried)
+        return searching_further(self._findings, self._study, spent + more)
 
     @cached_property
     def contributions(self) -> Contributions | None:
-        verdict = self._findings.verdict
+        verdict, space = self._findings.verdict, self._space
         if verdict.kind not in ("winner", "tie") or not (verdict.best and verdict.best.speedup):
             return None
         speedups = {f.config: f.speedup for f in (*verdict.finalists, verdict.best) if f.speedup}
-        ends, conditions = (self._baseline, verdict.best.config), conditions_in(self._findings)
-        return contributions_of(self._grid, *ends, speedups, conditions, self._is_valid)
+        ends = Config(self._findings.changes.baseline), verdict.best.config
+        return contributions_of(self._grid, *ends, speedups, space.conditions, space.allows)
 
     def change(self, contribution: Contribution) -> str:
         """The new value, with those of the parameters that it switches on."""
@@ -82,9 +81,15 @@ class Explanation:
             return None
         tried = {record.config for record in self._grid.records}
         undone = (one.undone for one in self.contributions.ranked) if self.contributions else ()
-        missing = [config for config in undone if config not in tried and self._is_valid(config)]
-        changes = [Config(self._findings.changes.of(config)) for config in missing[:MAX_COMPARED]]
-        return comparing(self._findings, self._study, changes) if changes else None
+        missing = [
+            config for config in undone if config not in tried and self._space.allows(config)
+        ]
+        if not (missing and (best := self._findings.verdict.best)):
+            return None
+        # Without the winner, the comparison would announce the best of the others as one.
+        entrants = best.config, *missing[:MAX_COMPARED]
+        changes = [Config(self._findings.changes.of(config)) for config in entrants]
+        return comparing(self._findings, self._study, changes)
 
     def heat_data(self) -> Mapping[str, Any]:
         axes = self._grid.axes
@@ -100,12 +105,7 @@ class Explanation:
             "pair": [axis.name for axis in self.effects.pair or axes[:2]],
             "ruledOut": [
                 {"names": names, "cells": cells}
-                for names, cells in ruled_out(axes, self._constraints).items()
+                for names, cells in ruled_out(axes, self._space.constraints).items()
             ],
             "maximize": self._grid.maximize,
         }
-
-    def _is_valid(self, config: Config) -> bool:
-        """Asked only of untried configurations, of which a whole space has no valid one."""
-        rules = (rule for rule in self._constraints if {*rule.parameters} <= config.keys())
-        return not self._is_whole_space and all(rule.holds(config) for rule in rules)

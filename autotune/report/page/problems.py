@@ -80,6 +80,7 @@ class ProblemsContents:
             for name, listed in columns.items():
                 values.setdefault(name, {}).update({repr(value): value for value in listed})
         parameters = {name: list(known.values()) for name, known in values.items()}
-        whole = Dataset("", "", parameters, dataset.objective, dataset.maximize, records)
+        goal = overview.goal.objective
+        whole = Dataset("", "", parameters, goal.expression.text, goal.maximize, records)
         shared = {n: v for n, v in self.search.problem.items() if n not in overview.names}
         return Trials(overview, whole, logs, [*overview.names, *self.search.parameters], shared)

@@ -11,6 +11,7 @@ from autotune.report.next_step import continuing, next_step
 from autotune.report.problems.overview import Overview
 from autotune.report.problems.winner import winner_text
 from autotune.report.winner import WINNER_FORMATS
+from autotune.store.faults import CALL_LABELS
 
 _STOPS = {
     "running": "the run is still going on, and has come to {}",
@@ -41,7 +42,12 @@ class Standing:
         self.detail = ""
         if self.is_unfinished:
             self.detail = self._so_far(self.headline)
-            self.headline = f"Unfinished: {_STOPS[findings.state].format(so_far)}."
+            stop = _STOPS[findings.state].format(so_far)
+            lacks_race = verdict.kind == "unconfirmed" and findings.state in (
+                "interrupted",
+                "killed",
+            )
+            self.headline = f"Unfinished: {stop}{', before any result was confirmed' * lacks_race}."
         goes_on = is_stale or (self.is_unfinished and findings.state != "running")
         self.command = continuing(findings, study) if goes_on else None
         needs_step = is_stale or is_open
@@ -87,7 +93,8 @@ def _copies(findings: Findings) -> list[Copy]:
     best = findings.verdict.best
     if not (best and texts):
         return []
-    copies = [Copy("autotune export", texts.get("cmdline", ""))]
+    is_call = findings.search.label in CALL_LABELS
+    copies = [Copy("result.export()" if is_call else "autotune export", texts.get("cmdline", ""))]
     variables = texts.get("env", "") if findings.exports.environment(best.config) else ""
     if not all(line in copies[0].text for line in variables.splitlines()):
         copies.append(Copy("autotune export --format env", variables))

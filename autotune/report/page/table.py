@@ -53,7 +53,7 @@ def trials_data(
     columns.append(_coded("device", "text", [record.device for record in records]))
     columns.append(_coded("reason", "reason", list(map(reason_of, records))))
     numbers = {row: str(number) for number, one in enumerate(causes, 1) for row in one.rows}
-    columns.append(_coded("cause", "hidden", [numbers.get(row, "") for row in rows]))
+    columns.append(_coded("#cause", "hidden", [numbers.get(row, "") for row in rows]))
     return {
         "columns": columns,
         "constants": {name: [spell(value), _typed(value)] for name, value in constants.items()},

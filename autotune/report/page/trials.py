@@ -32,6 +32,7 @@ class Trials:
         own_logs = {row: logs[id] for row, id in enumerate(dataset.records) if id in logs}
         sizes = {name: size for name, size in problem.items() if type(size) is int and size > 1}
         self.rejections = rejections_of(self.grid, own_logs, sizes)
+        self.has_drift = any(record.slowdown != 1 for record in self.records)
         self.resources = findings.target.resources
         used = findings.goal.uses - {"time_s", *self.resources}
         self.metrics = [*findings.spec.metrics, *sorted(used)]

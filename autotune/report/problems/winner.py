@@ -1,26 +1,17 @@
 """The winner of several problems, in each format that holds one configuration."""
 
-import json
-
 from autotune.errors import AutotuneError
 from autotune.report.findings import Findings
 from autotune.report.problems.overview import Overview
 from autotune.report.problems.wording import for_all_problems
-from autotune.report.winner import WINNER_FORMATS, best_config
+from autotune.report.winner import WINNER_FORMATS, best_config, json_text
 from autotune.study.fingerprint import listing
 
 
 def winner_text(overview: Overview, format: str, quoting: str | None) -> str:
     config = best_config(overview)
     if format == "json":
-        data = {
-            "config": dict(config) if len(overview.configs) == 1 else None,
-            **overview.as_json(),
-        }
-        return (
-            json.dumps({k: v for k, v in data.items() if k not in ("state", "phases_s")}, indent=2)
-            + "\n"
-        )
+        return json_text(overview, config if len(overview.configs) == 1 else None)
     texts = [(own, WINNER_FORMATS[format](own, quoting)) for own in only_winner(overview)]
     return for_all_problems(overview, texts, format)
 

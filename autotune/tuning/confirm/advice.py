@@ -108,6 +108,8 @@ def _busy_host(observed: Observed) -> str | None:
 
 def _edges(observed: Observed) -> str | None:
     winner = observed.best.config
+    if observed.ratios.keys() == {winner}:  # Nothing else has passed, so there is no trend.
+        return None
     if not (names := worth_widening(winner, observed.parameters, observed.ratios)):
         return None
     edges = ", ".join(f"{name} = {winner[name]}" for name in names)

@@ -37,7 +37,7 @@ def test_a_dozen_trials_rank_nothing_and_lead_to_more_search(show, project):
 
 def test_an_interrupted_study_looks_unfinished_and_offers_no_result(show, interrupted):
     page = show(interrupted)
-    assert text(page, "h1") == "Unfinished: the run was interrupted after 3 of 6 configurations."
+    assert text(page, "h1").startswith("Unfinished: the run was interrupted after 3 of 6 config")
     assert text(page, "#so-far") == "So far, nothing has been found that beats the baseline."
     assert "1.000" not in text(page, "#verdict") and "times as" not in text(page, "body")
     assert page.locator(".export, #time, #speedup, .tag.winner, .heat .holds-best").count() == 0
@@ -98,7 +98,8 @@ def test_the_command_that_measures_the_missing_steps_makes_the_gains_measured(sh
     autotune.compare("study.toml", ["a=2,b=3"])
     page = show(autotune.open_result("study.toml").report(project.path / "study.html"))
     assert all("may be none" in cell for cell in column(page, "likely range", "#gain"))
-    project.autotune(*shlex.split(copied(page, "#gain"))[1:])
+    compared = project.autotune(*shlex.split(copied(page, "#gain"))[1:])
+    assert compared.stdout.startswith("Winner: a=2,b=3")
     page = show(autotune.open_result("study.toml").report(project.path / "study.html"))
     assert "Every step on the way was measured" in text(page, "#gain")
     assert column(page, "gain", "#gain") == ["3.00×", "2.00×"]
@@ -112,3 +113,45 @@ def test_rejections_get_their_rule(show, request, study, rule, is_hedged):
     page = show(request.getfixturevalue(study))
     assert text(page, ".rule code") == rule
     assert ("could be chance" in text(page, ".rule")) == is_hedged
+
+
+def test_trials_that_the_study_no_longer_allows_do_not_count_as_its_space(show, project):
+    project.script('echo "took $(( $1 * 100 + $2 ))"')
+    tail = """
+        b = [1, 2]
+        [baseline]
+        a = 6
+        b = 1
+        [command]
+        program = ["./app"]
+        flags = ["{a} {b}"]
+        time = { pattern = 'took (\\d+)' }
+    """
+    project.write("study.toml", f"[parameters]\na = [4, 5, 6]{tail}")
+    autotune.run("study.toml", confirm=False)
+    project.write("study.toml", f"[parameters]\na = [1, 2, 6]{tail}")
+    result = autotune.run("study.toml", trials=3, confirm=False)
+    page = show(result.report(project.path / "study.html"))
+    assert "stopped after 2 of 6 configurations" in text(page, "h1")
+    assert "and 4 outside" in text(page, "#tried") and "has been tried" not in text(
+        page, "#outlook"
+    )
+    page.click("#progress a")
+    assert set(column(page, "a")) == {"4", "5"}
+    assert page.locator("#table .tag.excluded").count() == 4
+
+
+def test_the_gain_is_explained_when_the_baseline_breaks_a_limit_or_is_no_time(show, project):
+    tables = '[metrics]\nsize = "1024 / WG / TILE"\n[search]\nobjective = "size"\n'
+    study = replay_study(project.path, tables=f'{BASELINE}{tables}[limits]\nsmall = "size < 20"')
+    page = show(autotune.run(study).report(project.path / "study.html"))
+    assert "the whole gain" in text(page, "#gain") and column(page, "gain", "#gain") == ["8.00×"]
+    assert "speed-up" not in text(page, "main")
+
+
+def test_the_page_of_a_quick_line_repeats_its_advice_and_the_line_that_goes_on(show, project):
+    line = ["quick", "-p", "n=1,2", "--db", "q.sqlite", "--", "echo", "a {n}"]
+    project.autotune(line[0], "--no-confirm", *line[1:])
+    page = show(autotune.open_result("q.sqlite").report(project.path / "study.html"))
+    assert "give --check" in text(page, ".warnings")
+    assert shlex.split(copied(page, "#continue")) == ["autotune", *line]

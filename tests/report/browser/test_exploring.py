@@ -4,8 +4,11 @@ import random
 
 import pytest
 
+import autotune
+from autotune.model import Status
 from autotune.study.expression import Expression
 from tests.report.browser.reading import column, found, listed, text
+from tests.report.studies import replay_study
 
 
 def trials_of(project):
@@ -41,6 +44,7 @@ def test_a_trial_is_found_by_its_number_its_configuration_and_its_reason(show, e
         pairs = [f"{name}={value}" for name, value in trial["config"].items()]
         quoted = " ".join(f"'-D{pair}'" for pair in pairs)
         spellings = [f"#{number}", " ".join(pairs), ",".join(pairs) + ".", quoted]
+        spellings += [repr(trial["config"]), ", ".join(f"{pair} (was 0)" for pair in pairs)]
         spellings.append(", ".join(pair.replace("=", " = ") for pair in pairs))
         assert [found(page, typed) for typed in spellings] == [[number]] * len(spellings)
         assert number in found(page, str(number))
@@ -96,6 +100,7 @@ def random_rule(rng, depth=2):
         "MODE != 'fast'",
         "TILE in [1, 8]",
         "WG not in [64]",
+        "WG == (64 if TILE == 4 else 16)",
         "2 <= TILE < 8",
     ]
     test = rng.choice(["<", "<=", ">", ">=", "==", "!="])
@@ -149,3 +154,26 @@ def test_a_value_in_a_chart_leads_to_its_trials(show, full):
     middle = chart.bounding_box()["y"] + chart.bounding_box()["height"] / 2
     page.mouse.click(label["x"] + label["width"] / 2, middle)
     assert set(column(page, "WG")) == {"128"}
+
+
+def test_figures_are_found_as_the_page_spells_them(show, project):
+    parameters = {"status": [-32, 1], "cause": [1, 2]}
+    tables = '[metrics]\n"GB/s" = "0.004 / time_s"\nerr = "6.4e-6 * cause"'
+
+    def timing(status, cause):
+        return Status.WRONG if (status, cause) == (1, 2) else 1e-3 * (cause + (status > 0) * 3)
+
+    study = replay_study(project.path, parameters, timing, tables)
+    page = show(autotune.run(study).report(project.path / "study.html"))
+    assert "6.400e-06" in column(page, "err") and "6.400e-06" in text(page, "#finalists")
+    counts = {"GB/s > 1.5": 2, "6.400e-06": 2, "err=6.400e-06": 2, "-32": 2, "3 passed": 3}
+    counts |= {"status=1": 2, "time_s < 0.003": 2, "cause=1": 2}
+    assert {typed: len(found(page, typed)) for typed in counts} == counts
+    page.click(".cause b a")
+    assert listed(page) == 1
+
+
+def test_a_pasted_limit_finds_the_trials_that_keep_it_and_not_those_that_quote_it(show, full):
+    page = show(full)
+    assert found(page, "over_limit")
+    assert found(page, "time_s < 0.005") == found(page, "passed")

@@ -12,7 +12,7 @@ import pytest
 
 import autotune
 from tests.report.browser.reading import column, found
-from tests.report.studies import replay_study
+from tests.report.studies import TILES, replay_study
 
 SECTIONS = [
     "verdict",
@@ -115,11 +115,14 @@ def test_a_large_study_on_several_devices_stays_small(show, full, tmp_path):
     )
     new_reading = "INSERT INTO telemetry (sensors, at, run_id, trial_id) VALUES (?, ?, 1, 1)"
     readings = [('{"temperature_c": 70}', 2e9 + at) for at in range(2000)]
-    result = edited(full, tmp_path, (new_trial, trials), (new_reading, readings))
+    values = {"WG": [*TILES["WG"], *range(200, 200 + count // 100)], "TILE": list(range(1, 101))}
+    listed = "UPDATE searches SET parameters = ?", [(json.dumps(TILES | values),)]
+    result = edited(full, tmp_path, (new_trial, trials), (new_reading, readings), listed)
     path = result.report(tmp_path / "page.html")
     assert path.stat().st_size < 1e6 + 50 * count
     page = show(path)
     assert page.locator("*").count() < 6000
+    assert page.locator("#quick .excluded").count() == 0
     assert "Temperature" in page.text_content("#drift")
     page.click("#table th button:text-is('search time')")
     page.click("#table th button:text-is('search time')")

@@ -31,6 +31,7 @@ async function unpack(text) {
 
 function figure(number) {
   if (Math.abs(number) >= 999.95) return count(Math.round(number));
+  if (Math.abs(number) < 1e-4) return number.toExponential(3).replace(/e-(\d)$/, "e-0$1");
   return number.toPrecision(4);
 }
 

@@ -1,7 +1,7 @@
 // Reads a rule or a constraint, in the language of a study file, into a function of a row.
 // The page's security policy allows no eval, and a trial's values must never become code.
 
-const TOKEN = /\s*(?:((?:\d[\d_]*\.?\d*|\.\d+)(?:e[-+]?\d+)?)(?:\s*([mµun]?s)\b)?|("(?:\\.|[^"\\])*"|'[^']*')|([\p{L}_][\p{L}\d_.]*|\*\*|\/\/|<<|>>|[<>=!]=|\S))/uy;
+const TOKEN = /^(?:((?:\d[\d_]*\.?\d*|\.\d+)(?:e[-+]?\d+)?)(?:\s*([mµun]?s)\b)?|("(?:\\.|[^"\\])*"|'[^']*')|([\p{L}_][\p{L}\d_.]*|\*\*|\/\/|<<|>>|[<>=!]=|\S))/u;
 const FUNCTIONS = new Map(["min", "max", "abs", "ceil", "floor", "log2"].map((name) => [name, Math[name]]));
 const equal = (a, b) => (typeof a === "string" || typeof b === "string" ? a === b : +a === +b);
 const COMPARISONS = new Map(Object.entries({
@@ -29,11 +29,13 @@ const ARITHMETIC = [
 ].map((level) => new Map(Object.entries(level)));
 
 /** A token is a symbol or a name as text, or else a literal as { value }. */
-function tokensOf(text) {
-  const tokens = [];
-  TOKEN.lastIndex = 0;
-  for (let found; (found = TOKEN.exec(text)); ) {
-    const [, number, unit, quoted, symbol] = found;
+function tokensOf(text, names) {
+  // A metric may have a name such as GB/s, which would otherwise read as arithmetic.
+  const unusual = names.filter((name) => /^\w.*\W/.test(name)), tokens = [];
+  for (let rest = text.trim(); rest; rest = rest.trim()) {
+    const name = unusual.find((one) => rest.startsWith(one));
+    const [whole, number, unit, quoted, symbol] = name ? [name, , , , name] : rest.match(TOKEN);
+    rest = rest.slice(whole.length);
     if (number) {
       const [size] = TIME_UNITS.find(([, name]) => name === unit?.replace("u", "µ")) ?? [1];
       tokens.push({ value: +(number.replaceAll("_", "") * size).toPrecision(15) });
@@ -49,8 +51,8 @@ function tokensOf(text) {
 }
 
 /** Throws a SyntaxError for what is no expression. `named` gives a name's function of a row. */
-function parseExpression(text, named) {
-  const tokens = tokensOf(text);
+function parseExpression(text, named, names) {
+  const tokens = tokensOf(text, names);
   const take = (symbol) => tokens[0] === symbol && tokens.shift();
   const fail = () => { throw new SyntaxError(text); };
   // A trial that lacks a value, such as an inactive parameter, fits no test that needs it.
@@ -58,6 +60,13 @@ function parseExpression(text, named) {
     const values = operands.map((operand) => operand(row));
     return values.includes(null) ? null : operate(...values);
   };
+
+  function choice() {
+    const first = either();
+    if (!take("if")) return first;
+    const test = either(), second = take("else") ? choice() : fail();
+    return (row) => (test(row) ? first(row) : second(row));
+  }
 
   function either() {
     const first = both();
@@ -106,7 +115,7 @@ function parseExpression(text, named) {
   function items(closing) {
     const found = [];
     while (!take(closing)) {
-      found.push(either());
+      found.push(choice());
       if (!take(",") && tokens[0] !== closing) fail();
     }
     return found;
@@ -124,6 +133,6 @@ function parseExpression(text, named) {
     return named(token) ?? fail();
   }
 
-  const whole = either();
+  const whole = choice();
   return tokens.length ? fail() : whole;
 }

@@ -8,6 +8,12 @@ const lower = (text) => text.toLowerCase();
 const squeezed = (text) => text.trim().replace(/\s+/g, " ");
 const any = (tests) => (row) => tests.some((test) => test(row));
 
+/** The terminal shows `WG=64 (was 32)`, and Python `{'WG': 64}`. */
+function asAssignments(text) {
+  const dict = text.trim().match(/^\{(.*)\}$/)?.[1];
+  return dict?.replace(/(['"])(\w+)\1: /g, "$2=") ?? text.replace(/ \(was [^)]*\)/g, "");
+}
+
 function labelled(column, fits) {
   const hits = column.labels.map(fits);
   return (row) => hits[column.codes[row]] === true;
@@ -15,7 +21,7 @@ function labelled(column, fits) {
 
 /** `lines` maps the text of each export to the mark of the trials that it stands for. */
 function filterOf(data, lines) {
-  const [numbers, status] = data.columns;
+  const [numbers, status, time] = data.columns;
   const reasons = data.columns.find((column) => column.kind === "reason");
   const marked = (name) => (row) => data.marks.get(name).has(row);
   const groups = new Map([
@@ -32,11 +38,12 @@ function filterOf(data, lines) {
   function columnsNamed(name) {
     const exact = data.columns.filter((column) => column.name === name);
     const found = exact.length ? exact : data.columns.filter((c) => lower(c.name) === lower(name));
-    return found.sort((a, b) => (b.kind === "parameter") - (a.kind === "parameter"));
+    const parameters = found.filter((column) => column.kind === "parameter");
+    return parameters.length ? parameters : found;
   }
 
   function named(name) {
-    const [column] = columnsNamed(name === "time_s" ? "time" : name);
+    const [column] = name === "time_s" ? [time] : columnsNamed(name);
     if (column) return (row) => valueOf(column, row);
     return data.constants.has(name) ? () => data.constants.get(name)[1] : groupOf(name);
   }
@@ -53,7 +60,7 @@ function filterOf(data, lines) {
   function valueAt(column, text) {
     const word = text.match(/^[^\s,;]*/)[0];
     if (column.numbers) {
-      const [shown] = text.match(/^[\d,.]*\d(\s[mµn]?s\b)?/) ?? [word];
+      const [shown] = text.match(/^-?[\d,.]*\d(e[-+]\d+)?(\s[mµn]?s\b)?/) ?? [word];
       return [showing(column, shown), shown.length];
     }
     const label = labelAt(column.labels, text);
@@ -102,7 +109,7 @@ function filterOf(data, lines) {
     const [whole] = text.match(/^(cut off|\S+)/i), word = whole.replace(/[,;:.]$/, "") || whole;
     const group = groupOf(word.replace(" ", "_"));
     if (group) return [group, whole.length];
-    if (/^[\d,.]+$/.test(word)) {
+    if (/^-?[\d,.]+(e[-+]\d+)?$/.test(word)) {
       const shown = data.columns.filter((column) => column.kind === "number" || column.kind === "parameter");
       const own = (column) => (column.numbers ? showing(column, word) : labelled(column, (label) => label === word));
       return [any(shown.map(own)), whole.length];
@@ -116,7 +123,7 @@ function filterOf(data, lines) {
   function expressionAt(text) {
     if (!/[<>]|[=!]=|\bin\s*[[(]|^not\b|\b(and|or)\b/.test(text)) return null;
     try {
-      return [parseExpression(text, named), text.length];
+      return [parseExpression(text, named, data.columns.map((column) => column.name)), text.length];
     } catch (error) {
       if (error instanceof SyntaxError) return null;
       throw error;
@@ -126,14 +133,16 @@ function filterOf(data, lines) {
   return (typed) => {
     const whole = squeezed(typed), tests = [];
     if (lines.has(whole)) return marked(lines.get(whole));
-    for (let text = typed.replace(SEPARATORS, ""); text; text = text.replace(SEPARATORS, "")) {
+    const counted = groupOf(whole.match(/^[\d,]+ (\w+|cut off)$/)?.[1].replace(" ", "_") ?? "");
+    if (counted) return counted; // The verdict's counts read like "6 wrong".
+    for (let text = asAssignments(typed).replace(SEPARATORS, ""); text; text = text.replace(SEPARATORS, "")) {
       const [test, length] = expressionAt(text) ?? assignmentAt(text) ?? wordAt(text);
       tests.push(test);
       text = text.slice(length);
     }
     const byParts = (row) => tests.every((test) => test(row));
     // A reason can hold anything, such as numbers and statuses, so it is searched for the whole text too.
-    const isPhrase = /\p{L} \S+ \S/u.test(whole) && !ASSIGNMENT.test(whole);
+    const isPhrase = /\p{L} \S+ \S/u.test(whole) && !ASSIGNMENT.test(whole) && !expressionAt(whole);
     return data.rows.some(byParts) && !isPhrase ? byParts : any([byParts, inReason(whole)]);
   };
 }

@@ -2,7 +2,7 @@
 
 function showHeatMap(data) {
   const { axes, pair, ruledOut, maximize } = data.heat;
-  const older = new Set(data.heat.older), trials = data.rows.filter((row) => !older.has(row));
+  const trials = data.rows.filter((row) => !data.marks.get("excluded").has(row));
   const objective = data.columns.find((column) => column.numbers && column.name === data.heat.objective);
   const isBetter = (a, b) => b === null || (maximize ? a > b : a < b);
   const selects = [byId("rows"), byId("columns")];

@@ -2,7 +2,7 @@
 
 const PAGE_ROWS = 25;
 const PRINTED_ROWS = 50;
-const TAGGED_MARKS = ["winner", "leader", "tied", "front", "baseline"];
+const TAGGED_MARKS = ["winner", "leader", "tied", "front", "baseline", "excluded"];
 
 /** Returns a function that sets the filter. */
 function showTrials(data, lines) {
@@ -47,7 +47,7 @@ function showTrials(data, lines) {
 
   /** On paper nobody can turn the page, so the winner and the baseline are always among the rows. */
   function printedRows() {
-    const own = rows.filter((row, place) => place < PRINTED_ROWS || tagsOf(row).length);
+    const own = rows.filter((row, place) => place < PRINTED_ROWS || tagsOf(row).some((name) => name !== "excluded"));
     return own.slice(0, 2 * PRINTED_ROWS);
   }
 
@@ -75,7 +75,7 @@ function showTrials(data, lines) {
     };
     table.tHead.rows[0].append(heading);
   }
-  const marks = [...data.marks].filter(([, own]) => own.size).map(([name]) => name);
+  const marks = [...data.marks].filter(([name, own]) => own.size && name !== "behind").map(([name]) => name);
   const outcomes = [["passed", data.hasPassed], ["rejected", data.isRejected]].filter(([, test]) => data.rows.some(test));
   const quick = [...marks, ...outcomes.map(([name]) => name)].map((name) => linkToTrials(name, name, `tag ${name}`));
   byId("quick").append(linkToTrials("", "all", "tag"), ...quick);
