@@ -19,7 +19,7 @@ from autotune.report.summary import folded
 DOCS = Path(__file__).parent
 STUDY = "compiler-flags"
 COMMANDS = (f"run {STUDY}", f"report {STUDY}")
-COLUMNS, PIXELS = 100, 1000
+COLUMNS, PIXELS = 100, 1150
 
 
 def session(folder: Path) -> str:
