@@ -190,3 +190,9 @@ def test_no_effect_is_not_misled_by_equals_of_which_only_one_was_checked(db):
     parameters = {"flawed": [0, 1], "idle": list(range(8)), "real": [0, 1, 2, 3]}
     study = {"parameters": parameters, "problem": {"n": 1}, "checks": [{"n": 2}]}
     assert Machine(program).tune(db, study).verdict.no_effect == ("idle",)
+
+
+def test_a_short_budget_is_not_kept_for_a_race_that_has_only_the_baseline(db):
+    findings = machine_of([1000, 500, 700]).tune(db, tables(3), time=3200)
+    assert statuses(findings)[1] == "ok"
+    assert (findings.verdict.kind, findings.verdict.best.config) == ("unconfirmed", {"k": 1})

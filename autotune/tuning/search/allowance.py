@@ -28,7 +28,9 @@ class Allowance:
             return True
         usual = self.leaderboard.leader or self.leaderboard.baseline
         usual_s = self.runner.run_s(usual if usual and usual.status is Status.OK else None)
-        return self._left_s() > usual_s and self.budget.left_s > 1.5 * usual_s
+        # One configuration has nothing to race against, so no time is kept for that yet.
+        left_s = self._left_s() if self.leaderboard.counts.total() > 1 else self.budget.left_s
+        return left_s > usual_s and self.budget.left_s > 1.5 * usual_s
 
     def expected_trials(self, trial_s: float, valid: int) -> int | None:
         """How many trials a strategy should plan for, if each takes `trial_s` of the budget."""
