@@ -16,7 +16,7 @@ import numpy as np
 
 from autotune.formats.dataset import Dataset, Record
 from autotune.model import Config
-from autotune.report.analysis.contributions import contributions_of
+from autotune.report.analysis.contributions import Raced, contributions_of
 from autotune.report.analysis.effects import NEGLIGIBLE, effects_of
 from autotune.report.analysis.grid import Grid
 from autotune.study.conditions import Conditions
@@ -75,7 +75,9 @@ def contribution_claims(case: Case, grid: Grid, whole: Grid) -> Iterator[tuple[s
     baseline, conditions = passed[0].config, Conditions(case.recording.parameters, {})
     speedups = {c: entries[baseline].time_s / entries[c].time_s for c in [*ranked[:4], baseline]}
     found, true = (
-        contributions_of(own, baseline, ranked[0], speedups, conditions, entries.__contains__)
+        contributions_of(
+            own, baseline, ranked[0], Raced(speedups), conditions, entries.__contains__
+        )
         for own in (grid, whole)
     )
     if not (found and true and true.is_measured) or len(found.ranked) < 2:

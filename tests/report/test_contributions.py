@@ -6,18 +6,18 @@ import numpy as np
 import pytest
 
 from autotune.model import Config, Status
-from autotune.report.analysis.contributions import contributions_of
+from autotune.report.analysis.contributions import Raced, contributions_of
 from autotune.report.analysis.grid import Grid
 from autotune.study.conditions import Conditions, read_parameter
 from tests.report.studies import configs, dataset
 
 
-def explained(parameters, timing, baseline, winner, tried=None):
+def explained(parameters, timing, baseline, winner, tried=None, **errors):
     baseline, winner = Config(baseline), Config(winner)
     grid = Grid.of(dataset(parameters, timing, tried))
-    speedups = {winner: timing(**baseline) / timing(**winner)}
+    raced = Raced({winner: timing(**baseline) / timing(**winner)}, **errors)
     conditions = Conditions(parameters, {})
-    return contributions_of(grid, baseline, winner, speedups, conditions, lambda _: True)
+    return contributions_of(grid, baseline, winner, raced, conditions, lambda _: True)
 
 
 def gains(found):
@@ -88,3 +88,14 @@ def test_two_trials_cannot_tell_which_of_two_changes_helped():
     ends = [Config({"a": value, "b": value}) for value in (0, 1)]
     found = explained({"a": [0, 1], "b": [0, 1]}, lambda a, b: 4 - 3 * a, *ends, tried=ends)
     assert all(one.interval[0] < 1 and one.interval[1] > 4 for one in found.ranked)
+
+
+@pytest.mark.parametrize("errors", [{"speedup_error": 0.1}, {"run_error": 0.15}])
+def test_a_gain_is_no_surer_than_the_timings_behind_it(errors):
+    both, ends = {"a": [0, 1], "b": [0, 1]}, ({"a": 0, "b": 0}, {"a": 1, "b": 1})
+    quiet, noisy = (
+        explained(both, lambda a, b: 4 / (1 + a) / (1 + b / 10), *ends, **own)
+        for own in ({}, errors)
+    )
+    assert gains(quiet) == gains(noisy) == pytest.approx({"a": 2, "b": 1.1})
+    assert noisy.ranked[1].interval[0] < 1 < quiet.ranked[1].interval[0]

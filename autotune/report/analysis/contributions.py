@@ -22,6 +22,7 @@ from autotune.study.conditions import Conditions
 
 MAX_EXHAUSTIVE = 6
 """With more changes than this, a random sample of their orders is taken."""
+NORMAL_95 = 1.96
 MAX_STEPS = 800
 MAX_TRIALS = 250
 WIDENING = 1.5
@@ -53,15 +54,26 @@ class Contributions:
     skips_orders: bool
 
 
+@dataclass(frozen=True)
+class Raced:
+    """What the race has shown. The errors are standard deviations of logarithms."""
+
+    speedups: Mapping[Config, float]
+    speedup_error: float = 0.0
+    """That of the winner's speed-up."""
+    run_error: float = 0.0
+    """That of one run, and so roughly that of a search time."""
+
+
 def contributions_of(
     grid: Grid,
     baseline: Config,
     winner: Config,
-    speedups: Mapping[Config, float],
+    raced: Raced,
     conditions: Conditions,
     is_valid: Callable[[Config], bool],
 ) -> Contributions | None:
-    """`speedups` are the finalists' confirmed ones. None if either end is not among the trials."""
+    """None if either end is not among the trials."""
     rows = {record.config: row for row, record in enumerate(grid.records)}
     names = [n for n in winner if n in baseline and repr(winner[n]) != repr(baseline[n])]
     if not names or not {baseline, winner} <= rows.keys() or np.isnan(grid.log_costs[rows[winner]]):
@@ -81,8 +93,11 @@ def contributions_of(
         return not grid.rejected[rows[config]] if config in rows else is_valid(config)
 
     steps, weights, skips_orders = _shapley_weights(names, can_run)
-    confirmed = {rows[c]: -math.log(s) for c, s in {**speedups, baseline: 1}.items() if c in rows}
+    speedups = {**raced.speedups, baseline: 1.0}
+    confirmed = {rows[c]: -math.log(speedup) for c, speedup in speedups.items() if c in rows}
     logs, noise = _on_confirmed_scale(grid, confirmed, [rows[baseline], rows[winner]])
+    screened = ~np.isin(np.arange(len(noise)), list(confirmed))
+    noise[screened] = np.maximum(noise[screened], raced.run_error)
     configs = list(map(after, steps))
     places = np.array([rows.get(config, -1) for config in configs])
     is_measured = bool((places >= 0).all() and not np.isnan(logs[places]).any())
@@ -91,7 +106,9 @@ def contributions_of(
     else:
         means, covariance = _estimated(grid, logs, noise, configs, places)
     gains = weights @ means
-    radii = 1.96 * np.sqrt(np.maximum(((weights @ covariance) * weights).sum(axis=1), 0))
+    # An error of the whole speed-up may lie in any one change, so each range has all of it.
+    variances = np.maximum(((weights @ covariance) * weights).sum(axis=1), 0)
+    radii = NORMAL_95 * np.sqrt(variances + raced.speedup_error**2)
     found = [
         Contribution(
             name,

@@ -5,9 +5,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+import numpy as np
+
 from autotune.formats.dataset import Dataset, Record
 from autotune.model import Config, Finalist, Value, Verdict
 from autotune.store.queries import Queries
+from autotune.study.goal import SMALLEST
 
 
 @dataclass(frozen=True)
@@ -48,3 +51,10 @@ def entrants_of(
             )
         )
     return entrants
+
+
+def run_noise(entrants: Sequence[Entrant]) -> float:
+    """The usual standard deviation of one run's log time, from quartiles so that outliers pass."""
+    logs = [np.log(np.maximum(one.times_s, SMALLEST)) for one in entrants if len(one.times_s) > 2]
+    spreads = [np.ptp(np.quantile(own, [0.25, 0.75])) / 1.349 for own in logs]
+    return float(np.median(spreads)) if spreads else 0.0

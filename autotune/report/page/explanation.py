@@ -7,8 +7,15 @@ from functools import cached_property
 from typing import Any
 
 from autotune.model import Config, spell
-from autotune.report.analysis.contributions import Contribution, Contributions, contributions_of
+from autotune.report.analysis.contributions import (
+    NORMAL_95,
+    Contribution,
+    Contributions,
+    Raced,
+    contributions_of,
+)
 from autotune.report.analysis.effects import effects_of
+from autotune.report.analysis.finalists import Entrant, run_noise
 from autotune.report.analysis.grid import Grid
 from autotune.report.analysis.heatmap import ruled_out
 from autotune.report.analysis.outlook import Outlook, outlook_of
@@ -58,14 +65,16 @@ class Explanation:
         more = min(max(space.tried, FEWEST_MORE), space.size - space.tried)
         return searching_further(self._findings, self._study, spent + more)
 
-    @cached_property
-    def contributions(self) -> Contributions | None:
+    def contributions(self, entrants: Sequence[Entrant]) -> Contributions | None:
         verdict, space = self._findings.verdict, self._space
         if verdict.kind not in ("winner", "tie") or not (verdict.best and verdict.best.speedup):
             return None
         speedups = {f.config: f.speedup for f in (*verdict.finalists, verdict.best) if f.speedup}
         ends = Config(self._findings.changes.baseline), verdict.best.config
-        return contributions_of(self._grid, *ends, speedups, space.conditions, space.allows)
+        low, high = verdict.best.speedup_interval or (1.0, 1.0)
+        run_error = run_noise(entrants) if self._findings.goal.is_time else 0.0
+        raced = Raced(speedups, math.log(high / low) / (2 * NORMAL_95), run_error)
+        return contributions_of(self._grid, *ends, raced, space.conditions, space.allows)
 
     def change(self, contribution: Contribution) -> str:
         """The new value, with those of the parameters that it switches on."""
@@ -74,13 +83,12 @@ class Explanation:
         own = {n: v for n, v in best.config.items() if n == name or n not in contribution.undone}
         return " ".join(f"{n}={spell(value)}" for n, value in own.items())
 
-    @property
-    def measuring_steps(self) -> str | None:
+    def measuring_steps(self, contributions: Contributions) -> str | None:
         """A command that tries the winner with each change undone, where that was never tried."""
         if self._findings.spec.target_table.brings_parameters:  # It may not hold these steps.
             return None
         tried = {record.config for record in self._grid.records}
-        undone = (one.undone for one in self.contributions.ranked) if self.contributions else ()
+        undone = (one.undone for one in contributions.ranked)
         missing = [
             config for config in undone if config not in tried and self._space.allows(config)
         ]
