@@ -23,7 +23,7 @@ from autotune.model import Config, Value
 from autotune.report.analysis.outlook import PAYS, outlook_of
 from autotune.tuning.confirm.edges import worth_widening
 from benchmarks.builders import InOrder
-from benchmarks.recorded import Case, Search, load, load_shapes, search
+from benchmarks.recorded import Case, Search, load_named, search
 from benchmarks.search import header, row
 
 CHECKPOINTS = (12, 25, 50, 100, 200)
@@ -190,11 +190,7 @@ def main() -> None:
         "--traces", help="a file that keeps the searches; delete it when a strategy changes"
     )
     options = parser.parse_args()
-    if options.folder.name.endswith(".csv.gz") and options.folder.is_file():
-        cases = load_shapes(options.folder)
-    else:
-        cases = load(options.folder) if options.folder.is_dir() else []
-    if not cases:
+    if not (cases := load_named(options.folder)):
         parser.error(f"{options.folder} holds no NAME.json or NAME.json.gz")
     seeds = range(options.first_seed, options.first_seed + options.seeds)
     with shelve.open(options.traces) if options.traces else shelve.Shelf[Search]({}) as traces:

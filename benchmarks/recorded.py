@@ -59,6 +59,13 @@ def load(folder: Path) -> list[Case]:
     return cases
 
 
+def load_named(path: Path) -> list[Case]:
+    """The cases that a command line names: a file of shapes, or a folder of recordings."""
+    if path.name.endswith(".csv.gz") and path.is_file():
+        return load_shapes(path)
+    return load(path) if path.is_dir() else []
+
+
 def load_shapes(path: Path) -> list[Case]:
     """One case for each shape of a gzipped CSV file that has one row for each timing."""
     timings: dict[str, dict[Config, list[float]]] = defaultdict(dict)

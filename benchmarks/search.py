@@ -23,7 +23,7 @@ from autotune.model import Observation
 from autotune.strategies import STRATEGIES
 from benchmarks import held_out
 from benchmarks.builders import Builders, InOrder
-from benchmarks.recorded import NOISE, Case, Prior, Search, load, load_shapes, search
+from benchmarks.recorded import NOISE, Case, Prior, Search, load_named, search
 
 BUDGETS = (50, 100, 200)
 PRIOR_BUDGETS = (10, 25, 50)
@@ -191,11 +191,7 @@ def main() -> None:
     parser.add_argument("--room", type=int, default=1, help="trials that may be pending at once")
     parser.add_argument("--files", action="store_true", help="add a row for each file")
     options = parser.parse_args()
-    if options.folder.name.endswith(".csv.gz") and options.folder.is_file():
-        cases = load_shapes(options.folder)
-    else:
-        cases = load(options.folder) if options.folder.is_dir() else []
-    if not cases:
+    if not (cases := load_named(options.folder)):
         parser.error(f"{options.folder} holds no NAME.json or NAME.json.gz")
     seeds = range(options.first_seed, options.first_seed + options.seeds)
     for table in options.tables:

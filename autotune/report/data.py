@@ -11,8 +11,7 @@ from autotune.model import Status, Trial, Value
 from autotune.report.findings import Findings
 from autotune.store.queries import Queries
 from autotune.study.conditions import Conditions
-from autotune.study.goal import DURATIONS
-from autotune.tuning.leaderboard import observe
+from autotune.tuning.leaderboard import corrected_for, observe
 
 
 def read_dataset(findings: Findings, stored: Queries) -> Dataset:
@@ -45,10 +44,7 @@ def without_drift(dataset: Dataset, findings: Findings) -> Dataset:
     def corrected(record: Record) -> Record:
         if record.slowdown == 1:
             return record
-        own = {
-            name: value / record.slowdown if name in DURATIONS else value
-            for name, value in record.measurements.items()
-        }
+        own = corrected_for(record.slowdown, record.measurements)
         return replace(
             record,
             measurements=own | findings.goal.metrics(record.config, own) if own else {},

@@ -1,7 +1,7 @@
 """The one owner of the standings: who leads, who is out, and which verdict is stored."""
 
 from bisect import insort
-from collections.abc import Callable, Iterable, KeysView
+from collections.abc import Callable, Iterable, KeysView, Mapping
 from dataclasses import replace
 from heapq import nsmallest
 
@@ -44,8 +44,12 @@ def observe(goal: Goal, trial: Trial) -> Observation:
 
 
 def without_slowdown(trial: Trial) -> dict[str, float]:
-    summary = trial.summary.items()
-    return {name: value / trial.slowdown if name in DURATIONS else value for name, value in summary}
+    return corrected_for(trial.slowdown, trial.summary)
+
+
+def corrected_for(slowdown: float, measurements: Mapping[str, float]) -> dict[str, float]:
+    own = measurements.items()
+    return {name: value / slowdown if name in DURATIONS else value for name, value in own}
 
 
 def _measurement(trial: Trial) -> object:

@@ -1,16 +1,10 @@
 """Whether more search is likely to pay. `benchmarks/advice.py` back-tests this advice."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from autotune.strategies.stopping import (
-    HOPELESS_FACTOR,
-    MIN_GAIN,
-    MIN_PATIENCE,
-    PATIENCE_PER_PARAMETER,
-)
+from autotune.strategies.stopping import HOPELESS_FACTOR, MIN_GAIN, last_gain, patience_with
 
 PAYS = 0.02
 """More search pays if as many trials again lower the best cost by at least this share."""
@@ -41,8 +35,8 @@ def outlook_of(costs: Sequence[float | None], valid: int, parameters: int, guide
             "exhausted",
             "Every valid configuration has been tried. Only new values could gain more.",
         )
-    patience = max(MIN_PATIENCE, PATIENCE_PER_PARAMETER * parameters)
-    if not (gained_at := _last_gain(costs)):
+    patience = patience_with(parameters)
+    if not (gained_at := last_gain(costs)):
         return Outlook(
             "unlikely" if tried >= HOPELESS_FACTOR * patience else "possible",
             "No trial has given a usable result. Look at why before you search further.",
@@ -72,12 +66,3 @@ def outlook_of(costs: Sequence[float | None], valid: int, parameters: int, guide
         f"More search may pay. The last gain of {MIN_GAIN:.1%} or more came at trial "
         f"{gained_at:,} of {tried:,}, which is too recent to say that the gains have ended.",
     )
-
-
-def _last_gain(costs: Sequence[float | None]) -> int:
-    """The number of the last trial that gained, as the stopping rule counts gains, or else 0."""
-    to_beat, gained_at = math.inf, 0
-    for number, cost in enumerate(costs, start=1):
-        if cost is not None and cost < to_beat:
-            to_beat, gained_at = cost - abs(cost) * MIN_GAIN, number
-    return gained_at
