@@ -3,6 +3,16 @@
 # It needs wine, wine64, binutils and micromamba. Any arguments replace pytest's.
 # WINE_WORK names a folder in which to keep the installation for the next time.
 set -euo pipefail
+
+# Debian's Wine has no preloader to reserve the addresses that Windows fixes. So about one process
+# in 5,000 finds its randomly placed heap on one of them, and cannot start (WinError 1359). Docker's
+# default profile does not let a process turn the randomisation off.
+if [ -z "${WINE_FIXED_LAYOUT:-}" ]; then
+    if setarch --addr-no-randomize true; then
+        WINE_FIXED_LAYOUT=1 exec setarch --addr-no-randomize "$0" "$@"
+    fi
+    echo "Addresses stay random, so a test may now and then fail with WinError 1359." >&2
+fi
 cd "$(dirname "$0")/../.."
 
 python=${PYTHON:-python3}
