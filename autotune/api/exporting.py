@@ -90,10 +90,8 @@ def export(
     if format in DISPATCHERS:
         text, warnings = dispatcher_text(findings, format)
     elif format in WINNER_FORMATS:
-        if isinstance(findings, Overview):
-            text, warnings = winner_text(findings, format, quoting), unserved_warnings(findings)
-        else:
-            text, warnings = WINNER_FORMATS[format](findings, quoting), []
+        text = winner_text(findings, format, quoting)
+        warnings = unserved_warnings(findings) if isinstance(findings, Overview) else []
         warnings += export_warnings(findings, format)
         if format == "cmdline":
             warnings += quoting_warnings(findings, quoting, to_file=path is not None)

@@ -14,6 +14,7 @@ from autotune.report.findings import Findings
 from autotune.report.problems.overview import Overview
 from autotune.store import database, queries
 from autotune.store.faults import Fault
+from autotune.store.portfolios import portfolios
 from autotune.store.records import Search
 from autotune.study import fingerprint
 from autotune.study.bundled import bundled_studies
@@ -73,6 +74,10 @@ def findings_of(path: Path, fingerprint: str) -> Findings:
         front = search.verdict.front
         if front and not findings.goal.uses <= front[0].finalist.measurements.keys():
             findings = replace(findings, verdict=replace(search.verdict, front=()))
+        if not search.verdict.best:
+            entries = (entry for one in portfolios(connection) for entry in one.problems)
+            why = next((entry.failure for entry in entries if entry.search == fingerprint), None)
+            findings = replace(findings, left_out=why)
         return _without_faults(findings, own.faults())
 
 

@@ -9,6 +9,7 @@ from autotune.api.reading import find, with_later_faults
 from autotune.model import Value
 from autotune.report.findings import Findings
 from autotune.report.problems.overview import Overview
+from autotune.report.units import plural
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -25,7 +26,8 @@ class Result:
             return f"<Result none: {' '.join(self.warnings)}>"
         speedup = f", speed-up {self.speedup:.3g}" if self.speedup else ""
         what = self.config or f"{len(self.to_dict()['configs'])} configurations"
-        return f"<Result {self.verdict}: {what}, {self.time_s:.4g} s{speedup}>"
+        warnings = f", {plural(len(self.warnings), 'warning')} in .warnings" * bool(self.warnings)
+        return f"<Result {self.verdict}: {what}, {self.time_s:.4g} s{speedup}{warnings}>"
 
     @property
     def verdict(self) -> str:

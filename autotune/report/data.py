@@ -10,7 +10,6 @@ from autotune.formats.dataset import Dataset, Record, Timings
 from autotune.model import Status, Trial, Value
 from autotune.report.findings import Findings
 from autotune.store.queries import Queries
-from autotune.study.conditions import Conditions
 from autotune.tuning.leaderboard import corrected_for, observe
 
 
@@ -56,7 +55,7 @@ def without_drift(dataset: Dataset, findings: Findings) -> Dataset:
 
 def in_present_space(dataset: Dataset, findings: Findings) -> Dataset:
     """Without the trials from before a parameter was added to the study or removed from it."""
-    names, conditions = findings.search.parameters.keys(), conditions_in(findings)
+    names, conditions = findings.search.parameters.keys(), findings.listing.conditions
     return replace(
         dataset,
         parameters={name: dataset.parameters[name] for name in names},
@@ -66,18 +65,12 @@ def in_present_space(dataset: Dataset, findings: Findings) -> Dataset:
 
 def as_recording(dataset: Dataset, findings: Findings) -> Dataset:
     """A recording has every column, so an inactive parameter gets the first value of its list."""
-    present, conditions = in_present_space(dataset, findings), conditions_in(findings)
+    present, conditions = in_present_space(dataset, findings), findings.listing.conditions
     records = {
         id: replace(record, config=conditions.completed(record.config))
         for id, record in present.records.items()
     }
     return replace(present, records=records)
-
-
-def conditions_in(findings: Findings) -> Conditions:
-    """A recording brings its own parameters, which have no conditions."""
-    parameters = findings.spec.parameters if findings.spec.conditions else None
-    return Conditions(parameters or findings.search.parameters, findings.constants)
 
 
 def read_timings(stored: Queries) -> Timings:

@@ -10,9 +10,10 @@ from typing import Any
 
 import psutil
 
-from autotune.model import Finalist, FrontPoint, Status, Trial, Value, Verdict
+from autotune.model import Config, Finalist, FrontPoint, Status, Trial, Value, Verdict
 from autotune.report.call_wording import for_call
 from autotune.report.changes import Changes
+from autotune.report.listing import Listing
 from autotune.report.next_step import QUICK_LABEL
 from autotune.report.quick_wording import check_advice, for_quick
 from autotune.store import database
@@ -25,6 +26,9 @@ from autotune.targets.base import Target
 from autotune.targets.exports import Exports
 from autotune.targets.registry import parse_spec, target_of
 from autotune.tuning.confirm.statistics import failure_rate_bound
+
+WIDEST_TIE = 1.05
+"""Finalists that differ by more than this ratio are not called tied while their race is open."""
 
 
 @dataclass(frozen=True)
@@ -40,6 +44,8 @@ class Findings:
     """How the stored winner has failed since its run, if it has."""
     study_file: Path | None = None
     """The file that the result was checked against, if any."""
+    left_out: str | None = None
+    """Why a run over several problems has left this one out, if it has."""
 
     @cached_property
     def spec(self) -> Spec:
@@ -66,6 +72,39 @@ class Findings:
     def changes(self) -> Changes:
         return Changes(self.spec, self.search.parameters, self.search.device)
 
+    @cached_property
+    def listing(self) -> Listing:
+        return Listing(self.spec, self.search.parameters, self.constants)
+
+    @cached_property
+    def outside(self) -> int:
+        """How many of the trials are of configurations that the study does not list."""
+        if self.last_run.id == 1:  # Nothing has been edited yet, so the trials need not be read.
+            return 0
+        with self.queries() as stored:
+            configs = stored.finished_configs()
+        return len(configs) - len(self.listing.among(configs))
+
+    @property
+    def untried(self) -> int:
+        valid: int = self.search.space["valid"]
+        return max(valid - sum(self.counts.values()) + self.outside, 0)
+
+    @property
+    def undecided(self) -> list[Config]:
+        """The `tied` finalists that look clearly different from the best, but raced too little."""
+        verdict, best = self.verdict, self.verdict.best
+        if not (best and verdict.undecided):
+            return []
+
+        def is_far(other: Finalist) -> bool:
+            values = [self.goal.value(one.config, one.measurements) or 0 for one in (best, other)]
+            return max(values) > WIDEST_TIE * min(values)
+
+        return [
+            one.config for one in verdict.finalists if one.config in verdict.tied and is_far(one)
+        ]
+
     @contextmanager
     def queries(self) -> Iterator[Queries]:
         with database.reading(self.db) as connection:
@@ -87,6 +126,16 @@ class Findings:
         return "killed"
 
     @property
+    def is_stale(self) -> bool:
+        """Whether an edit or a later failure has overtaken the stored result."""
+        return bool(self.outdated or self.refuted)
+
+    @property
+    def is_open(self) -> bool:
+        """Whether the last run has not come to a confirmed result."""
+        return self.state != "done" or self.verdict.kind == "unconfirmed"
+
+    @property
     def warnings(self) -> list[str]:
         failure = [f"The last run stopped: {self.last_run.ending}"] * (self.state == "failed")
         own = [*self.verdict.last_run_warnings, *self.verdict.warnings]
@@ -96,7 +145,9 @@ class Findings:
         for point in self.verdict.front:
             others = set(point.last_run_warnings) - set(self.verdict.last_run_warnings)
             own += [f"{point.finalist.config}, on the front: {text}" for text in sorted(others)]
-        return list(map(self.worded, filter(None, [self.outdated, self.refuted, *failure, *own])))
+        left_out = self.left_out and f"The run left this problem out: {self.left_out}"
+        first = self.outdated, self.refuted, left_out
+        return list(map(self.worded, filter(None, [*first, *failure, *own])))
 
     def worded(self, message: str) -> str:
         """A message about a study, in the words of the call if a call wrote that study."""

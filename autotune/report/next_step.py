@@ -30,9 +30,8 @@ def next_step(findings: "Findings", study: str) -> str:
     is_call = findings.search.label in CALL_LABELS
     if findings.state == "running":
         return f"the run goes on; `autotune status {study} --watch` follows it"
-    stale = findings.outdated or findings.refuted
-    if stale or findings.state != "done" or findings.verdict.kind == "unconfirmed":
-        way = "brings it up to date" if stale else "goes on from here"
+    if findings.is_stale or findings.is_open:
+        way = "brings it up to date" if findings.is_stale else "goes on from here"
         if is_call:
             unless = ", without confirm=False," * (not findings.last_run.settings.get("confirm"))
             return f"the same call of `{findings.search.label}` with this `db`{unless} {way}"
@@ -40,6 +39,8 @@ def next_step(findings: "Findings", study: str) -> str:
             unless = ", without --no-confirm," * (not findings.last_run.settings.get("confirm"))
             return f"the same `{QUICK_LABEL}` line{unless} {way}"
         return f"`{continuing(findings, study)}` {way}"
+    if findings.left_out:
+        return f"once that is mended, `{continuing(findings, study)}` tries this problem again"
     if findings.verdict.best is None:
         return f"`autotune trials {study}` gives the reason for each rejection"
     more = _what_searches_further(findings, is_call)
@@ -56,7 +57,7 @@ def next_step(findings: "Findings", study: str) -> str:
 def _what_searches_further(findings: "Findings", is_call: bool) -> str:
     """Names the budget that ended the search, if configurations are left."""
     tried, settings = sum(findings.counts.values()), findings.last_run.settings
-    if tried >= findings.search.space["valid"]:
+    if not findings.untried:
         return ""
     is_timed = settings.get("time") or settings.get("until") or findings.spec.search.time
     name = "time" if is_timed and tried < (settings.get("trials") or math.inf) else "trials"

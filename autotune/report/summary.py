@@ -32,7 +32,7 @@ def settings_in_sentence(findings: Findings) -> str:
 def sentence(findings: Findings) -> str:
     verdict, best = findings.verdict, findings.verdict.best
     if best is None:
-        if findings.outdated or findings.refuted:
+        if findings.is_stale:
             return "No result for the study as it now stands."
         if findings.state in ("running", "interrupted", "killed"):
             return "No result yet."
@@ -46,6 +46,8 @@ def sentence(findings: Findings) -> str:
         return f"Keep the baseline: nothing is demonstrably better{than}."
     gain = "" if findings.changes.is_baseline(best.config) else against_baseline(findings, best)
     others = f"in a tie with {plural(len(verdict.tied), 'other')}"
+    if findings.undecided:
+        others = f"but not yet told from {plural(len(verdict.tied), 'other')}"
     titles = {
         "winner": f"Winner{by}",
         "tie": f"Best{by}, {others if verdict.tied else 'of those that raced'}",
@@ -116,10 +118,13 @@ def resources(findings: Findings, measurements: Mapping[str, float]) -> str:
 
 def tried(findings: Findings) -> str:
     space, counts = findings.search.space, findings.counts
-    of = f"{'' if space['exact'] else 'about '}{max(space['valid'], sum(counts.values())):,}"
+    inside = sum(counts.values()) - findings.outside
+    of = f"{'' if space['exact'] else 'about '}{max(space['valid'], inside):,} configurations"
+    if findings.outside:
+        of += f", and {findings.outside:,} outside the study's present space"
     kinds = ", ".join(f"{counts[status]:,} {status}" for status in Status if counts.get(status))
     state = "" if findings.state == "done" else f" ({findings.state})"
-    return f"{sum(counts.values()):,} of {of} configurations{state}{': ' if kinds else ''}{kinds}"
+    return f"{inside:,} of {of}{state}{': ' if kinds else ''}{kinds}"
 
 
 def _about_best(findings: Findings, best: Finalist) -> list[Row]:
@@ -167,7 +172,7 @@ def _gain(findings: Findings, best: Finalist) -> str:
 
 
 def _other_finalists(findings: Findings, best: Finalist) -> list[Row]:
-    verdict = findings.verdict
+    verdict, tied, undecided = findings.verdict, findings.verdict.tied, findings.undecided
     others = [one for one in verdict.finalists if one.config != best.config]
     others = others[: 7 if verdict.compared else 3]
     texts = [figures(findings.goal, one.config, one.time_s, one.measurements) for one in others]
@@ -175,7 +180,7 @@ def _other_finalists(findings: Findings, best: Finalist) -> list[Row]:
         (
             "Then" * (not number),
             f"{text:<{max(map(len, texts))}}  {findings.changes.beside(one.config, best.config)}"
-            + " (tied)" * (one.config in verdict.tied),
+            + (" (undecided)" if one.config in undecided else " (tied)" * (one.config in tied)),
         )
         for number, (one, text) in enumerate(zip(others, texts, strict=True))
     ]

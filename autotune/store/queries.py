@@ -71,6 +71,10 @@ class Queries:
     def finished_trials(self) -> Iterator[Trial]:
         return (trial for trial in self.trials() if trial.status)
 
+    def finished_configs(self) -> list[Config]:
+        query = sa.select(_trials.config).where(self._own, _trials.status.is_not(None))
+        return [records.config_of(key) for key in self._connection.scalars(query)]
+
     def with_status(self, status: Status | None) -> list[Trial]:
         return list(self.trials(_trials.status == status))
 

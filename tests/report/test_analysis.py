@@ -112,6 +112,23 @@ def with_reasons(made, reason):
     return replace(made, records=records)
 
 
+@pytest.mark.parametrize(
+    "wording",
+    [
+        "y[3] = {}, expected 1.5 (2 of 9 differ)",
+        "y[3] = {}, where the reference gives 1.5; 2 differ",
+    ],
+)
+def test_a_bug_and_a_rounding_miss_are_two_causes(wording):
+    made = dataset(FOUR, lambda a, b, **_: Status.WRONG if a == 8 or b == 2 else 1.0)
+    apart = with_reasons(made, lambda a, **_: wording.format("nan" if a == 8 else 1.5002))
+    assert [cause.count for cause in causes_of(apart)] == [64, 48]
+    assert "nan" in causes_of(apart)[0].example.reason
+    rng = np.random.default_rng(0)
+    mixed = with_reasons(made, lambda **_: wording.format(rng.choice([0.5, 1.5002])))
+    assert [cause.count for cause in causes_of(mixed)] == [112]
+
+
 def test_reasons_that_differ_only_in_numbers_are_one_cause():
     causes = causes_of(dataset(TILES, tiles), {1: "the compiler's log"})
     assert [(c.label, c.count, c.log) for c in causes] == [

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -41,6 +42,26 @@ def findings_of(kind, *finalists, warnings=(), folder=Path(), **tables):
 
 def lines_of(*arguments, width=None, **tables):
     return summary(findings_of(*arguments, **tables), "s.toml", width).splitlines()
+
+
+def test_a_far_slower_finalist_is_not_called_tied_when_the_race_was_too_short_to_tell():
+    best, close, far = (
+        replace(finalist(time_s, name), measurements={"time_s": time_s})
+        for time_s, name in ((1, "p1"), (1.01, "p2"), (2, "p3"))
+    )
+    findings = findings_of("tie", best, close, far)
+
+    def lines(*tied):
+        verdict = replace(findings.verdict, tied=[one.config for one in tied], undecided=True)
+        return summary(replace(findings, verdict=verdict), "s.toml").splitlines()
+
+    assert lines(close)[0].startswith("Best, in a tie with 1 other: p1=1")
+    both = lines(close, far)
+    assert both[0].startswith("Best, but not yet told from 2 others: p1=1")
+    assert both[5:7] == [
+        "  Then      1.010 s  p2=1 (tied)",
+        "            2.000 s  p3=1 (undecided)",
+    ]
 
 
 def test_only_what_differs_from_the_baseline_is_named_and_the_gain_follows_the_line():

@@ -12,13 +12,15 @@ from autotune.model import Config, Finalist, Value, Verdict
 from autotune.store.queries import Queries
 from autotune.study.goal import SMALLEST
 
+Place = Literal["best", "tied", "undecided", "behind"]
+
 
 @dataclass(frozen=True)
 class Entrant:
     record: Record | None
     """Its trial, as the search measured it."""
     finalist: Finalist
-    place: Literal["best", "tied", "behind"]
+    place: Place
     is_baseline: bool
     times_s: Sequence[float]
     differences: Config
@@ -30,21 +32,27 @@ class Entrant:
 
 
 def entrants_of(
-    verdict: Verdict, baseline: Mapping[str, Value] | None, dataset: Dataset, stored: Queries
+    verdict: Verdict,
+    undecided: Sequence[Config],
+    baseline: Mapping[str, Value] | None,
+    dataset: Dataset,
+    stored: Queries,
 ) -> list[Entrant]:
     times: dict[int, list[float]] = defaultdict(list)
     for result in stored.round_results(verdict.race) if verdict.race else ():
         times[result.trial_id] += [sample.time_s for sample in result.samples if not sample.warmup]
     entrants, best = [], verdict.best.config if verdict.best else Config({})
+    places: dict[Config, Place] = dict.fromkeys(verdict.tied, "tied")
+    places |= dict.fromkeys(undecided, "undecided")
+    places[best] = "best"
     for finalist in verdict.finalists:
         trial = stored.find(finalist.config)
         record = dataset.records.get(trial.id) if trial else None
-        is_best = finalist.config == best
         entrants.append(
             Entrant(
                 record,
                 finalist,
-                "best" if is_best else "tied" if finalist.config in verdict.tied else "behind",
+                places.get(finalist.config, "behind"),
                 finalist.config == baseline,
                 times[trial.id] if trial else [],
                 Config({n: v for n, v in finalist.config.items() if repr(v) != repr(best.get(n))}),

@@ -14,6 +14,9 @@ from autotune.report.analysis.rules import Rule, separating_rule
 
 MAX_CAUSES = 20
 _NUMBER = r"(?<![\w.])-?(?:\d[\d,]*\.?\d*(?:e[-+]?\d+)?|inf\b|nan\b)"
+NEAR_MISS = 0.01
+"""A wrong number within this share of the right one suggests rounding, and not a bug."""
+_QUOTED = re.compile(rf"({_NUMBER}), (?:expected|where [^\d-]*) ?({_NUMBER})")
 _OTHER_INPUT = re.compile(r"^with \w+=.*?: ")
 
 
@@ -48,7 +51,8 @@ def rejections_of(grid: Grid, logs: Mapping[int, str], sizes: Mapping[str, int])
         record = grid.records[row]
         reason = _OTHER_INPUT.sub("", record.reason or "")
         groups[label_of(record), details.sub("#", reason)].append(row)
-    ordered = sorted(groups.values(), key=len, reverse=True)
+    parts = (part for rows in groups.values() for part in _by_size_of_error(grid, rows, sizes))
+    ordered = sorted(parts, key=len, reverse=True)
     causes = [_cause(grid, rows, logs.get(rows[0]), sizes) for rows in ordered[:MAX_CAUSES]]
     return Rejections(causes, sum(map(len, ordered[MAX_CAUSES:])))
 
@@ -61,6 +65,29 @@ def _details(grid: Grid) -> re.Pattern[str]:
     texts = {value for axis in grid.axes for value in axis.values if isinstance(value, str)}
     words = map(re.escape, sorted(filter(None, texts), key=len, reverse=True))
     return re.compile("|".join([*(rf"(?<!\w){word}(?!\w)" for word in words), _NUMBER]))
+
+
+def _by_size_of_error(grid: Grid, rows: list[int], sizes: Mapping[str, int]) -> list[list[int]]:
+    """Parts the near misses from the gross errors, if their parameters also tell them apart.
+
+    A reason quotes one element, and a single bug may miss that by little or by much.
+    """
+    near = [row for row in rows if _is_near_miss(grid.records[row].reason or "")]
+    far = sorted(set(rows) - set(near))
+    if not (near and far):
+        return [rows]
+    passing = np.flatnonzero(grid.timed)
+    for own, others in ((near, far), (far, near)):
+        if not separating_rule(grid, np.array(own), np.append(passing, others), sizes):
+            return [rows]
+    return [near, far]
+
+
+def _is_near_miss(reason: str) -> bool:
+    if not (quoted := _QUOTED.search(reason)):
+        return False
+    got, expected = (float(text.replace(",", "")) for text in quoted.groups())
+    return abs(got - expected) < NEAR_MISS * abs(expected)
 
 
 def _cause(grid: Grid, rows: list[int], log: str | None, sizes: Mapping[str, int]) -> Cause:

@@ -52,7 +52,7 @@ def _race(axes: Axes, rows: Sequence[tuple[int, Entrant]], ticks: int) -> None:
         times = np.array(entrant.times_s)
         times = times[thinned(np.arange(len(times)), canvas.MAX_SHAPES // 2)]
         dots(axes, times, row + _jitter(len(times), 0.3))
-        own = {"best": "good", "tied": "accent", "behind": "muted"}[entrant.place]
+        own = {"best": "good", "behind": "muted"}.get(entrant.place, "accent")
         colour = COLOURS["baseline" if entrant.is_baseline and own != "good" else own]
         time_s, interval = entrant.finalist.time_s, entrant.finalist.interval_s
         shown += [*times, time_s]

@@ -50,7 +50,9 @@ class Contents:
         self.baseline = Config(findings.changes.baseline)
         with findings.queries() as stored:
             dataset = without_drift(read_dataset(findings, stored), findings)
-            self.entrants = entrants_of(self.verdict, self.baseline, dataset, stored)
+            self.entrants = entrants_of(
+                self.verdict, findings.undecided, self.baseline, dataset, stored
+            )
             self.runs, readings, telemetry = stored.runs(), stored.readings(), stored.telemetry()
             logs = stored.logs()
         names, problem = list(self.search.parameters), self.search.problem
@@ -75,7 +77,7 @@ class Contents:
         self._tick = canvas.time_tick if dataset.objective in DURATIONS else canvas.number_tick
         self.objective = "time" if dataset.objective == "time_s" else dataset.objective
         self.any_timed = bool(self.grid.timed.any())
-        self.best_label = "winner" if self.standing.is_confirmed else "leader"
+        self.best_label = self.standing.best_label
 
     def formula(self, finalist: Finalist) -> str:
         """The objective's value if it is a formula, and so is not among the `metrics`."""
@@ -131,12 +133,13 @@ class Contents:
 
     def _marks(self) -> dict[str, list[Config]]:
         verdict, records = self.verdict, self.trials.dataset.records
-        present = self.space.dataset.records
+        present, undecided = self.space.dataset.records, self.findings.undecided
         has_best = verdict.best and not self.standing.has_only_baseline
         return {
             self.best_label: [verdict.best.config] if verdict.best and has_best else [],
             "baseline": [self.baseline] if self.baseline else [],
-            "tied": list(verdict.tied),
+            "tied": [config for config in verdict.tied if config not in undecided],
+            "undecided": undecided,
             "front": [point.finalist.config for point in verdict.front],
             "finalist": [finalist.config for finalist in verdict.finalists],
             "behind": [one.finalist.config for one in self.entrants if one.place == "behind"],

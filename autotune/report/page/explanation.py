@@ -74,7 +74,7 @@ class Explanation:
         low, high = verdict.best.speedup_interval or (1.0, 1.0)
         run_error = run_noise(entrants) if self._findings.goal.is_time else 0.0
         raced = Raced(speedups, math.log(high / low) / (2 * NORMAL_95), run_error)
-        return contributions_of(self._grid, *ends, raced, space.conditions, space.allows)
+        return contributions_of(self._grid, *ends, raced, space.listing.conditions, space.allows)
 
     def change(self, contribution: Contribution) -> str:
         """The new value, with those of the parameters that it switches on."""
@@ -113,7 +113,7 @@ class Explanation:
             "pair": [axis.name for axis in self.effects.pair or axes[:2]],
             "ruledOut": [
                 {"names": names, "cells": cells}
-                for names, cells in ruled_out(axes, self._space.constraints).items()
+                for names, cells in ruled_out(axes, self._space.listing.constraints).items()
             ],
             "maximize": self._grid.maximize,
         }

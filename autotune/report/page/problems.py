@@ -54,7 +54,7 @@ class ProblemsContents:
             for entry in entries
             if (finalist := overview.served(entry))
         }
-        best = "winner" if self.standing.is_confirmed else "leader"
+        best = self.standing.best_label
         marks = {
             best: [] if self.standing.has_only_baseline else list(served),
             "baseline": [self._placed(baseline, entry.problem) for entry in entries if baseline],

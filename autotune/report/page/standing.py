@@ -10,7 +10,6 @@ from autotune.report.findings import Findings
 from autotune.report.next_step import continuing, next_step
 from autotune.report.problems.overview import Overview
 from autotune.report.problems.winner import winner_text
-from autotune.report.winner import WINNER_FORMATS
 from autotune.store.faults import CALL_LABELS
 
 _STOPS = {
@@ -33,10 +32,10 @@ class Standing:
     def __init__(self, findings: Findings, study: str, so_far: str) -> None:
         """`so_far` says how far the search has come, as in "3 of 32 configurations"."""
         self._findings = findings
-        verdict, is_stale = findings.verdict, bool(findings.outdated or findings.refuted)
-        is_open = findings.state != "done" or verdict.kind == "unconfirmed"
+        verdict, is_stale, is_open = findings.verdict, findings.is_stale, findings.is_open
         self.is_unfinished = is_open and not (is_stale or findings.target.is_tuned_by_its_caller)
         self.is_confirmed = verdict.kind not in ("unconfirmed", "none")
+        self.best_label = "winner" if self.is_confirmed else "leader"
         self.tone = "unfinished" if self.is_unfinished else verdict.kind
         self.headline = wording.sentence(findings)
         self.detail = ""
@@ -86,10 +85,7 @@ def _copies(findings: Findings) -> list[Copy]:
     texts = {}
     for format in ("cmdline", "env"):
         with suppress(AutotuneError):  # There is no winner, or this format cannot hold it.
-            if isinstance(findings, Overview):
-                texts[format] = winner_text(findings, format, None).removesuffix("\n")
-            else:
-                texts[format] = WINNER_FORMATS[format](findings, None).removesuffix("\n")
+            texts[format] = winner_text(findings, format, None).removesuffix("\n")
     best = findings.verdict.best
     if not (best and texts):
         return []

@@ -43,6 +43,12 @@ class Overview(Findings):
         problems = [entry.problem for entry in self.portfolio.problems]
         return varying(problems) or list(problems[0])
 
+    @property
+    def untried(self) -> int:
+        """Over the problems that were not left out. Reading each one's trials would take long."""
+        served = (self.members[entry.problem] for entry in self.portfolio.problems if entry.served)
+        return sum(max(own.search.space["valid"] - sum(own.counts.values()), 0) for own in served)
+
     def label(self, problem: Mapping[str, Value]) -> str:
         return str(Config({name: problem[name] for name in self.names}))
 

@@ -126,8 +126,7 @@ def _map(overview: Overview) -> list[str]:
 
 
 def _next(overview: Overview, study: str) -> str:
-    is_final = overview.state == "done" and overview.verdict.kind != "unconfirmed"
-    if not is_final or len(overview.configs) < 2 or overview.outdated:
+    if overview.is_open or len(overview.configs) < 2 or overview.outdated:
         return next_step(overview, study)
     return (
         f"`autotune export {study} --format dispatch-python` or `dispatch-c` writes the code that "

@@ -8,7 +8,14 @@ from autotune.report.winner import WINNER_FORMATS, best_config, json_text
 from autotune.study.fingerprint import listing
 
 
-def winner_text(overview: Overview, format: str, quoting: str | None) -> str:
+def winner_text(findings: Findings, format: str, quoting: str | None) -> str:
+    """Takes the result of one problem or of several."""
+    if isinstance(findings, Overview):
+        return _for_several(findings, format, quoting)
+    return WINNER_FORMATS[format](findings, quoting)
+
+
+def _for_several(overview: Overview, format: str, quoting: str | None) -> str:
     config = best_config(overview)
     if format == "json":
         return json_text(overview, config if len(overview.configs) == 1 else None)

@@ -177,3 +177,20 @@ def test_a_pasted_limit_finds_the_trials_that_keep_it_and_not_those_that_quote_i
     page = show(full)
     assert found(page, "over_limit")
     assert found(page, "time_s < 0.005") == found(page, "passed")
+
+
+def test_a_value_with_a_line_break_or_several_spaces_is_found_as_it_is_shown(show, project):
+    parameters = {"text": ["a\nb", "a  c", "a"], "k": [1, 2]}
+
+    def timing(text, k):
+        return Status.WRONG if (text, k) == ("a\nb", 2) else 1e-3 * k * len(text)
+
+    study = replay_study(project.path, parameters, timing)
+    page = show(autotune.run(study).report(project.path / "study.html"))
+    assert [len(found(page, typed)) for typed in ("text=a b", "text=a c k=1", "text=a")] == [
+        2,
+        1,
+        2,
+    ]
+    page.click(".cause .note a")
+    assert listed(page) == 1

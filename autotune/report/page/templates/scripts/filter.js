@@ -5,7 +5,9 @@ const SEPARATORS = /^[\s,;]+/;
 const VALUE_END = /^(['"]?)([\s,;]|[.:)](\s|$)|$)/;
 const ASSIGNMENT = /^(['"]?)(?:-D ?)?([^\s=,;'"]+)(?: = |=(?!=))/;
 const lower = (text) => text.toLowerCase();
-const squeezed = (text) => text.trim().replace(/\s+/g, " ");
+/** A browser shows a line break or several spaces as one space, and that is what a reader copies. */
+const spaced = (text) => text.replace(/\s+/g, " ");
+const squeezed = (text) => spaced(text.trim());
 const any = (tests) => (row) => tests.some((test) => test(row));
 
 /** The terminal shows `WG=64 (was 32)`, and Python `{'WG': 64}`. */
@@ -63,8 +65,8 @@ function filterOf(data, lines) {
       const [shown] = text.match(/^-?[\d,.]*\d(e[-+]\d+)?(\s[mµn]?s\b)?/) ?? [word];
       return [showing(column, shown), shown.length];
     }
-    const label = labelAt(column.labels, text);
-    if (label !== undefined) return [labelled(column, (other) => other === label), label.length];
+    const label = labelAt(column.labels.map(spaced), text);
+    if (label !== undefined) return [labelled(column, (other) => spaced(other) === label), label.length];
     if (!word) return [(row) => column.codes[row] < 0, 0];
     const first = column.labels.findIndex((one) => text.startsWith(`${one}–`));
     const rest = first < 0 ? "" : text.slice(column.labels[first].length + 1);
@@ -88,7 +90,7 @@ function filterOf(data, lines) {
     const readings = [];
     for (const rest of start ? new Set([after, after.replace(/^['"]/, "")]) : []) {
       const found = columnsNamed(name).map((column) => valueAt(column, rest));
-      const constant = data.constants.has(name) ? labelAt([data.constants.get(name)[0]], rest) : undefined;
+      const constant = data.constants.has(name) ? labelAt([spaced(data.constants.get(name)[0])], rest) : undefined;
       if (constant !== undefined) found.push([() => true, constant.length]);
       readings.push(...found.map(([test, length]) => [test, text.length - rest.length + length]));
     }
@@ -135,7 +137,7 @@ function filterOf(data, lines) {
     if (lines.has(whole)) return marked(lines.get(whole));
     const counted = groupOf(whole.match(/^[\d,]+ (\w+|cut off)$/)?.[1].replace(" ", "_") ?? "");
     if (counted) return counted; // The verdict's counts read like "6 wrong".
-    for (let text = asAssignments(typed).replace(SEPARATORS, ""); text; text = text.replace(SEPARATORS, "")) {
+    for (let text = asAssignments(spaced(typed)).replace(SEPARATORS, ""); text; text = text.replace(SEPARATORS, "")) {
       const [test, length] = expressionAt(text) ?? assignmentAt(text) ?? wordAt(text);
       tests.push(test);
       text = text.slice(length);

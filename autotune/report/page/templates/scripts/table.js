@@ -2,7 +2,7 @@
 
 const PAGE_ROWS = 25;
 const PRINTED_ROWS = 50;
-const TAGGED_MARKS = ["winner", "leader", "tied", "front", "baseline", "excluded"];
+const TAGGED_MARKS = ["winner", "leader", "tied", "undecided", "front", "baseline", "excluded"];
 
 /** Returns a function that sets the filter. */
 function showTrials(data, lines) {
@@ -90,7 +90,7 @@ function showTrials(data, lines) {
   addEventListener("afterprint", () => draw(start));
   select();
   return (text) => {
-    byId("filter").value = text;
+    byId("filter").value = spaced(text); // The field would drop a line break.
     select();
   };
 }

@@ -1,0 +1,44 @@
+"""What the terminal says was tried, and why a problem was not."""
+
+import autotune
+
+STUDY = """
+[parameters]
+tile = [1, 2, 3, 4, 5, 6]
+[baseline]
+tile = 2
+[command]
+program = ["./app", "{n}"]
+flags = ["{tile}"]
+time = { pattern = 'took (\\d+)' }
+"""
+APP = '[ "$1" = 64 ] && { echo "too big" >&2; exit 3; }; echo "took $(( 100 + 10 * $2 ))"'
+
+
+def said(project, *words, status=0):
+    return " ".join(project.autotune(*words, status=status).stdout.split())
+
+
+def test_trials_that_the_study_no_longer_lists_do_not_count_towards_its_space(project):
+    project.script(APP)
+    project.write("study.toml", STUDY + "[problem]\nn = 16")
+    autotune.run("study.toml", confirm=False)
+    project.edit("study.toml", "[1, 2, 3, 4, 5, 6]", "[2, 3, 7, 8, 9, 10]")
+    project.edit("study.toml", "[baseline]", '[constraints]\nnot_three = "tile != 3"\n[baseline]')
+    result = autotune.run("study.toml", trials=8)
+    summary = said(project, "status", "study.toml")
+    assert "3 of 5 configurations, and 5 outside the study's present space: 8 ok" in summary
+    assert "a higher --trials searches further" in summary
+    assert f"{len(result.warnings)} warnings in .warnings" in repr(result)
+
+
+def test_a_problem_that_was_left_out_says_why_when_it_is_read_by_itself(project):
+    project.script(APP)
+    project.write("study.toml", STUDY + "[[problems]]\nn = [16, 64]")
+    autotune.run("study.toml", trials=2)
+    summary = said(project, "status", "study.toml", "--set", "n=64")
+    assert "The run left this problem out: the baseline failed" in summary and "too big" in summary
+    assert "`autotune run study.toml --trials 2` tries this problem again" in summary
+    page = autotune.open_result("study.toml", problem={"n": 64}).report("page.html")
+    assert "too big" in page.read_text(encoding="utf-8")
+    assert "left this problem out" not in said(project, "status", "study.toml", "--set", "n=16")
