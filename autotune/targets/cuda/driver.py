@@ -11,7 +11,7 @@ from autotune.targets.device.environment import set_quick_start
 
 MISSING_EXTRA = (
     "a CUDA study needs NVIDIA's Python packages, which bring the compiler too. "
-    "Install them with: pip install 'opencl-autotune[cuda]'"
+    "Install them with `pip install '.[cuda]'` in autotune's source folder"
 )
 
 

@@ -11,7 +11,7 @@ from typing import Any
 from autotune.errors import DeviceError
 
 PRECOMPILED_BYTES = 2**30
-_INSTALL = "pip install 'opencl-autotune[cuda]'"
+_INSTALL = "`pip install '.[cuda]'` in autotune's source folder"
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 

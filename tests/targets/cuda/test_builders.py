@@ -131,7 +131,7 @@ def test_without_the_extra_a_study_says_what_to_install(project, assignment_for)
     project.write("hidden/cuda.py", "raise ImportError")
     path = os.pathsep.join([str(project.path / "hidden"), *sys.path])
     result = project.autotune("run", "study.toml", status=2, env={"PYTHONPATH": path})
-    assert "pip install 'opencl-autotune[cuda]'" in " ".join(result.stderr.split())
+    assert "pip install '.[cuda]'" in " ".join(result.stderr.split())
 
 
 def test_other_targets_import_nothing_of_nvidia():
