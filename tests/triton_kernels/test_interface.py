@@ -7,11 +7,13 @@ import pytest
 import torch
 import triton
 import triton.language as tl
+from triton.backends.nvidia.driver import CudaDriver
 from triton.runtime import Autotuner
 from triton.tools.tensor_descriptor import TensorDescriptor
 
 import autotune
 from autotune.targets.triton import regions
+from autotune.targets.triton.benchmarker import only_wraps_default
 from tests.manual.pages import ROOT, blocks_of
 from tests.triton_kernels import kernels
 from tests.triton_kernels.kernels import (
@@ -127,6 +129,36 @@ def test_do_bench_decides_among_the_right_ones():
         doubled(kernel, randn(N))
     assert kernel.best_config.kwargs["BLOCK"] == 64
     assert kernel.configs_timings[configs[0]][0] == pytest.approx(64)
+
+
+def test_a_do_bench_that_only_wraps_the_default_surrounds_our_own_timing():
+    events, default = [], triton.testing.do_bench
+
+    def tidies_up(call, quantiles):
+        try:
+            return CudaDriver.get_benchmarker(None)(call, quantiles=quantiles)
+        finally:
+            events.append("tidied")
+
+    configs = with_fault(kernels.WRONG)
+    for config in configs:
+        config.pre_hook = lambda named: events.append("launched")
+    kernel = autotune.triton(configs, ["n"], do_bench=tidies_up)(double)
+    with pytest.warns(RuntimeWarning, match="FAULT=1"):
+        doubled(kernel, randn(N))
+    # The first call only shows what the function does, and the last launch is the winner's.
+    assert events == ["tidied", *["launched"] * (len(events) - 3), "tidied", "launched"]
+    assert triton.testing.do_bench is default
+
+
+def test_a_do_bench_that_changes_the_default_is_the_users_own():
+    for own in (
+        lambda call, quantiles: CudaDriver.get_benchmarker(None)(call, quantiles=quantiles)[2],
+        lambda call, quantiles: CudaDriver.get_benchmarker(None)(call, quantiles=quantiles, rep=1),
+        lambda call, quantiles: CudaDriver.get_benchmarker(None)(call, quantiles=[0.1]),
+        lambda call, quantiles: triton.testing.do_bench(call, quantiles=quantiles),
+    ):
+        assert not only_wraps_default(own)
 
 
 def test_tuples_and_descriptors_are_copied():

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import closing
+from functools import partial
 
 import torch
 import triton
@@ -14,6 +15,7 @@ from autotune.api.triton.settings import Settings
 from autotune.api.triton.stored import Neighbour, Subject, read_neighbours
 from autotune.api.triton.trials import Trials
 from autotune.model import Config, Observation, Status
+from autotune.targets.triton.benchmarker import run_inside
 from autotune.targets.triton.call import Call
 from autotune.targets.triton.compiling import Compiler
 from autotune.targets.triton.copies import tensors_in
@@ -50,9 +52,11 @@ def tune(
 
     def search_without(barred: Mapping[Config, Measured]) -> Tuning:
         with torch.no_grad(), closing(Compiler(call.tuner.fn)) as compiler:
-            trials = Trials(configs, Launcher(call), compiler, record, settings, tolerance)
+            launcher = Launcher(call)
+            trials = Trials(configs, launcher, compiler, record, settings, tolerance)
             search = Search(trials, list(configs), barred, lost)
-            return search.run(settings.trials, favourites(neighbours, subject), priors)
+            run = partial(search.run, settings.trials, favourites(neighbours, subject), priors)
+            return run_inside(launcher.wrapper, run) if launcher.wrapper else run()
 
     tuning = search_without(faults)
     # If only those that have failed on another key can serve this one, they are judged afresh.

@@ -13,6 +13,7 @@ from triton.runtime.errors import PTXASError
 
 from autotune.model import Status
 from autotune.targets.backend import Rejection
+from autotune.targets.triton.benchmarker import only_wraps_default
 from autotune.targets.triton.call import Call
 from autotune.targets.triton.copies import Copies
 from autotune.targets.triton.timers import (
@@ -33,9 +34,11 @@ class Launcher:
         zeroed = () if tuner.user_defined_pre_hook else tuner.reset_to_zero
         self.copies = Copies(call.named, [name for name in zeroed if name in call.named])
         self._call = call.with_values(self.copies.named)
-        self.has_own_benchmark = (
-            tuner._do_bench is not None or type(tuner)._bench is not Autotuner._bench
-        )
+        has_own_method = type(tuner)._bench is not Autotuner._bench
+        is_wrapped = not has_own_method and only_wraps_default(tuner._do_bench)
+        self.wrapper = tuner._do_bench if is_wrapped else None
+        """A `do_bench` that leaves the timing to us, but must surround the launches."""
+        self.has_own_benchmark = has_own_method or not (tuner._do_bench is None or is_wrapped)
         """Whether the user has said how to time, with `do_bench` or in a subclass."""
 
     def compile(self, config: triton.Config) -> object:
