@@ -10,6 +10,7 @@ from autotune.api.triton.trials import Trials
 from autotune.model import Config, Finalist, Observation, Status, Verdict
 from autotune.targets.triton.compiling import compile_threads
 from autotune.targets.triton.configs import parameters_of
+from autotune.tuning.progress import Stopwatch
 
 NEAR = 1.3
 """A configuration within this factor of the best is timed up to `SCREENING_RUNS` times."""
@@ -35,7 +36,7 @@ class Search:
         trials.measured |= {**barred, **lost}
         self._configs = [config for config in configs if config not in trials.measured]
         self._tuning = Tuning(trials.measured)
-        self._lap_at = time.perf_counter()
+        self._stopwatch = Stopwatch(time.time())
 
     def run(
         self, budget: int, favourites: Sequence[Config], priors: Sequence[Sequence[Observation]]
@@ -44,13 +45,15 @@ class Search:
         if len(self._configs) <= budget:
             self._try(self._configs)
         else:
-            self._follow_model(budget, favourites, priors)
+            with self._stopwatch.phase("choosing"):
+                self._follow_model(budget, favourites, priors)
         verdict = self._conclude()
         for config, reason in self._trials.tally.dissenters.items():
             own = self._trials.measured[config]
             if own.status is Status.OK:
                 own.status, own.reason = Status.WRONG, reason
         self._tuning.verdict = replace(verdict, warnings=(*verdict.warnings, *self._warnings()))
+        self._tuning.phases_s = self._stopwatch.read()
         return self._tuning
 
     def _follow_model(
@@ -74,23 +77,22 @@ class Search:
                     model.tell(observation)
                     told[config] = observation
             batch = model.ask(min(size, budget - len(told))) if len(told) < budget else []
-            self._lap("choosing")
 
     def _try(self, batch: Sequence[Config]) -> None:
         trials = self._trials
-        trials.compile(batch)
-        for module in _LATER:
-            import_module(module)
-        trials.check(batch)
-        self._lap("compiling and checking")
+        with self._stopwatch.phase("compiling and checking"):
+            trials.compile(batch)
+            for module in _LATER:
+                import_module(module)
+            trials.check(batch)
         for config in trials.passing:
             if not trials.measured[config].screening:
                 self._screen(config)
-        self._lap("measuring")
 
     def _screen(self, config: Config) -> None:
-        if time_s := self._trials.time(config):
-            self._trials.measured[config].screening.append(time_s)
+        with self._stopwatch.phase("measuring"):
+            if time_s := self._trials.time(config):
+                self._trials.measured[config].screening.append(time_s)
 
     def _observe(self, config: Config) -> Observation:
         own = self._trials.measured[config]
@@ -112,10 +114,8 @@ class Search:
                 is_cheap = sum(own.screening) < SCREENING_S and not trials.has_own_benchmark
                 if len(own.screening) == runs and own.time_s <= NEAR * best_s and is_cheap:
                     self._screen(config)
-        self._lap("measuring")
-        verdict = race(trials, spent_s=sum(self._tuning.phases_s.values()))
-        self._lap("confirming")
-        return verdict
+        with self._stopwatch.phase("confirming"):
+            return race(trials, spent_s=sum(self._stopwatch.read().values()))
 
     def _first_configuration(self) -> Verdict:
         """Without a result to check against, speed must not decide."""
@@ -146,11 +146,6 @@ class Search:
         wrong = {config: own for config, own in tried.items() if own.status is Status.WRONG}
         warnings += _named("These configurations are wrong, and were rejected:", wrong)
         return warnings + _named("These ended an earlier process, and were skipped:", self._lost)
-
-    def _lap(self, phase: str) -> None:
-        before, self._lap_at = self._lap_at, time.perf_counter()
-        phases = self._tuning.phases_s
-        phases[phase] = phases.get(phase, 0.0) + self._lap_at - before
 
 
 def _named(heading: str, trials: Mapping[Config, Measured]) -> list[str]:
