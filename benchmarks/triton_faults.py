@@ -47,11 +47,10 @@ def try_out(name: str, tuner: Callable[..., Any]) -> None:
         kernel[grid](x, wanted.clone(), ROWS, COLUMNS)
         kernel[grid](x, y := torch.zeros_like(wanted), ROWS, COLUMNS)
         fate = "wins" if kernel.best_config is planted else "loses"
-        print(
-            f"{name}: the one that {mistake} {fate}; right: {torch.allclose(y, wanted, atol=1e-5)}"
-        )
+        is_right = torch.allclose(y, wanted, atol=1e-5)
+        print(f"{name}: the one that {mistake} {fate}; right: {is_right}", flush=True)
     tuner(RIGHT, key=["columns"])(mean)[grid](x, x, ROWS, COLUMNS)
-    print(f"{name}: in place; right: {torch.allclose(x[0], wanted, atol=1e-5)}")
+    print(f"{name}: in place; right: {torch.allclose(x[0], wanted, atol=1e-5)}", flush=True)
 
 
 def main() -> None:

@@ -1,6 +1,6 @@
 """Times the tuning of six shapes of a matrix product, by Triton's autotuner and by autotune.
 
-    python -m benchmarks.triton_matmul [FILE.py] [--no-peer]
+    python -m benchmarks.triton_matmul [FILE.py] [--peer FILE.json | --no-peer]
 
 The file has a kernel `product` under `@triton.autotune`, and a function `matmul(a, b)`. For
 autotune, only that decorator is changed. Each tuner is a process of its own with empty caches.
@@ -11,17 +11,15 @@ import argparse
 import json
 import runpy
 import statistics
-import sys
 import tempfile
 import time
-import warnings
 from pathlib import Path
 from typing import Any
 
 import torch
 import triton
 
-from benchmarks.cold_process import cold_run
+from benchmarks.triton_sides import PEER_HELP, machine, run_side
 
 ROWS = (4096, 1, 16, 64, 256, 1024)
 SIZE = 4096
@@ -35,23 +33,24 @@ def matrices(rows: int) -> list[torch.Tensor]:
 
 def tune(file: Path) -> dict[str, Any]:
     case, seconds, chosen = runpy.run_path(str(file)), [], []
-    with warnings.catch_warnings(record=True) as caught:
-        for a, b in map(matrices, ROWS):
-            torch.cuda.synchronize()
-            started = time.perf_counter()
-            c = case["matmul"](a, b)
-            torch.cuda.synchronize()
-            seconds.append(time.perf_counter() - started)
-            torch.testing.assert_close(c, a @ b, rtol=1e-2, atol=0.5)
-            chosen.append(case["CONFIGS"].index(case["product"].best_config))
+    for a, b in map(matrices, ROWS):
+        torch.cuda.synchronize()
+        started = time.perf_counter()
+        c = case["matmul"](a, b)
+        torch.cuda.synchronize()
+        seconds.append(time.perf_counter() - started)
+        best = case["product"].best_config
+        chosen.append(case["CONFIGS"].index(best))
+        print(f"    {len(a):4} rows: {seconds[-1]:7.3f} s, {best}")
+        torch.testing.assert_close(c, a @ b, rtol=1e-2, atol=0.5)
     # With one row, the device is faster than the host, so this is what a call costs the host.
     a, b = matrices(1)
     started = time.perf_counter()
     for _ in range(CALLS):
         case["matmul"](a, b)
     call_us = (time.perf_counter() - started) / CALLS * 1e6
-    said = [str(warning.message) for warning in caught]
-    return {"seconds": seconds, "chosen": chosen, "call_us": call_us, "warnings": said}
+    print(f"    {sum(seconds):.2f} s in all, and then {call_us:.1f} µs a call")
+    return {"seconds": seconds, "chosen": chosen, "machine": machine()}
 
 
 def speeds(file: Path, theirs: list[int], ours: list[int]) -> list[float]:
@@ -69,40 +68,46 @@ def speeds(file: Path, theirs: list[int], ours: list[int]) -> list[float]:
     return shares
 
 
-def run_side(name: str, file: Path, caches: str | None = None) -> dict[str, Any]:
-    command = [sys.executable, "-m", "benchmarks.triton_matmul", str(file), "--one-side"]
-    _, result = cold_run(command, caches=caches)
-    each = " ".join(f"{seconds:.3f}" for seconds in result["seconds"])
-    print(f"{name:<16}{sum(result['seconds']):7.2f} s ({each}); chose {result['chosen']}", end="")
-    print(f"; {result['call_us']:.1f} µs a call", *result["warnings"], sep="\n    ")
-    return result
+def tune_apart(name: str, file: Path, caches: Path, result: Path | None = None) -> Any:
+    print(name)
+    result = result or caches / "result.json"
+    return run_side("benchmarks.triton_matmul", file, caches=caches, result=result)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     own_case = Path(__file__).parent / "triton_cases/product.py"
     parser.add_argument("file", type=Path, nargs="?", default=own_case)
+    parser.add_argument("--peer", type=Path, help=PEER_HELP)
     parser.add_argument("--no-peer", action="store_true")
-    parser.add_argument("--one-side", action="store_true", help=argparse.SUPPRESS)
+    parser.add_argument("--result", type=Path, help=argparse.SUPPRESS)
     arguments = parser.parse_args()
-    if arguments.one_side:
-        return print(json.dumps(tune(arguments.file)))
+    if arguments.result:
+        arguments.result.write_text(json.dumps(tune(arguments.file)))
+        return
 
-    with tempfile.TemporaryDirectory() as folder:
-        changed, text = Path(folder) / "changed.py", arguments.file.read_text()
-        decorator = "\nimport autotune\n@autotune.triton("
-        changed.write_text(text.replace("\n@triton.autotune(", decorator))
-        ours = run_side("autotune", changed, caches=folder)
+    text, stock = arguments.file.read_text(), "\n@triton.autotune("
+    if stock not in text:
+        parser.error(f"no line of {arguments.file} starts with {stock.strip()}")
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        changed, peer = folder / "changed.py", arguments.peer or folder / "peer.json"
+        changed.write_text(text.replace(stock, "\nimport autotune\n@autotune.triton("))
+        ours = tune_apart("autotune.triton", changed, folder / "ours")
         if arguments.no_peer:
-            return None
-        run_side("a second process", changed, caches=folder)
-    theirs = run_side("triton.autotune", arguments.file)
+            return
+        tune_apart("autotune.triton in a second process", changed, folder / "ours")
+        if peer.exists():
+            theirs = json.loads(peer.read_text())
+            print(f"triton.autotune took {sum(theirs['seconds']):.2f} s on {theirs['machine']}")
+        else:
+            theirs = tune_apart("triton.autotune", arguments.file, folder / "theirs", peer)
     for label, shapes in (("all shapes", slice(None)), ("after the first", slice(1, None))):
         ratio = sum(theirs["seconds"][shapes]) / sum(ours["seconds"][shapes])
-        print(f"{label}: {ratio:.1f} times sooner")
+        print(f"{label}: {ratio:.1f} times sooner", flush=True)
     shares = speeds(arguments.file, theirs["chosen"], ours["chosen"])
     print("speed against the peer's choices:", *(f"{share:.3f}" for share in shares))
-    return print(f"on {torch.cuda.get_device_name()} with Triton {triton.__version__}")
+    print(f"on {machine()}")
 
 
 if __name__ == "__main__":
