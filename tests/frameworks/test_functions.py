@@ -101,6 +101,32 @@ def test_torch_outputs_and_views(worker_for, dtype):
     assert "changed its input" in worker.reason("spoils")
 
 
+def test_a_switch_for_cards_holds_only_for_the_configuration_that_set_it(worker_for):
+    def switches(x, way):
+        from torch.backends import cuda
+
+        if way == "sets":
+            cuda.enable_flash_sdp(False)
+            cuda.matmul.allow_fp16_accumulation = True
+        else:
+            assert cuda.flash_sdp_enabled()
+            assert not cuda.matmul.allow_fp16_accumulation
+        return 2 * x
+
+    worker = worker_for(switches, ["reads", "sets"], args=torch.rand(50))
+    assert [worker.reason(way) for way in ("reads", "sets", "reads")] == [None] * 3
+
+
+def test_a_tensor_without_dimensions_can_be_an_output(worker_for):
+    def total(x, out, way):
+        if way == "sum":
+            torch.sum(x, 0, out=out)
+
+    worker = worker_for(total, ["sum", "nothing"], args=(torch.rand(50), torch.empty(())))
+    assert worker.reason("sum") is None
+    assert "never written" in worker.reason("nothing")
+
+
 def test_gradients_do_not_add_up_over_calls(worker_for):
     def gradient(x, way):
         (x**way).sum().backward()

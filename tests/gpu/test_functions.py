@@ -1,4 +1,4 @@
-"""Functions of torch, CuPy and JAX on a card. Each library's tests are skipped without it."""
+"""Functions of torch, CuPy, Numba and JAX on a card. A library's tests are skipped without it."""
 
 import numpy as np
 import pytest
@@ -104,6 +104,27 @@ def test_a_view_of_cupy_is_checked_against_numpy():
     assert list(trials.status[["plain", "copies", "nothing"]]) == ["ok", "wrong", "wrong"]
 
 
+def test_a_numba_kernel_that_has_run_here_is_tuned_on_cupys_arrays():
+    cupy, cuda = pytest.importorskip("cupy"), pytest.importorskip("numba.cuda")
+
+    @cuda.jit
+    def kernel(x, out):
+        place = cuda.grid(1)
+        out[place] = 2 * x[place]
+
+    def double(x, out, way):
+        kernel[len(x) // way, way](x, out)
+
+    x = cupy.asarray(np.random.default_rng(0).random(1 << 20, np.float32))
+    try:
+        double(x, out := cupy.empty_like(x), 256)
+    except AttributeError as error:  # numba-cuda 0.30 uses names that numpy 2.5 has removed.
+        pytest.skip(f"this Numba cannot compile a kernel: {error}")
+    _, trials = tuned(double, [256, 1000], args=(x, out))
+    assert trials.status[256] == "ok"
+    assert "576 elements of out were never written" in trials.reason[1000]
+
+
 def test_a_study_file_runs_on_the_card_that_its_code_speaks_of(project):
     pytest.importorskip("cupy")
     project.write(
@@ -132,7 +153,9 @@ def test_jax_is_awaited(monkeypatch):
     if jax.default_backend() != "gpu":
         pytest.skip("this JAX has no CUDA")
     power = jax.jit(lambda a, way: way * (a @ a @ a @ a), static_argnames="way")
-    result, trials = tuned(power, [1, 2], args=jax.random.uniform(jax.random.key(0), (4096, 4096)))
+    a = jax.random.uniform(jax.random.key(0), (4096, 4096))
+    # JAX multiplies in TF32, and each process chooses its own kernel for that.
+    result, trials = tuned(power, [1, 2], args=a, rtol=0.01)
     assert result.to_dict()["device"] == CUDA.list_devices()[0].name
     assert list(trials.status[[1, 2]]) == ["ok", "wrong"]
     assert trials.time_s[1] > 3e-4

@@ -22,6 +22,8 @@ from autotune.targets.python.trees import walk
 
 WATCHED_CALLS = 2
 """A function's first calls on an input may compile, and show which files it reads."""
+CHECKING_S = 300.0
+"""The limit between calls. The host may need seconds for arrays that take a card a millisecond."""
 _OWN_CODE = str(Path(__file__).parents[2])
 
 
@@ -85,6 +87,7 @@ class Caller:
         except BaseException as error:
             arguments.guards.overrun()  # The next call must not take the blame.
             raise self._rejection(error) from None
+        self.watchdog.expect(variant.activity, limit_s and max(limit_s, CHECKING_S))
         if place := arguments.guards.overrun():
             raise Rejection(Status.WRONG, f"wrote outside an array, {place}", taints=True)
         if is_early:

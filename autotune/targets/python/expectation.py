@@ -62,7 +62,7 @@ class Expectation:
             library = library_of(array)
             if not library or path not in self.poisoned:
                 return array
-            return library.like(array, _unlike(self.leaves[path].host))
+            return library.like(array, np.asarray(_unlike(self.leaves[path].host)))
 
         return arguments.mapped(arguments.original, poison) if self.poisoned else arguments.original
 

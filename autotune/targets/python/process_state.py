@@ -7,6 +7,7 @@ import threading
 import time
 from collections.abc import Callable, Hashable, Iterator
 from functools import partial
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,7 +19,13 @@ _CLOCKS = ("perf_counter", "process_time", "monotonic", "time")
 _TORCH_FLAGS = {
     "cudnn": ("enabled", "benchmark", "deterministic", "allow_tf32"),
     "mkldnn": ("enabled",),
+    "cuda.matmul": (
+        "allow_fp16_accumulation",
+        "allow_fp16_reduced_precision_reduction",
+        "allow_bf16_reduced_precision_reduction",
+    ),
 }
+_TORCH_ATTENTION = ("flash", "mem_efficient", "math", "cudnn")
 _TORCH_SETTINGS = ("num_threads", "default_dtype", "float32_matmul_precision")
 
 
@@ -72,25 +79,33 @@ def _settings() -> Iterator[tuple[str, _Setting]]:
     for pool in ThreadpoolController().lib_controllers:
         yield pool.filepath, _Setting(pool.get_num_threads, pool.set_num_threads)
     if torch := sys.modules.get("torch"):
-        yield "gradients", _Setting(torch.is_grad_enabled, torch.set_grad_enabled)
-        for name in _TORCH_SETTINGS:
-            getter = partial(_unless_refused, getattr(torch, f"get_{name}"))
-            yield name, _Setting(getter, partial(_unless_refused, getattr(torch, f"set_{name}")))
-        for backend, flags in _TORCH_FLAGS.items():
-            for flag in flags:
-                place = getattr(torch.backends, backend), flag
-                getter = partial(_unless_refused, getattr, *place)
-                yield (
-                    f"{backend}.{flag}",
-                    _Setting(getter, partial(_unless_refused, setattr, *place)),
-                )
+        yield from _torch_settings(torch)
 
 
-def _unless_refused(function: Callable[..., Any], *arguments: Any) -> Any:
-    """torch refuses its older names for precision once the newer ones have been used."""
+def _torch_settings(torch: Any) -> Iterator[tuple[str, _Setting]]:
+    def of_functions(owner: Any, getter: str, setter: str) -> _Setting:
+        both = (getattr(owner, name, None) for name in (getter, setter))
+        return _Setting(*(partial(_unless_refused, function) for function in both))
+
+    yield "gradients", _Setting(torch.is_grad_enabled, torch.set_grad_enabled)
+    for name in _TORCH_SETTINGS:
+        yield name, of_functions(torch, f"get_{name}", f"set_{name}")
+    cuda = torch.backends.cuda
+    yield "blas", of_functions(cuda, "preferred_blas_library", "preferred_blas_library")
+    for name in _TORCH_ATTENTION:
+        yield f"{name} attention", of_functions(cuda, f"{name}_sdp_enabled", f"enable_{name}_sdp")
+    for backend, flags in _TORCH_FLAGS.items():
+        for flag in flags:
+            place = attrgetter(backend)(torch.backends), flag
+            both = (partial(_unless_refused, access, *place) for access in (getattr, setattr))
+            yield f"{backend}.{flag}", _Setting(*both)
+
+
+def _unless_refused(function: Any, *arguments: Any) -> Any:
+    """An older torch lacks some settings, and a newer one may refuse older names for precision."""
     try:
         return function(*arguments)
-    except (RuntimeError, TypeError):
+    except (AttributeError, RuntimeError, TypeError):
         return None
 
 

@@ -261,3 +261,22 @@ def test_one_array_may_be_passed_twice_and_scipys_own_results_returned(worker_fo
     worker = worker_for(fit, [1, 2], args=(X, X), atol=1e-3)
     assert worker.reason(1) is None
     assert worker.reason(2).startswith("result[0] = ")
+
+
+def test_an_output_without_dimensions_is_poisoned(worker_for):
+    def total(x, out, way):
+        if way == "sum":
+            np.sum(x, out=out)
+
+    worker = worker_for(total, ["sum", "nothing"], args=(X, np.array(X.sum())))
+    assert worker.reason("sum") is None
+    assert "never written" in worker.reason("nothing")
+
+
+def test_the_timeout_is_for_the_call_and_not_for_checking_its_result(worker_for, monkeypatch):
+    worker, limits = worker_for(lambda x, way: 2 * x, [1], args=(X,)), []
+    worker.outcome(1)
+    monkeypatch.setattr(worker.service, "expect", lambda _, seconds: limits.append(seconds))
+    worker.outcome(1, timeout_s=0.5)
+    assert set(limits[::2]) == {0.5}
+    assert min(limits[1::2]) >= 60
