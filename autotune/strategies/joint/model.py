@@ -50,13 +50,18 @@ class Outlook:
     def deviation(self) -> Floats:
         return SCALE * np.sqrt(np.maximum(self.forecast.variance, 1e-9))
 
-    def assume_tried(self, cell: int) -> None:
-        """Takes away the doubt that this cell's result will, if it comes out as expected."""
-        shared = self.process.covariance(self.cells, self.cells[[cell]])[:, 0]
-        shared -= self.forecast.explained @ self.forecast.explained[cell]
-        shared -= sum(earlier * earlier[cell] for earlier in self._assumed)
-        self._assumed.append(shared / np.sqrt(max(shared[cell], 0) + self.process.weights.noise))
-        self.forecast.variance[:] -= self._assumed[-1] ** 2
+    def assume_tried(self, cells: Sequence[int]) -> None:
+        """Takes away the doubt that these cells' results will, if they come out as expected."""
+        explained, noise = self.forecast.explained, self.process.weights.noise
+        shared = self.process.covariance(self.cells, self.cells[list(cells)])
+        shared -= explained @ explained[list(cells)].T
+        start = len(self._assumed)
+        rows = np.vstack([*self._assumed, shared.T.copy()])
+        for place, cell in enumerate(cells, start):
+            rows[place] -= rows[:place, cell] @ rows[:place]
+            rows[place] /= np.sqrt(max(rows[place, cell], 0) + noise)
+            self.forecast.variance[:] -= rows[place] ** 2
+        self._assumed = list(rows)
 
 
 class JointModel:

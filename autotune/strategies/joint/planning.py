@@ -50,8 +50,8 @@ class Table:
         self._tried = valid & ~self._free
         self._chance = _chance(model, [results[problem] for problem in known], points)
         self._best = np.ones(len(known))
-        for problem, point in pending:
-            self._take(self._rows[problem], columns[point])
+        if pending:
+            self._take([(self._rows[problem], columns[point]) for problem, point in pending])
 
     def picks(
         self, rooms: Mapping[int, Room], weights: Floats, max_configs: int | None
@@ -73,12 +73,13 @@ class Table:
             row, column = map(int, np.unravel_index(worth.argmax(), worth.shape))
             yield problems[row], self._points[column]
             left[row] -= 1
-            self._take(row, column)
+            self._take([(row, column)])
 
-    def _take(self, row: int, column: int) -> None:
-        self._free[row, column] = False
-        self._best[row] = max(self._best[row], self._mean[row, column])
-        self._outlook.assume_tried(row * len(self._points) + column)
+    def _take(self, cells: Sequence[tuple[int, int]]) -> None:
+        for row, column in cells:
+            self._free[row, column] = False
+            self._best[row] = max(self._best[row], self._mean[row, column])
+        self._outlook.assume_tried([row * len(self._points) + column for row, column in cells])
 
     def _relied_on(self, deviation: Floats, weights: Floats, count: int) -> Mask:
         """The cells that would serve the problems, if the untried ones were as good as is hoped."""
