@@ -103,15 +103,14 @@ def test_torch_outputs_and_views(worker_for, dtype):
 
 def test_a_switch_for_cards_holds_only_for_the_configuration_that_set_it(worker_for):
     def switches(x, way):
-        from torch.backends import cuda
-
+        cuda = torch.backends.cuda
         if way == "sets":
             cuda.enable_flash_sdp(False)
             cuda.matmul.allow_fp16_accumulation = True
         else:
             assert cuda.flash_sdp_enabled()
             assert not cuda.matmul.allow_fp16_accumulation
-        return 2 * x
+        return torch.ops.aten.add(x, x)
 
     worker = worker_for(switches, ["reads", "sets"], args=torch.rand(50))
     assert [worker.reason(way) for way in ("reads", "sets", "reads")] == [None] * 3

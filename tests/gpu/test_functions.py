@@ -104,6 +104,27 @@ def test_a_view_of_cupy_is_checked_against_numpy():
     assert list(trials.status[["plain", "copies", "nothing"]]) == ["ok", "wrong", "wrong"]
 
 
+def test_cupys_kernels_are_sent_without_the_code_that_they_have_loaded_here():
+    cupy, jit = pytest.importorskip("cupy"), pytest.importorskip("cupyx.jit")
+    elementwise, add = cupy.ElementwiseKernel("T x", "T y", "y = 2 * x", "twice"), cupy.add
+
+    @jit.rawkernel()
+    def raw(x, y):
+        y[jit.threadIdx.x] = 2 * x[jit.threadIdx.x]
+
+    def double(x, way):
+        if way == "raw":
+            raw((1,), (len(x),), (x, y := cupy.empty_like(x)))
+            return y
+        return elementwise(x) if way == "elementwise" else add(x, x)
+
+    x, ways = cupy.linspace(0, 1, 512), ["elementwise", "ufunc", "raw"]
+    for way in ways:
+        double(x, way)
+    _, trials = tuned(double, ways, args=(x,))
+    assert set(trials.status) <= {"ok", "cut_off"}
+
+
 def test_a_numba_kernel_that_has_run_here_is_tuned_on_cupys_arrays():
     cupy, cuda = pytest.importorskip("cupy"), pytest.importorskip("numba.cuda")
 
@@ -154,8 +175,7 @@ def test_jax_is_awaited(monkeypatch):
         pytest.skip("this JAX has no CUDA")
     power = jax.jit(lambda a, way: way * (a @ a @ a @ a), static_argnames="way")
     a = jax.random.uniform(jax.random.key(0), (4096, 4096))
-    # JAX multiplies in TF32, and each process chooses its own kernel for that.
-    result, trials = tuned(power, [1, 2], args=a, rtol=0.01)
+    result, trials = tuned(power, [1, 2], args=a)
     assert result.to_dict()["device"] == CUDA.list_devices()[0].name
     assert list(trials.status[[1, 2]]) == ["ok", "wrong"]
     assert trials.time_s[1] > 3e-4

@@ -14,6 +14,7 @@ import sys
 import sysconfig
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
+from importlib import import_module
 from io import BytesIO
 from pathlib import Path
 from types import CodeType, ModuleType
@@ -23,7 +24,13 @@ import cloudpickle
 
 from autotune.errors import StudyError
 from autotune.targets.pickled.digest import CACHED, Digests, is_imported, members_of
-from autotune.targets.pickled.frameworks import Views, aliased_class, compiled_parts, jitted_parts
+from autotune.targets.pickled.frameworks import (
+    Views,
+    aliased_class,
+    compiled_parts,
+    cupy_kernel_parts,
+    jitted_parts,
+)
 from autotune.targets.reads.installation import OWN_PACKAGE
 
 _INSTALLED = (sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages())
@@ -61,7 +68,8 @@ class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         self._views = Views()
 
     def reducer_override(self, value: Any) -> Any:
-        for reduce in (self._views.reduce, compiled_parts, jitted_parts, aliased_class):
+        others = compiled_parts, jitted_parts, cupy_kernel_parts, aliased_class
+        for reduce in (self._views.reduce, *others):
             if reduced := reduce(value):
                 return reduced
         # A function under `functools.cache` is pickled by its name, which a worker does not know.
@@ -73,6 +81,9 @@ class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
             # Unlike cloudpickle's way, this lets two modules import each other.
             file = {"__file__": vars(value).get("__file__")}
             return ModuleType, (value.__name__,), file | members_of(value)
+        # cloudpickle refuses a module of a subclass, such as `torch.backends` or `torch.ops`.
+        if isinstance(value, ModuleType) and type(value) is not ModuleType:
+            return import_module, (value.__name__,)
         return super().reducer_override(value)
 
 

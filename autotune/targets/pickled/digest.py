@@ -15,7 +15,7 @@ from typing import Any, TypeVar
 import cloudpickle
 import numpy as np
 
-from autotune.targets.pickled.frameworks import aliased_class, compiled_parts
+from autotune.targets.pickled.frameworks import aliased_class, compiled_parts, cupy_kernel_parts
 
 CACHED: Any = type(functools.cache(int))
 _CODE = ("code", "consts", "names", "varnames", "freevars", "cellvars", "exceptiontable")
@@ -123,7 +123,7 @@ def _parts(value: Any) -> list[Any]:
         members = {name: one for name, one in vars(value).items() if name not in _BOOKKEEPING}
         return [value.__name__, value.__bases__, members]
     reducer = cloudpickle.Pickler.dispatch_table.get(kind)
-    reduced = reducer(value) if reducer else value.__reduce_ex__(4)
+    reduced = reducer(value) if reducer else cupy_kernel_parts(value) or value.__reduce_ex__(4)
     if isinstance(reduced, str):
         return [reduced]
     return [list(part) if isinstance(part, Iterator) else part for part in reduced]

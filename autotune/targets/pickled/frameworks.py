@@ -16,6 +16,11 @@ import numpy as np
 Reduced = tuple[Any, tuple[Any, ...]]
 _TRITON_FUNCTIONS = ("JITFunction", "InterpretedFunction")
 _TRITON_OPTIONS = ("do_not_specialize", "do_not_specialize_on_alignment", "debug", "noinline")
+_CUPY_KERNELS = ("ElementwiseKernel", "ReductionKernel", "ufunc", "Fusion", "_JitRawKernel")
+_CUPY_CACHES = (
+    *("_elementwise_kernel_memo", "_params_type_memo", "_kernel_memo", "_routine_cache"),
+    *("_memo", "_cache", "_cached_codes", "new_fusion"),
+)
 SMALL_BYTES = 64 * 2**20
 """A contiguous view takes the array that it is part of along, unless that is far larger."""
 
@@ -56,6 +61,26 @@ def jitted_parts(value: Any) -> tuple[Any, ...] | None:
     return None if isinstance(reduced, str) else (*reduced[:3], None, None, _restore_jitted)
 
 
+def cupy_kernel_parts(value: Any) -> tuple[Any, ...] | None:
+    """A kernel as it was before its first call. CuPy would pickle the addresses of its code."""
+    kind = type(value)
+    if kind.__name__ not in _CUPY_KERNELS or not kind.__module__.startswith(("cupy.", "cupyx.")):
+        return None
+    caches = [getattr(value, name, None) for name in _CUPY_CACHES]
+
+    def fresh(part: Any) -> Any:
+        if any(part is cache for cache in caches):
+            return {} if isinstance(part, dict) else None
+        if kind.__name__ == "_JitRawKernel" and inspect.isfunction(part):
+            return _Block(_with_source, (part, inspect.getsource(part)))
+        return part
+
+    make, arguments, state, *rest = value.__reduce_ex__(4)
+    if isinstance(state, dict):
+        return make, arguments, {name: fresh(part) for name, part in state.items()}, *rest
+    return make, arguments, tuple(map(fresh, state)), *rest
+
+
 def _restore_jitted(function: Any, state: dict[str, Any]) -> None:
     function.__setstate__(state)
     function.__wrapped__ = state["fun"]
@@ -66,12 +91,16 @@ def _from_states(kind: Any, states: dict[str, Any]) -> Any:
 
 
 def _from_source(function: Any, details: tuple[str, dict[str, Any]]) -> Any:
-    """Triton compiles a function's text, which a notebook keeps in no file."""
     source, options = details
+    return import_module("triton").jit(_with_source(function, source), **options)
+
+
+def _with_source(function: Any, source: str) -> Any:
+    """Triton and CuPy compile a function's text, which a notebook keeps in no file."""
     name = f"<{function.__name__} {id(function)}>"
     linecache.cache[name] = len(source), None, source.splitlines(keepends=True), name
     function.__code__ = function.__code__.replace(co_filename=name, co_firstlineno=1)
-    return import_module("triton").jit(function, **options)
+    return function
 
 
 class Views:
