@@ -75,6 +75,10 @@ class Status(StrEnum):
     CUT_OFF = "cut_off"
 
 
+FAULTS = (Status.WRONG, Status.CRASHED)
+"""These bar a configuration for every problem."""
+
+
 @dataclass(frozen=True)
 class Device:
     """What a study is measured on: an OpenCL or CUDA device, this host, or a recording."""

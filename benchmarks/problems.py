@@ -1,7 +1,7 @@
 """Replays a recording of many shapes, and scores the dispatcher that is exported.
 
-    python benchmarks/problems.py matmul-shapes-H200.csv.gz --problem M N K
-    python benchmarks/problems.py --made-up tiles
+    python -m benchmarks.problems matmul-shapes-H200.csv.gz --problem M N K
+    python -m benchmarks.problems --made-up tiles
 
 It tunes for the shapes whose first value is among `--tuned`, by default the powers of two. The
 tuner gets a copy of the recording without the other shapes, which are the ones between. A score is
@@ -17,13 +17,12 @@ from pathlib import Path
 from statistics import fmean, geometric_mean
 from typing import Any
 
-import made_up_shapes
-
 import autotune
 from autotune.formats.csv_table import read_csv
 from autotune.formats.recording import Recording
 from autotune.formats.recording_csv import read_recordings
 from autotune.model import Config
+from benchmarks import made_up_shapes
 
 FAILED = 0.01
 """The score of a choice that does not run on its shape."""

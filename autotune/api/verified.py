@@ -5,7 +5,7 @@ from pathlib import Path
 
 from autotune.api.session import system_facts
 from autotune.errors import StoreError
-from autotune.model import FAILED_AS_BASELINE, Config, Status, Trial
+from autotune.model import FAILED_AS_BASELINE, FAULTS, Config, Trial
 from autotune.store import database, queries
 from autotune.store.journal import Journal
 from autotune.store.matching import match
@@ -20,7 +20,7 @@ def store_fault(path: Path, scratch: Path, case: Case, failed: Trial) -> list[st
 
     The stored verdict stays as it is, so that verifying again is about the same configuration.
     """
-    if failed.status not in (Status.WRONG, Status.CRASHED):
+    if failed.status not in FAULTS:
         return []
     with database.reading(scratch) as connection:
         own = next(s for s in queries.searches(connection) if s.problem == case.problem)

@@ -8,7 +8,7 @@ database holds a command under several names, they are stored as a group, which 
 from collections import defaultdict
 from collections.abc import Hashable
 
-from autotune.model import Config, Status, Trial
+from autotune.model import FAULTS, Config, Status, Trial
 from autotune.store.journal import Journal
 from autotune.study.case import Case
 from autotune.tuning.identity import Identity
@@ -77,7 +77,7 @@ class Duplicates:
             config == self._case.baseline,
             self._is_usable(config),
             trial is not None,
-            status in (Status.WRONG, Status.CRASHED),
+            status in FAULTS,
             bool(best and best.config == config),
             status is Status.OK,
             status is not None,

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from functools import cache, partial
 from importlib import import_module
 
-from autotune.model import Config, Observation, Status, Trial, Verdict
+from autotune.model import FAULTS, Config, Observation, Status, Trial, Verdict
 from autotune.strategies import StrategyFactory
 from autotune.study.space import Count
 from autotune.tuning.budget import Budget, OutOfTimeError
@@ -197,7 +197,7 @@ class Session:
     def _enter(self, config: Config) -> Trial:
         """Measures and validates a configuration of the user's list, as far as it still needs."""
         trial = self._leaderboard.find(config)
-        is_final = trial and trial.status in (Status.WRONG, Status.CRASHED)
+        is_final = trial and trial.status in FAULTS
         if not trial or (not is_final and self._leaderboard.is_unmeasured(trial)):
             trial, _ = self._engine.validator.screen(config)
         return self._engine.validator.validate(trial)

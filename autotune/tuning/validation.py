@@ -7,6 +7,7 @@ import numpy as np
 from autotune.errors import RunError
 from autotune.model import (
     FAILED_AS_BASELINE,
+    FAULTS,
     PASSED_MERGED,
     REPEATED,
     Config,
@@ -56,7 +57,7 @@ class Validator:
         config, trial = self.case.baseline, self.leaderboard.baseline
         if config is None:
             return
-        fault = trial if trial and trial.status in (Status.WRONG, Status.CRASHED) else None
+        fault = trial if trial and trial.status in FAULTS else None
         if fault and not self.leaderboard.failed_as_baseline(fault):
             raise self._baseline_failed(Outcome(fault.status or Status.WRONG, reason=fault.reason))
         if not trial or self.leaderboard.is_unmeasured(trial):

@@ -9,6 +9,7 @@ import pytest
 from autotune.formats.recording import Entry, Recording
 from autotune.model import Config, Status
 from autotune.report.analysis.outlook import outlook_of
+from autotune.report.problems.outlook import overall_costs
 from autotune.strategies.history import Result
 from autotune.strategies.stopping import reason_to_stop
 from autotune.study.space import Space
@@ -97,3 +98,16 @@ def test_the_back_test_advises_from_the_past_and_takes_the_gain_from_the_recorde
         (25, "likely", pytest.approx(0.0)),
         (50, "unlikely", pytest.approx(0.8)),
     ]
+
+
+def test_the_cost_of_several_problems_is_the_weighted_geometric_mean_of_their_lowest():
+    a, b, never = (Config({"n": n}) for n in range(3))
+    results = [(a, 16.0), (never, None), (b, 1.0), (a, 32.0), (b, None), (b, 1 / 16), (a, 1.0)]
+    costs = overall_costs(results, {a: 1, b: 3, never: 5})
+    assert costs[:2] == [None, None]
+    assert costs[2:] == pytest.approx([2, 2, 2, 1 / 4, 1 / 8])
+
+
+@pytest.mark.parametrize(("idle", "kind"), [(134, "likely"), (139, "possible"), (140, "unlikely")])
+def test_each_further_problem_makes_the_advice_wait_longer(idle, kind):
+    assert outlook_of(history(5, idle), LARGE, 4, guided=True, problems=10).kind == kind

@@ -14,6 +14,7 @@ from autotune.report.page.trials import Trials
 from autotune.report.problems import summary
 from autotune.report.problems.columns import each_search
 from autotune.report.problems.map import letters, problem_map
+from autotune.report.problems.outlook import advice_on
 from autotune.report.problems.overview import Overview
 from autotune.report.units import plural
 from autotune.store.portfolios import Entry
@@ -29,9 +30,14 @@ class ProblemsContents:
         self.between = summary.checked_between(overview)
         self.map, self.letters = problem_map(overview), letters(overview)
         self.load = Counter(e.served.config for e in overview.portfolio.problems if e.served)
-        self.counts: dict[Config, int] = {}
+        datasets, logs = dict[Config, Dataset](), dict[int, str]()
+        for own, stored in each_search(overview):
+            datasets[Config(own.search.problem)] = without_drift(read_dataset(own, stored), own)
+            logs |= stored.logs()
+        self.counts = {problem: len(dataset.records) for problem, dataset in datasets.items()}
         """How many trials each problem has."""
-        self.trials = self._read_trials()
+        self.trials = self._joined(datasets, logs)
+        self.advice = advice_on(overview, datasets, study)
         self.problems = plural(len(overview.portfolio.problems), "problem")
         so_far = f"{plural(self.trials.tally.tried, 'trial')} on {self.problems}"
         self.standing = Standing(overview, study, so_far)
@@ -66,14 +72,11 @@ class ProblemsContents:
         """The table and the rules treat the values that tell the problems apart as parameters."""
         return Config({**{name: problem[name] for name in self.findings.names}, **config})
 
-    def _read_trials(self) -> Trials:
-        overview, logs = self.findings, dict[int, str]()
+    def _joined(self, datasets: Mapping[Config, Dataset], logs: Mapping[int, str]) -> Trials:
+        overview = self.findings
         records: dict[int, Record] = {}
         values: dict[str, dict[str, Value]] = {name: {} for name in overview.names}
-        for own, stored in each_search(overview):
-            dataset, problem = without_drift(read_dataset(own, stored), own), own.search.problem
-            self.counts[Config(problem)] = len(dataset.records)
-            logs |= stored.logs()
+        for problem, dataset in datasets.items():
             for id, record in dataset.records.items():
                 records[id] = replace(record, config=self._placed(record.config, problem))
             columns = {name: [problem[name]] for name in overview.names} | dict(dataset.parameters)

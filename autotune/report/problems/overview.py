@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
-from autotune.model import Config, Finalist, Status, Value, Verdict
+from autotune.model import FAULTS, Config, Finalist, Status, Value, Verdict
 from autotune.report.findings import Findings, finalist_json
 from autotune.store.portfolios import Entry, Portfolio
 from autotune.study.problems import varying
@@ -45,9 +45,14 @@ class Overview(Findings):
 
     @property
     def untried(self) -> int:
-        """Over the problems that were not left out. Reading each one's trials would take long."""
+        """This goes by the counts, because reading each problem's trials would take long."""
+        barred = sum(self.counts.get(status, 0) for status in FAULTS)
         served = (self.members[entry.problem] for entry in self.portfolio.problems if entry.served)
-        return sum(max(own.search.space["valid"] - sum(own.counts.values()), 0) for own in served)
+        untried = 0
+        for own in served:
+            others = sum(count for status, count in own.counts.items() if status not in FAULTS)
+            untried += max(own.search.space["valid"] - barred - others, 0)
+        return untried
 
     def label(self, problem: Mapping[str, Value]) -> str:
         return str(Config({name: problem[name] for name in self.names}))

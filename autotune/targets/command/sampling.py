@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from autotune.model import Config, Outcome, Request, Sample, Status
+from autotune.model import FAULTS, Config, Outcome, Request, Sample, Status
 from autotune.targets.backend import Rejection
 from autotune.targets.command.builds import Builds
 from autotune.targets.command.runs import Runs
@@ -151,7 +151,7 @@ class Sampler:
         try:
             return self._with_own_build(request, watched)
         except Rejection as rejection:
-            is_fault = rejection.outcome.status in (Status.WRONG, Status.CRASHED)
+            is_fault = rejection.outcome.status in FAULTS
             is_short = self._runs.last.measurements["wall_s"] <= LONG_S
             if others and is_fault and is_short and (sample := self._acquit(request)):
                 return sample

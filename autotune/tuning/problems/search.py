@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from autotune.errors import AutotuneError
-from autotune.model import Config, Observation, Status
+from autotune.model import FAULTS, Config, Observation
 from autotune.strategies.joint.base import Cell, JointStrategy, Room
 from autotune.tuning.budget import OutOfTimeError
 from autotune.tuning.identity import Identity
@@ -75,7 +75,7 @@ class ProblemsSearch:
             if trial:
                 engine.drift.notice(trial)
                 engine.drift.read_if_due()
-            if trial and trial.status in (Status.WRONG, Status.CRASHED):
+            if trial and trial.status in FAULTS:
                 for barred in self._members.update_faults():
                     for other in self._active:
                         self._tell_barred(other, barred)

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from autotune.errors import DeviceError, RunError, StudyError
-from autotune.model import Config, Observation, Status
+from autotune.model import FAULTS, Config, Observation, Status
 from autotune.store.portfolios import Portfolio, portfolios, save_portfolio
 from autotune.strategies import Brief, StrategyFactory
 from autotune.strategies.joint import joint_strategy
@@ -91,7 +91,7 @@ class ProblemsSession:
         except (RunError, StudyError) as error:
             member.failure = error
             # A baseline that fails where others pass has a fault, which counts for every problem.
-            is_suspect = engine.leaderboard.counts.keys() & {Status.WRONG, Status.CRASHED}
+            is_suspect = engine.leaderboard.counts.keys() & FAULTS
             others = [config for config in _drawn(member, 4) if config != case.baseline]
             member.passes_any(others[:2] if is_suspect else [])
 

@@ -36,12 +36,23 @@ def test_its_trials_can_be_explored_and_its_line_copied(show, study):
     assert copied(page, ".export >> nth=0 >>") + "\n" == study.autotune("export", "study").stdout
     assert copied(page, ".export >> nth=1 >>") == "TILE=8"
     assert text(page, ".rule code") == "tile == 4096"
+    assert text(page, "#outlook").startswith("Every valid configuration has been tried.")
+    assert "searches further" not in study.autotune("status", "study").stdout
     page.click("#map tbody tr:last-child a")
     assert set(column(page, "n")) == {"64"}
     assert str(listed(page)) == column(page, "trials", "#problems")[-1]
     found(page, "winner")
     assert column(page, "confirmed time") == column(page, "confirmed time", "#problems")
     assert cut_off(page, "screen") == cut_off(page, "print") == []
+
+
+def test_it_says_that_more_search_is_likely_to_pay_and_gives_the_command(show, study):
+    study.edit("study.toml", "[2, 8, 4096]", "{ min = 1, max = 16 }")
+    result = autotune.run("study.toml", trials=2)
+    spent = sum(result.to_dict()["counts"].values())
+    page = show(result.report(study.path / "study.html"))
+    assert f"likely to pay. With only {spent} of 32 pairs" in text(page, "#outlook")
+    assert copied(page, "#outlook") == f"autotune run study.toml --trials {spent}"
 
 
 def test_it_looks_unfinished_until_it_is_confirmed(show, study):
