@@ -32,12 +32,16 @@ BROAD := $(addprefix tests/, \
 	workers/test_several_devices.py::test_a_cluster_survives_a_lost_worker_and_a_killed_driver \
 	workers/test_shared_card.py)
 
-.PHONY: setup demo test test-slow test-wine test-drivers test-frameworks test-gpu test-minimums lint
+.PHONY: setup environments demo lint
+.PHONY: test test-slow test-wine test-drivers test-frameworks test-gpu test-minimums
 
 # The tests start hundreds of processes, which would each compile the package where Python is told
 # to write no bytecode.
 setup: $(VENV)/installed
 	@$(BIN)/python -m compileall -q autotune
+
+# The slower suites make these for themselves. CI makes them ahead, while a core is free.
+environments: $(FRAMEWORKS)/installed $(MINIMUMS)/installed
 
 $(VENV)/installed-for-demo: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
