@@ -79,11 +79,14 @@ class Findings:
     @cached_property
     def outside(self) -> int:
         """How many of the trials are of configurations that the study does not list."""
-        if self.last_run.id == 1:  # Nothing has been edited yet, so the trials need not be read.
-            return 0
-        with self.queries() as stored:
-            configs = stored.finished_configs()
-        return len(configs) - len(self.listing.among(configs))
+        if self.last_run.id == 1 and "compare" not in self.last_run.settings:
+            # In a first search only the baseline can be, so the trials need not be read.
+            baseline = self.changes.baseline
+            configs = [dict(baseline)] if baseline and self.counts else []
+        else:
+            with self.queries() as stored:
+                configs = stored.finished_values()
+        return len(configs) - len(self.listing.those_listed(configs))
 
     @property
     def untried(self) -> int:

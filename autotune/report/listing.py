@@ -2,12 +2,15 @@
 
 from collections.abc import Mapping, Sequence
 from itertools import compress
+from typing import TypeVar
 
 from autotune.model import Config, Value
 from autotune.study.conditional_rules import where_active
 from autotune.study.conditions import Conditions
 from autotune.study.constraint import from_expression
 from autotune.study.schema import Spec
+
+Values = TypeVar("Values", bound=Mapping[str, Value])
 
 
 class Listing:
@@ -21,19 +24,27 @@ class Listing:
             where_active(from_expression(name, rule, names, constants), rule, self.conditions)
             for name, rule in spec.constraints.items()
         ]
-        self._listed = {name: set(values) for name, values in parameters.items()}
+        self._listed = {(name, value) for name, values in parameters.items() for value in values}
+        self._count = len(names)
 
     def among(self, configs: Sequence[Config]) -> set[Config]:
-        listed = [one for one in configs if self.conditions.fits(one) and self.has_values_of(one)]
-        return set(compress(listed, self.keep_constraints(listed)))
+        return set(self.those_listed(configs))
 
-    def has_values_of(self, config: Config) -> bool:
-        return all(config[name] in self._listed.get(name, ()) for name in config)
+    def those_listed(self, configs: Sequence[Values]) -> list[Values]:
+        """This takes plain dicts too, which are far quicker to make for 100,000 trials."""
+        listed = [one for one in configs if self.has_values_of(one) and self._is_whole(one)]
+        return list(compress(listed, self.keep_constraints(listed)))
 
-    def keep_constraints(self, configs: Sequence[Config]) -> list[bool]:
+    def has_values_of(self, config: Mapping[str, Value]) -> bool:
+        return self._listed.issuperset(config.items())
+
+    def _is_whole(self, config: Mapping[str, Value]) -> bool:
+        return self.conditions.fits(config) if self.conditions.when else len(config) == self._count
+
+    def keep_constraints(self, configs: Sequence[Mapping[str, Value]]) -> list[bool]:
         if not self.constraints:
             return [True] * len(configs)
-        whole = list(map(self.conditions.completed, configs))
+        whole = list(map(self.conditions.completed, configs)) if self.conditions.when else configs
         truths = [
             rule.test({name: [one[name] for one in whole] for name in rule.parameters}, len(whole))
             for rule in self.constraints

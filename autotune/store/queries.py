@@ -1,5 +1,6 @@
 """Reads a database."""
 
+import json
 import sqlite3
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -9,7 +10,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from autotune.model import Config, Sample, Status, Trial
+from autotune.model import Config, Sample, Status, Trial, Value
 from autotune.store import records, schema
 from autotune.store.faults import NOT_ASIDE, Fault, bases, known_faults
 from autotune.store.records import Hint, Race, Reading, RoundResult, Run, Search, StoredRun, row_of
@@ -71,9 +72,10 @@ class Queries:
     def finished_trials(self) -> Iterator[Trial]:
         return (trial for trial in self.trials() if trial.status)
 
-    def finished_configs(self) -> list[Config]:
+    def finished_values(self) -> list[dict[str, Value]]:
+        """The parameters of each finished trial."""
         query = sa.select(_trials.config).where(self._own, _trials.status.is_not(None))
-        return [records.config_of(key) for key in self._connection.scalars(query)]
+        return list(json.loads(f"[{','.join(self._connection.scalars(query))}]"))
 
     def with_status(self, status: Status | None) -> list[Trial]:
         return list(self.trials(_trials.status == status))

@@ -1,5 +1,7 @@
 """What the terminal says was tried, and why a problem was not."""
 
+import pytest
+
 import autotune
 
 STUDY = """
@@ -30,6 +32,19 @@ def test_trials_that_the_study_no_longer_lists_do_not_count_towards_its_space(pr
     assert "3 of 5 configurations, and 5 outside the study's present space: 8 ok" in summary
     assert "a higher --trials searches further" in summary
     assert f"{len(result.warnings)} warnings in .warnings" in repr(result)
+
+
+@pytest.mark.parametrize(
+    ("first", "tried"),
+    [
+        (["run", "--no-confirm"], "2 of 2 configurations, and 1 outside"),
+        (["compare", "tile=1", "tile=9"], "1 of 2 configurations, and 2 outside"),
+    ],
+)
+def test_an_unlisted_baseline_or_entrant_is_counted_apart_from_the_start(project, first, tried):
+    project.script(APP)
+    project.write("study.toml", STUDY.replace("2, 3, 4, 5, 6", "3") + "[problem]\nn = 16")
+    assert tried in said(project, first[0], "study.toml", *first[1:])
 
 
 def test_a_problem_that_was_left_out_says_why_when_it_is_read_by_itself(project):
