@@ -33,8 +33,8 @@ class Expectations:
         self._baseline = workspace.assignment.baseline
         self._standards = [Standard() for _ in workspace.assignment.inputs]
         self._judges: dict[tuple[int, int], Judge] = {}
-        self._stored: set[int] = set()
-        """The hashes of the packed standards that have been sent or received."""
+        self._stored: set[tuple[int, int]] = set()
+        """The input and the hash of each packed standard that has been sent or received."""
         self._notes: dict[int, str] = {}
         self._audited: set[int] = set()
         self._doubts: list[tuple[Judge, Result]] = []
@@ -48,8 +48,8 @@ class Expectations:
         return not self._table.needs_reference or bool(self._standards[input].results)
 
     def restore(self, input: int, packed: bytes) -> None:
-        if hash(packed) not in self._stored:
-            self._stored.add(hash(packed))
+        if (input, hash(packed)) not in self._stored:
+            self._stored.add((input, hash(packed)))
             self._standards[input] = Standard.unpack(packed)
             self._notes[input] = self._standards[input].notes()
             self._judges = {key: judge for key, judge in self._judges.items() if key[0] != input}
@@ -178,7 +178,7 @@ class Expectations:
         notes = self._standards[input].notes()
         if self.knows(input) and notes != self._notes.get(input, Standard().notes()):
             self._notes[input], self.recorded = notes, self._standards[input].pack()
-            self._stored.add(hash(self.recorded))
+            self._stored.add((input, hash(self.recorded)))
 
     def _warn(self, warning: str) -> None:
         if warning not in self.warnings:
