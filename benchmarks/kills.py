@@ -100,6 +100,15 @@ def marked(mark: str) -> list[psutil.Process]:
     return [p for p in everything if (p.info["environ"] or {}).get("KILLS_MARK") == mark]
 
 
+def survivors(mark: str) -> list[psutil.Process]:
+    """Those that are still there after 20 s. One look can miss a process that is just starting."""
+    deadline, empty_looks = time.monotonic() + 20, 0
+    while empty_looks < 3 and time.monotonic() < deadline:
+        empty_looks = 0 if marked(mark) else empty_looks + 1
+        time.sleep(0.05)
+    return marked(mark)
+
+
 def start(folder: Path, stage: str | None, mark: str = "") -> "subprocess.Popen[bytes]":
     """Returns once the tuner has stored a timing of this stage, if one is given."""
     before, environment = timings(folder, stage or ""), {**os.environ, "KILLS_MARK": mark}
@@ -130,10 +139,9 @@ def torture(folder: Path, scene: str, kills: int, seed: int) -> Tally:
         tuner.kill()
         tuner.wait()
         tally.tuner_kills += 1
-        deadline = time.monotonic() + 20
-        while marked(mark) and time.monotonic() < deadline:
-            time.sleep(0.02)
-        tally.strays += len(marked(mark))
+        tally.strays += len(left := survivors(mark))
+        for process in left:
+            print("    left behind:", process, flush=True)
         tally.lost += len(known - finished(folder))
         tally.corrupt += query(folder, "PRAGMA integrity_check") not in ([], [("ok",)])
     kinds = [kind for kind, *_ in finished(folder)]
