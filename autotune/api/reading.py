@@ -74,7 +74,7 @@ def findings_of(path: Path, fingerprint: str) -> Findings:
         front = search.verdict.front
         if front and not findings.goal.uses <= front[0].finalist.measurements.keys():
             findings = replace(findings, verdict=replace(search.verdict, front=()))
-        if not search.verdict.best:
+        if not search.verdict.best and "problems" in findings.last_run.settings:
             entries = (entry for one in portfolios(connection) for entry in one.problems)
             why = next((entry.failure for entry in entries if entry.search == fingerprint), None)
             findings = replace(findings, left_out=why)

@@ -74,7 +74,13 @@ class Findings:
 
     @cached_property
     def listing(self) -> Listing:
-        return Listing(self.spec, self.search.parameters, self.constants)
+        listing = Listing(self.spec, self.search.parameters, self.constants)
+        if (baseline := Config(self.changes.baseline)) and not listing.among([baseline]):
+            with self.queries() as stored:
+                listing.stand_in = (
+                    baseline if listing.among(stored.duplicates_of(baseline)) else None
+                )
+        return listing
 
     @cached_property
     def outside(self) -> int:
@@ -88,7 +94,7 @@ class Findings:
                 configs = stored.finished_values()
         return len(configs) - len(self.listing.those_listed(configs))
 
-    @property
+    @cached_property
     def untried(self) -> int:
         valid: int = self.search.space["valid"]
         return max(valid - sum(self.counts.values()) + self.outside, 0)

@@ -24,8 +24,10 @@ class Listing:
             where_active(from_expression(name, rule, names, constants), rule, self.conditions)
             for name, rule in spec.constraints.items()
         ]
-        self._listed = {(name, value) for name, values in parameters.items() for value in values}
+        self._listed = {(n, type(v), v) for n, values in parameters.items() for v in values}
         self._count = len(names)
+        self.stand_in: Config | None = None
+        """An unlisted baseline counts as listed if its trial stands for a listed duplicate."""
 
     def among(self, configs: Sequence[Config]) -> set[Config]:
         return set(self.those_listed(configs))
@@ -33,10 +35,11 @@ class Listing:
     def those_listed(self, configs: Sequence[Values]) -> list[Values]:
         """This takes plain dicts too, which are far quicker to make for 100,000 trials."""
         listed = [one for one in configs if self.has_values_of(one) and self._is_whole(one)]
-        return list(compress(listed, self.keep_constraints(listed)))
+        stand_ins = [one for one in configs if self.stand_in == one] if self.stand_in else []
+        return [*compress(listed, self.keep_constraints(listed)), *stand_ins]
 
     def has_values_of(self, config: Mapping[str, Value]) -> bool:
-        return self._listed.issuperset(config.items())
+        return self._listed.issuperset((name, type(v), v) for name, v in config.items())
 
     def _is_whole(self, config: Mapping[str, Value]) -> bool:
         return self.conditions.fits(config) if self.conditions.when else len(config) == self._count

@@ -12,7 +12,7 @@ import sqlalchemy as sa
 
 from autotune.model import Config, Sample, Status, Trial, Value
 from autotune.store import records, schema
-from autotune.store.faults import NOT_ASIDE, Fault, bases, known_faults
+from autotune.store.faults import NOT_ASIDE, Fault, bases, duplicates, known_faults
 from autotune.store.records import Hint, Race, Reading, RoundResult, Run, Search, StoredRun, row_of
 from autotune.study.tracked import TrackedFile
 
@@ -72,9 +72,15 @@ class Queries:
     def finished_trials(self) -> Iterator[Trial]:
         return (trial for trial in self.trials() if trial.status)
 
-    def finished_values(self) -> list[dict[str, Value]]:
-        """The parameters of each finished trial."""
-        query = sa.select(_trials.config).where(self._own, _trials.status.is_not(None))
+    def duplicates_of(self, config: Config) -> list[Config]:
+        groups = (
+            group for group in duplicates(self._sqlite, self._search_id) if config.key in group
+        )
+        return [records.config_of(key) for group in groups for key in group if key != config.key]
+
+    def finished_values(self, statuses: Sequence[Status] = tuple(Status)) -> list[dict[str, Value]]:
+        """The parameters of each trial that ended in one of these ways."""
+        query = sa.select(_trials.config).where(self._own, _trials.status.in_(statuses))
         return list(json.loads(f"[{','.join(self._connection.scalars(query))}]"))
 
     def with_status(self, status: Status | None) -> list[Trial]:

@@ -28,6 +28,10 @@ class Duplicates:
         known = [*filter(None, [case.baseline]), *own, *journal.configs_of_other_problems()]
         for config in dict.fromkeys(known):
             self._names[identity.of(config)].append(config)
+        if baseline := case.baseline:  # Reports then know if an unlisted one covers a listed one.
+            names = self._names[key := identity.of(baseline)]
+            if (twin := self._valid_name(key, baseline)) and twin not in names:
+                names.append(twin)
         for names in self._names.values():
             if len(names) > 1:
                 names.sort(key=lambda config: self._precedence(config, own.get(config)))

@@ -111,3 +111,8 @@ def test_the_cost_of_several_problems_is_the_weighted_geometric_mean_of_their_lo
 @pytest.mark.parametrize(("idle", "kind"), [(134, "likely"), (139, "possible"), (140, "unlikely")])
 def test_each_further_problem_makes_the_advice_wait_longer(idle, kind):
     assert outlook_of(history(5, idle), LARGE, 4, guided=True, problems=10).kind == kind
+
+
+def test_more_search_is_not_called_likely_to_pay_when_little_is_left():
+    kinds = [outlook_of(history(5, 7), valid, 4, guided=True).kind for valid in (24, 23)]
+    assert kinds == ["likely", "possible"]

@@ -56,7 +56,7 @@ def outlook_of(
     idle = tried - gained_at
     # Over several problems, gains come more slowly, and many trials go to comparing candidates.
     wait = patience if problems else SHARE_OF_PATIENCE * patience
-    if tried < wait:
+    if tried < wait and 2 * tried <= valid:
         return Outlook(
             "likely",
             f"More search is likely to pay. With only {tried:,} of {valid:,} {noun} "

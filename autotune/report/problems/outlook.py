@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from autotune.formats.dataset import Dataset
-from autotune.model import FAULTS, Config
+from autotune.model import Config
 from autotune.report.analysis.outlook import Outlook, outlook_of
 from autotune.report.next_step import searching_further
 from autotune.report.problems.overview import Overview
@@ -31,13 +31,10 @@ def advice_on(overview: Overview, datasets: Mapping[Config, Dataset], study: str
     if not (weights and overview.verdict.best):
         return None
     results: dict[int, Result] = {}
-    every = (record for dataset in datasets.values() for record in dataset.records.values())
-    barred = [record.config for record in every if record.status in FAULTS]
-    untried, is_maximum = 0, overview.goal.objective.maximize
+    is_maximum = overview.goal.objective.maximize
     for problem in weights:
         own, records = overview.members[problem], datasets[problem].records
-        listed = own.listing.among([*barred, *(record.config for record in records.values())])
-        untried += max(own.search.space["valid"] - len(listed), 0)
+        listed = own.listing.among([record.config for record in records.values()])
         for id, record in records.items():
             if record.config in listed:
                 value = record.objective
@@ -49,7 +46,9 @@ def advice_on(overview: Overview, datasets: Mapping[Config, Dataset], study: str
     is_auto = settings.get("strategy", "auto") == "auto"
     guided = is_auto and learns("auto", size, settings.get("trials"))
     tunable = sum(len(values) > 1 for values in parameters.values())
-    outlook = outlook_of(costs, len(costs) + untried, tunable, guided, problems=len(weights))
+    outlook = outlook_of(
+        costs, len(costs) + overview.untried, tunable, guided, problems=len(weights)
+    )
     if outlook.kind not in ("likely", "possible"):
         return Advice(outlook, None)
     spent = sum(len(datasets[problem].records) for problem in weights)

@@ -9,7 +9,9 @@ from typing import Any
 
 from autotune.model import FAULTS, Config, Finalist, Status, Value, Verdict
 from autotune.report.findings import Findings, finalist_json
+from autotune.store import database
 from autotune.store.portfolios import Entry, Portfolio
+from autotune.store.queries import Queries
 from autotune.study.problems import varying
 
 
@@ -43,15 +45,19 @@ class Overview(Findings):
         problems = [entry.problem for entry in self.portfolio.problems]
         return varying(problems) or list(problems[0])
 
-    @property
+    @cached_property
     def untried(self) -> int:
-        """This goes by the counts, because reading each problem's trials would take long."""
-        barred = sum(self.counts.get(status, 0) for status in FAULTS)
-        served = (self.members[entry.problem] for entry in self.portfolio.problems if entry.served)
+        """Pairs of a configuration and a served problem. A fault settles all of its pairs."""
+        served = [self.members[entry.problem] for entry in self.portfolio.problems if entry.served]
         untried = 0
-        for own in served:
-            others = sum(count for status, count in own.counts.items() if status not in FAULTS)
-            untried += max(own.search.space["valid"] - barred - others, 0)
+        with database.reading(self.db) as connection:
+            stored = {
+                m.search.id: Queries(connection, m.search.id, ()) for m in self.members.values()
+            }
+            barred = {Config(one) for own in stored.values() for one in own.finished_values(FAULTS)}
+            for own in served:
+                settled = barred.union(map(Config, stored[own.search.id].finished_values()))
+                untried += max(own.search.space["valid"] - len(own.listing.among(list(settled))), 0)
         return untried
 
     def label(self, problem: Mapping[str, Value]) -> str:
