@@ -123,6 +123,14 @@ def project(tmp_path, monkeypatch):
 
 
 @pytest.fixture
+def counted_program(timed_program):
+    """For tests that count runs. A run is repeated if watching its files has cost 1% of its time,
+    which a busy machine can bring about. So this program prints 1,000 times `k`."""
+    timed_program.edit("app", "took $1", "took ${1}000")
+    return timed_program
+
+
+@pytest.fixture
 def timed_program(project):
     """A study of a script that logs each run and prints `k` as its time; k = 1 is the best."""
     project.script("""

@@ -42,15 +42,15 @@ def test_a_database_of_each_format_opens_whole(tmp_path, revision):
     assert result.to_dict()["counts"] == {"ok": 2, "wrong": 1}
 
 
-def test_a_finished_database_is_one_file_that_plain_sql_reads(timed_program):
+def test_a_finished_database_is_one_file_that_plain_sql_reads(counted_program):
     autotune.run("study.toml")
-    files = {path.name for path in timed_program.path.glob("study.sqlite*")}
+    files = {path.name for path in counted_program.path.glob("study.sqlite*")}
     assert files - {"study.sqlite.lock"} == {"study.sqlite"}
     join = "FROM samples JOIN trials ON trials.id = trial_id"
     rows = sql(
         "study.sqlite", f"SELECT json_extract(config, '$.k'), time_s {join} ORDER BY samples.id"
     )
-    assert rows == [(int(k), float(k)) for k in timed_program.lines("runs.log")]
+    assert rows == [(int(k), 1000 * float(k)) for k in counted_program.lines("runs.log")]
 
 
 def overwrite_a_page(path):

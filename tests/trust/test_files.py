@@ -86,7 +86,7 @@ def test_a_cache_that_the_program_writes_does_not_keep_it_from_resuming(project)
     project.script("""
         echo "$1" >> "$HERE/runs.log"
         cat "$HERE/cache" > /dev/null; date +%N > "$HERE/cache"
-        echo "took $1 answer 42"
+        echo "took ${1}000 answer 42"
     """)
     project.write("cache", "old")
     project.write("study.toml", STUDY)
@@ -96,7 +96,7 @@ def test_a_cache_that_the_program_writes_does_not_keep_it_from_resuming(project)
 
 
 def test_a_build_that_copies_the_whole_folder_does_not_make_the_study_file_count(project):
-    project.script('echo "$1" >> "$HERE/runs.log"; echo "took $1 answer 42"', "work/app")
+    project.script('echo "$1" >> "$HERE/runs.log"; echo "took ${1}000 answer 42"', "work/app")
     project.script('cp -r "$HERE/work/." .', "build")
     project.write("work/study.toml", STUDY.replace("[command]", '[command]\nbuild = ["../build"]'))
     tune()

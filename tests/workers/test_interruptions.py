@@ -22,8 +22,8 @@ def hold_at(project, k, *flags):
 
 
 @pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGHUP", "SIGKILL"])
-def test_a_stopped_run_leaves_no_process_and_resumes_without_repeating(timed_program, name):
-    project = timed_program
+def test_a_stopped_run_leaves_no_process_and_resumes_without_repeating(counted_program, name):
+    project = counted_program
     run = hold_at(project, 2)
     run.send_signal(getattr(signal, name))
     run.communicate(timeout=60)
