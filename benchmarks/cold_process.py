@@ -12,10 +12,10 @@ from typing import Any
 CACHES = ("CUDA_CACHE_PATH", "POCL_CACHE_DIR", "TRITON_CACHE_DIR", "XDG_CACHE_HOME")
 
 
-def cold_run(argv: Sequence[str], *, caches: str | None = None) -> tuple[float, Any]:
-    """The wall time of a process, and the JSON on its last line. `caches` is a folder to keep."""
+def cold_run(argv: Sequence[str]) -> tuple[float, Any]:
+    """The wall time of a process, and the JSON on its last line."""
     with tempfile.TemporaryDirectory() as empty:
-        places = dict.fromkeys(CACHES, caches or empty)
+        places = dict.fromkeys(CACHES, empty)
         started = time.perf_counter()
         done = subprocess.run(argv, env=os.environ | places, capture_output=True, text=True)
         wall_s = time.perf_counter() - started

@@ -8,7 +8,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from autotune.api.reading import fitting
-from autotune.model import Config, Status, Value
+from autotune.model import FAULTS, Config, Value
 from autotune.report.units import measured, plural
 from autotune.store import database, queries, schema
 
@@ -16,7 +16,7 @@ from autotune.store import database, queries, schema
 def list_kernels(path: Path, device: str | None, settings: Mapping[str, Value]) -> list[Any]:
     """The latest result for each key on each device, as JSON."""
     trials = schema.trials.c
-    is_fault = trials.status.in_([Status.WRONG, Status.CRASHED])
+    is_fault = trials.status.in_(FAULTS)
     with database.reading(path) as connection:
         searches = [one for one in queries.searches(connection) if "triton" in one.study]
         faults = connection.execute(
