@@ -1,10 +1,12 @@
 """Compiles configurations in threads."""
 
 import os
+import tempfile
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from contextvars import Context
+from pathlib import Path
 from typing import Any
 
 import triton
@@ -12,6 +14,7 @@ from triton.compiler import ASTSource
 
 from autotune.model import Config
 from autotune.targets.triton.frontend import FrontEndResults, SharedSource
+from autotune.targets.triton.libdevice import LibraryParts
 from autotune.targets.triton.source import jit_function
 
 MAX_THREADS = 32
@@ -28,10 +31,10 @@ class Compiler:
     def __init__(self, kernel: Any) -> None:
         """`kernel` is what the autotuner wraps."""
         self._kernel = jit_function(kernel)
-        self._front_end = FrontEndResults()
-        self._threads = ThreadPoolExecutor(
-            compile_threads(), "autotune-compile", self._front_end.serve_this_thread
-        )
+        self._folder = tempfile.TemporaryDirectory(prefix="autotune-")
+        self._front_end = FrontEndResults(Path(self._folder.name))
+        self._library = LibraryParts(Path(self._folder.name))
+        self._threads = ThreadPoolExecutor(compile_threads(), "autotune-compile", self._prepare)
         # The mode holds only in this context, so the user's hooks compile as they always do. It
         # is never left, because leaving waits for every compilation, even after Ctrl-C.
         self._context = Context()
@@ -51,11 +54,22 @@ class Compiler:
         return bool(self._pending)
 
     def wait_for(self, config: Config) -> None:
-        if (kernel := self._pending.pop(config, None)) is not None:
-            kernel.result(ignore_errors=True)
+        kernel = self._pending.pop(config, None)
+        if kernel is not None and kernel.result(ignore_errors=True) is None:
+            self._forget(kernel)
 
     def close(self) -> None:
         self._threads.shutdown(cancel_futures=True)
         for config in list(self._pending):
             self.wait_for(config)
-        self._front_end.close()
+        self._folder.cleanup()
+
+    def _forget(self, failed: triton.FutureKernel) -> None:
+        """Triton 3.7 and 3.8 cache a compilation that has failed or has been cancelled."""
+        for cache, *_ in self._kernel.device_caches.values():
+            for key in [key for key, kernel in cache.items() if kernel is failed]:
+                del cache[key]
+
+    def _prepare(self) -> None:
+        self._front_end.serve_this_thread()
+        self._library.serve_this_thread()

@@ -4,7 +4,6 @@ The front end is Python, so threads cannot share its work, and it would limit a 
 compilation. Most of the later stages release the interpreter's lock.
 """
 
-import tempfile
 import threading
 from collections.abc import Callable, Hashable
 from pathlib import Path
@@ -20,8 +19,8 @@ _thread = threading.local()
 class FrontEndResults:
     """The modules that the front end has made, as files."""
 
-    def __init__(self) -> None:
-        self._folder = tempfile.TemporaryDirectory(prefix="autotune-")
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
         self._lock = threading.Lock()
         """The front end edits the warnings filters, which two threads cannot do at once."""
         self._files: dict[Hashable, Path] = {}
@@ -39,16 +38,13 @@ class FrontEndResults:
                 module = make(watched := _WatchedOptions(options))
                 # A kernel can ask for its number of warps, and then needs a module of its own.
                 if not watched.read.intersection((*_LATER_OPTIONS, "hash")):
-                    path = Path(self._folder.name) / f"{len(self._files)}.ttir"
+                    path = self._folder / f"{len(self._files)}.ttir"
                     path.write_text(str(module), encoding="utf-8")
                     self._files[key] = path
                 return module
         module = ir.parse_mlir_module(str(self._files[key]), context)
         module.context = context
         return module
-
-    def close(self) -> None:
-        self._folder.cleanup()
 
 
 class SharedSource(ASTSource):  # type: ignore[misc]
