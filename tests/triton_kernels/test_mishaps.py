@@ -2,6 +2,7 @@
 
 import gc
 import json
+import operator
 import runpy
 import shutil
 import threading
@@ -244,4 +245,8 @@ def test_torch_compile_does_not_compile_the_tuner_after_a_graph_break(database, 
     kernel = hooked(lambda named: None)  # torch.compile cannot take a kernel with a hook.
     compiled = torch.compile(lambda x, y: doubled(kernel, x, y) + 1, backend=backend)
     assert torch.equal(compiled(randn(N), randn(N)), 2 * randn(N) + 1)
-    assert (len(graphs), count_searches(database)) == (1, 1)
+    # On a card, PyTorch 2.11 does not even compile the sum.
+    called = [node.target for one in graphs for node in one.graph.nodes if "call" in node.op]
+    assert called == [operator.add] or (DEVICE != "cpu" and not called)
+    assert len(graphs) == len(called)
+    assert count_searches(database) == 1

@@ -29,7 +29,8 @@ def test_a_tuned_kernel_is_captured_in_a_graph_and_an_untuned_one_says_so(databa
     assert len(kernel.cache) == kernels.count_searches(database) == 1
 
 
-COMPILED = autotune.triton(blocks(256, 512), ["n"])(double)
+# PyTorch 2.11 cannot leave an argument of a kernel at its default, under any autotuner.
+COMPILED = autotune.triton(blocks(256, 512, FAULT=0), ["n"])(double)
 
 
 def test_torch_compile_takes_the_kernel():
