@@ -129,7 +129,8 @@ def repeat(request: Request, run: Run, warms_up: bool, cost: WarmUpCost | None =
     timed = [run()]
     spent_s = timed[0].wall_s
     while len(timed) < request.max_runs:
-        if len(timed) >= request.min_runs and (spent_s >= request.max_s or _lost(request, timed)):
+        may_stop = len(timed) >= request.min_runs
+        if may_stop and (spent_s >= request.max_s or _lost(request, warmups, timed)):
             break
         timed.append(run())
         spent_s += timed[-1].wall_s
@@ -139,11 +140,12 @@ def repeat(request: Request, run: Run, warms_up: bool, cost: WarmUpCost | None =
     return Outcome(Status.OK, (*cold, *timed), elapsed_s=spent_s + sum(s.wall_s for s in warmups))
 
 
-def _lost(request: Request, timed: Sequence[Sample]) -> bool:
+def _lost(request: Request, warmups: Sequence[Sample], timed: Sequence[Sample]) -> bool:
+    """A fast warm-up shows that a slow run after it was a stall of the machine."""
     if request.leader_s is None or (len(timed) < 3 and sum(s.wall_s for s in timed) < CHEAP_S):
         return False
     factor = SURE_LOSS[min(len(timed), len(SURE_LOSS)) - 1]
-    return min(sample.time_s for sample in timed) > request.leader_s * factor
+    return min(sample.time_s for sample in (*warmups, *timed)) > request.leader_s * factor
 
 
 def warm_up(request: Request, run: Run) -> list[Sample]:

@@ -45,3 +45,10 @@ def test_a_sure_loser_gets_a_second_run_if_its_energy_is_needed():
     request = Request(Config({}), max_runs=7, leader_s=0.002, energy=True)
     [timed] = repeat(request, lambda: next(runs), True, taught(1.1)).timed
     assert timed.measurements == {"energy_j": 2.0}
+
+
+def test_a_stall_after_a_fast_warm_up_makes_no_loser():
+    times = iter([0.001, 0.1, *[0.001] * 6])
+    request = Request(Config({}), max_runs=7, max_s=1.0, leader_s=0.002)
+    outcome = repeat(request, lambda: Sample(time_s := next(times), {"wall_s": time_s}), True)
+    assert min(sample.time_s for sample in outcome.timed) == 0.001
