@@ -9,13 +9,14 @@ from typing import Any
 
 import numpy as np
 
+from autotune.study.fingerprint import listing
 from autotune.targets.audit import check_warning
 from autotune.targets.device.checking import spoiling
 from autotune.targets.device.checking.tolerance import Array
 from autotune.targets.python.arrays import library_of
 from autotune.targets.python.expectation import Judge
 from autotune.targets.python.problem import Problem
-from autotune.targets.python.snapshots import RESULT, Leaf, changed_paths, snapshot
+from autotune.targets.python.snapshots import OPAQUE, RESULT, Leaf, changed_paths, snapshot
 from autotune.targets.python.trees import mapped
 
 AUDITED_LEAVES = 32
@@ -28,6 +29,11 @@ def check_warnings(problem: Problem, who: str) -> Iterator[str]:
         yield from filter(None, [_audit_compare(judge)])
     else:
         yield from _audit_tolerances(problem, who)
+        if opaque := [path for path, leaf in expectation.leaves.items() if leaf.label == OPAQUE]:
+            yield (
+                f"These parts of the outputs {OPAQUE}, and are not checked: {listing(opaque)}. "
+                "If the function changes them, judge the outputs with `compare`."
+            )
     if not expectation.decoys_differ:
         why = (
             f"{who} gives other values the same answer"

@@ -138,11 +138,19 @@ class Learner:
                 )
         if self.compare:
             return
+        opaque = {path: f"{path} is {x}" for path, x in leaves.items() if x.label == OPAQUE}
         if all(leaf.value is None for leaf in leaves.values()):
-            what = next((f"{p} is {x}" for p, x in leaves.items() if x.label == OPAQUE), None)
+            what = next(iter(opaque.values()), None)
             raise StudyError(
                 f"{what or 'it returns no value and changes no argument'}, so there is nothing to "
                 "check. Return what it computes, or judge the result with `compare`",
+                key,
+            )
+        roots = dict.fromkeys([RESULT, *self._expected.outputs])
+        for path in (path for path in opaque if root_of(path, roots) == RESULT):
+            raise StudyError(
+                f"{opaque[path]}, which {OPAQUE}, so a wrong one could win. Return the values "
+                "that it holds, leave it out, or judge the result with `compare`",
                 key,
             )
 

@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Mapping
 from contextlib import suppress
+from types import BuiltinFunctionType, FunctionType, ModuleType
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -103,6 +104,8 @@ def _leaf(node: Any, label: str, copies: bool) -> Leaf:
         return Leaf(array := as_array(node), dtype=array.dtype.name)
     if is_lazy(node):
         return Leaf(label=LAZY, special=kind.__name__)
+    if name := _name_of_code(node):
+        return Leaf(name)
     if hasattr(kind, "__array__"):
         with suppress(TypeError):  # JAX refuses this for the key of a random generator.
             return Leaf(array := np.array(node), special=kind.__name__, dtype=array.dtype.name)
@@ -111,6 +114,15 @@ def _leaf(node: Any, label: str, copies: bool) -> Leaf:
             if (other := copy.deepcopy(node)) == node:
                 return Leaf(other, special=kind.__name__ * (kind not in _PLAIN))
     return Leaf(label=OPAQUE, special=kind.__name__)
+
+
+def _name_of_code(node: Any) -> str | None:
+    """A class, such as `np.float32`, or a library's function is known by its name."""
+    is_code = isinstance(node, type | FunctionType | BuiltinFunctionType | np.ufunc)
+    if not is_code or not isinstance(getattr(node, "__self__", None), ModuleType | None):
+        return None
+    name = getattr(node, "__qualname__", node.__name__)
+    return None if "<" in name else name  # A lambda or a closure may hold any values.
 
 
 def _overrides_reading(kind: type) -> bool:

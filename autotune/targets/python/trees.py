@@ -156,9 +156,25 @@ def _columns(table: Any) -> dict[str, Any]:
 
 
 def _pandas_branch(table: Any) -> Branch:
-    children = {step: column.to_numpy() for step, column in _columns(table).items()}
+    columns = {".index": table.index, **_columns(table)}
+    children = dict(part for step, own in columns.items() for part in _column_parts(step, own))
     label = "a Series" if table.ndim == 1 else f"a DataFrame with the columns {list(table.columns)}"
-    return Branch(label, {".index": table.index.to_numpy(), **children})
+    return Branch(label, children)
+
+
+def _column_parts(step: str, column: Any) -> Iterator[tuple[str, Any]]:
+    """numpy has neither categories nor time zones, and turns integers with gaps into floats."""
+    dtype = column.dtype
+    categories = getattr(dtype, "categories", None)
+    if categories is not None or getattr(dtype, "tz", None):
+        yield f"{step}.dtype", "category" if categories is not None else f"a time in {dtype.tz}"
+    kind = dtype.kind if categories is None else categories.dtype.kind
+    if kind in "iu" and column.hasnans:
+        yield f"{step}.isna()", np.asarray(column.isna())
+        whole = column.astype("Int64" if kind == "i" else "UInt64")
+        yield step, whole.to_numpy(f"{kind}8", na_value=0)
+    else:
+        yield step, column.to_numpy()
 
 
 def _mapped_table(path: str, table: Any, leaf: Callable[[str, Any], Any]) -> Any:

@@ -12,6 +12,8 @@ import pandas as pd
 import pytest
 import scipy.sparse
 import scipy.stats
+from scipy.interpolate import make_interp_spline as spline
+from scipy.spatial import KDTree
 
 from autotune import AutotuneError
 
@@ -44,6 +46,17 @@ def off(x):
         (lambda x: {round(float(x[7]), 3)}, "result is {"),
         (lambda x: pd.DataFrame({"a": x, "b": "text"}), "result['a'][7] = "),
         (lambda x: pd.Series(x).round(3).astype(str), "result.values[7] = "),
+        (lambda x: pd.Series([2**60 + int(x[7] * 999), None], dtype="Int64"), "result.values[0]"),
+        (
+            lambda x: pd.Series([2**60 + int(x[7] * 999), None], dtype="Int64").astype("category"),
+            "result.values[0]",
+        ),
+        (
+            lambda x: pd.Series((x * 999).astype(int), dtype="Int64").where(x != X[7]),
+            "result.values",
+        ),
+        (lambda x: (x[0], np.float16 if x[7] > X[7] else np.float32), "result[1] is 'float16'"),
+        (lambda x: (x[0], np.add if x[7] > X[7] else len), "result[1] is 'add'"),
         (lambda x: scipy.sparse.diags_array(x), "result.data[7] = "),
         (lambda x: np.ma.masked_less(x, 1.01), "result.data[7] = "),
         (lambda x: np.rec.fromarrays([x, x > 1]), "result[7] = "),
@@ -204,12 +217,39 @@ def test_the_audit_warns_of_what_cannot_be_trusted(worker_for, function, keyword
     [
         (lambda x, way: None, "returns no value and changes no argument"),
         (lambda x, way: object(), "result is an object, so there is nothing to check"),
+        (lambda x, way: (x.sum(), KDTree(x[:, None]).query), r"result\[1\] is a method, which"),
+        (lambda x, way: {"sum": x.sum(), "f": spline(X.cumsum(), x)}, "a BSpline, which cannot"),
+        (lambda x, way: (x.sum(), lambda: x), "a function, which cannot be compared"),
         (lambda x, way: (one for one in x), "result is a generator, which is yet to be computed"),
     ],
 )
 def test_a_baseline_that_gives_nothing_to_check_is_refused(worker_for, function, error):
     with pytest.raises(AutotuneError, match=error):
         worker_for(function, [1, 2], args=(X,)).reason(1)
+
+
+@pytest.mark.parametrize(
+    ("change", "reason"),
+    [
+        (lambda table: table.astype(float), "result.values.dtype is missing"),
+        (lambda table: table.tz_localize(None), "result.index.dtype is missing"),
+        (lambda table: table.tz_convert("+01:00"), "result.index.dtype is 'a time in UTC+01:00'"),
+    ],
+)
+def test_categories_and_time_zones_count(worker_for, change, reason):
+    def table(x, way):
+        made = pd.Series(x.astype(float), pd.to_datetime(range(x.size), utc=True), "category")
+        return change(made) if way else made
+
+    assert worker_for(table, [0, 1], args=(X,)).reason(1).startswith(reason)
+
+
+def test_a_part_of_an_output_that_cannot_be_compared_is_named(worker_for):
+    def step(state, way):
+        state.values += way
+
+    state = SimpleNamespace(values=X.copy(), curve=spline(X.cumsum(), X))
+    assert "not checked: state.curve." in worker_for(step, [1, 2], args=(state,)).warnings(1)
 
 
 def test_a_failing_reference_is_shown_with_its_traceback(worker_for):
