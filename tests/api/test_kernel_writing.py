@@ -129,6 +129,13 @@ def test_a_value_that_the_caller_sets_in_its_own_module_counts(tmp_path, monkeyp
     assert unpickled(tmp_path / "saved")() == 1
 
 
+def test_what_keeps_a_module_from_being_sent_is_named(tmp_path, monkeypatch):
+    (tmp_path / "locking.py").write_text("import threading\n_lock = threading.Lock()")
+    monkeypatch.syspath_prepend(tmp_path)
+    with pytest.raises(autotune.AutotuneError, match=r"`locking\._lock` cannot be pickled"):
+        pickled(notebook("import locking; f = lambda: locking"))
+
+
 def test_a_module_has_the_same_digest_in_every_process(tmp_path):
     (tmp_path / "own.py").write_text("from numpy import *\nimport typing\nT = typing.TypeVar('T')")
     script = "import own, autotune.targets.pickled as p; print(p.pickled(lambda: own)[:32])"

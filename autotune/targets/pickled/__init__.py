@@ -12,7 +12,7 @@ import pickle
 import site
 import sys
 import sysconfig
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from importlib import import_module
 from io import BytesIO
@@ -139,9 +139,18 @@ def _culprit(function: Any) -> str:
     """Names the variable that cannot be pickled, if the function itself uses it."""
     if inspect.isfunction(function := _innermost(function)):
         used = inspect.getclosurevars(function)
-        for name, value in {**used.globals, **used.nonlocals}.items():
-            try:
-                Pickler(BytesIO()).dump(value)
-            except Exception:
-                return f"`{name}`, which it uses,"
+        if name := _unpicklable(values := {**used.globals, **used.nonlocals}):
+            module = values[name]
+            if isinstance(module, ModuleType) and (member := _unpicklable(members_of(module))):
+                return f"your module `{name}` is sent along whole, and `{name}.{member}`"
+            return f"`{name}`, which it uses,"
     return "a value that it uses"
+
+
+def _unpicklable(values: Mapping[str, Any]) -> str | None:
+    for name, value in values.items():
+        try:
+            Pickler(BytesIO()).dump(value)
+        except Exception:
+            return name
+    return None
