@@ -110,6 +110,46 @@ def test_a_recording_reads_the_same_from_a_spreadsheet(project):
         assert found == {0.5: (Status.OK, (0.001, 0.003)), 2: (Status.WRONG, ())}
 
 
+def logged_sizes(project, cells):
+    """`[problem]` does not say of which type they are."""
+    project.write("log.csv", "\n".join(["size", *cells.split()]))
+    study = 'parameters.k = [1, 2]\ncommand.program = ["true", "{k}", "{size}"]\n'
+    project.write("study.toml", study + 'problems = [{ from = "log.csv" }]')
+    weights = weighted_problems(load_study("study.toml"), "cpu", {})
+    return {str(problem): weight for problem, weight in weights.items()}
+
+
+@pytest.mark.parametrize(
+    ("cells", "found"),
+    [
+        ("64.0 0 -5 64 6.4E+01", {"size=64": 3, "size=0": 1, "size=-5": 1}),
+        ("1.0 2.0", {"size=1.0": 1, "size=2.0": 1}),
+        ("2 0.5 2.0", {"size=2": 2, "size=0.5": 1}),
+    ],
+)
+def test_equal_numbers_in_a_log_are_one_problem(project, cells, found):
+    assert logged_sizes(project, cells) == found
+
+
+@pytest.mark.parametrize("cells", ["n/a 64 128", "64 n/a 128"])
+def test_a_stray_text_among_numbers_is_refused_wherever_it_is(project, cells):
+    with pytest.raises(StudyError, match=r"n/a.*not a number"):
+        logged_sizes(project, cells)
+
+
+@pytest.mark.parametrize(
+    ("rows", "size"),
+    [
+        ([(64, 1), (1024, 1)], (257, 1)),
+        ([(64, 512), (1024, 32)], (257, 129)),
+        ([(0, 1), (1024, 1)], (33, 1)),
+    ],
+)
+def test_two_shapes_have_an_odd_size_between_them(rows, size):
+    tuned = [Config({"m": m, "n": n}) for m, n in rows]
+    assert [tuple(gap[0].values()) for gap in sizes_between(dict.fromkeys(tuned, 1.0))] == [size]
+
+
 @given(
     st.sets(st.tuples(st.integers(0, 5000), st.integers(1, 9), st.sampled_from("ab")), min_size=1)
 )

@@ -2,8 +2,10 @@
 
 import ast
 import math
+from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
+from itertools import starmap
 from pathlib import Path
 from typing import Any
 
@@ -34,6 +36,7 @@ def read_problems(data: Mapping[str, Any], folder: Path) -> tuple[Mapping[str, A
             rows = _rows(folder / entry.file, known, spec) if entry.file else [Problem({})]
             refuse_too_many(len(problems) + len(rows) * entry.count)
             problems += (_conformed(problem, known) for problem in entry.problems(rows))
+    problems = _spelled_alike(problems)
     if recorded:
         with located(key="problems"):
             problems = (
@@ -87,6 +90,16 @@ def _conformed(problem: Problem, known: Mapping[str, Value]) -> Problem:
     return Problem(values, problem.weight)
 
 
+def _spelled_alike(problems: Sequence[Problem]) -> list[Problem]:
+    """2 and 2.0 would be two problems, so each number takes the type that it had at first."""
+    first: dict[tuple[str, object], Any] = {}
+
+    def spelled(name: str, value: Any) -> Any:
+        return first.setdefault((name, value), value) if type(value) in (int, float) else value
+
+    return [Problem({n: spelled(n, v) for n, v in p.values.items()}, p.weight) for p in problems]
+
+
 def _rows(path: Path, known: Mapping[str, Value], spec: Spec) -> list[Problem]:
     """A log repeats its shapes, and has columns such as a time that are no part of a problem."""
     table, wanted = read_csv(path), {*known, *used_names(spec)} - {*spec.parameters}
@@ -115,10 +128,28 @@ def _column(table: CsvTable, name: str, like: Value | None) -> dict[str, Value]:
     """What each text in the column stands for."""
     lines = {row[name]: line for line, row in reversed(table.rows)}
     if like is None:
-        first = table.rows[0][1][name]
-        like = without_quotes([first.replace(",", ".")]).get(first.replace(",", "."), first)
-        like = 0.0 if type(like) is int and any("." in t or "," in t for t in lines) else like
+        like = _usual_value(Counter(row[name] for _, row in table.rows))
     return {text: _cell(table, line, name, text, like) for text, line in lines.items()}
+
+
+def _usual_value(texts: Counter[str]) -> Value:
+    """A value of the type that most cells have, so that a stray "n/a" is refused wherever it is."""
+    pointed = {text: text.replace(",", ".") for text in texts}
+    read = {text: without_quotes([own]).get(own, text) for text, own in pointed.items()}
+    kinds = Counter[type]()
+    for text, value in read.items():
+        kinds[float if type(value) is int else type(value)] += texts[text]
+    ((kind, _),) = kinds.most_common(1)
+    if kind is not float:
+        return next(value for value in read.values() if type(value) is kind)
+    floats = [(text, value) for text, value in read.items() if isinstance(value, float)]
+    has_integer = any(type(value) is int for value in read.values())
+    return 0 if has_integer and all(starmap(_is_whole, floats)) else 0.0
+
+
+def _is_whole(text: str, number: float) -> bool:
+    """Three digits after a point or a comma may be thousands."""
+    return number.is_integer() and text[-4:-3] not in (".", ",")
 
 
 def _cell(table: CsvTable, line: int, name: str, text: str, like: Value) -> Value:
@@ -130,7 +161,7 @@ def _cell(table: CsvTable, line: int, name: str, text: str, like: Value) -> Valu
         except StudyError as error:
             raise table.error(line, f"{name}: {error.message}") from None
     number = table.number(line, name, text)
-    if isinstance(like, int) and (not number.is_integer() or text[-4:-3] in (".", ",")):
+    if isinstance(like, int) and not _is_whole(text, number):
         raise table.error(line, f"{name} is {text}; write a whole number without separators")
     if not math.isfinite(number):
         raise table.error(line, f"{name} is {text}, which is not a finite number")
