@@ -22,7 +22,8 @@ MAX_ROWS = 40
 """One plan covers the problem that is most due, and those most like it, up to this many."""
 MAX_CELLS = 16_000
 MAX_LEADERS = 150
-ROWS_PER_PICK = 4
+ROWS_PER_PICK = PENDING_PER_PICK = 4
+"""A plan is dear, so it makes several picks where they are few beside its rows or the queue."""
 MIN_OPENING, MAX_OPENING = 8, 40
 """The opening draws as many random configurations as an eighth of the trials, within these."""
 HINTS = 1
@@ -112,7 +113,8 @@ class JointSearch:
         valid = np.array([self._spaces[problem].admits(points) for problem in known])
         table = Table(self._model, known, self._results, pending, points, valid, self._rng)
         picks = table.picks(rooms, self._weights, self._brief.max_configs)
-        return list(islice(picks, max(count, len(known) // ROWS_PER_PICK))) or self._opening(due)
+        count = max(count, len(known) // ROWS_PER_PICK, len(pending) // PENDING_PER_PICK)
+        return list(islice(picks, count)) or self._opening(due)
 
     def _is_opening(self, known: Efficiencies, near: Sequence[int]) -> bool:
         """A problem's first result says nothing, because there is no other to compare it with."""

@@ -108,9 +108,8 @@ class ProblemsSearch:
         for _ in range(MAX_USELESS_ANSWERS):
             if (room := queue.room()) <= 0 or not self._has_time():
                 return
-            with self._members.stopwatch.phase("choosing"):
-                cells = self._strategy.ask(room, self._rooms())
-                jobs = list(dict.fromkeys(filter(None, map(self._job, cells))))
+            cells = self._strategy.ask(room, self._rooms())
+            jobs = list(dict.fromkeys(filter(None, map(self._job, cells))))
             if jobs:
                 queue.submit(jobs, max(remaining - len(jobs), 0))
             if not cells or jobs:

@@ -46,11 +46,12 @@ class ProblemsSession:
         save_portfolio(members.connection, stored)
         try:
             self.open_problems()
-            self._search(factory, priors)
-            is_settled = stored.kind in ("winner", "baseline")
-            is_settled &= stored.trials == members.trials
-            choice = self._confirmation.run(race=confirm or is_settled, explore=not is_settled)
-            result = self._portfolios.of(choice, confirmed=confirm or is_settled)
+            with members.stopwatch.phase("choosing"):
+                self._search(factory, priors)
+                is_settled = stored.kind in ("winner", "baseline")
+                is_settled &= stored.trials == members.trials
+                choice = self._confirmation.run(race=confirm or is_settled, explore=not is_settled)
+                result = self._portfolios.of(choice, confirmed=confirm or is_settled)
         except OutOfTimeError:
             self._queue.settle()
             choice = self._confirmation.unconfirmed()
@@ -121,8 +122,7 @@ class ProblemsSession:
         ]
         problems, weights = zip(*((m.problem, m.weight) for m in members.active), strict=True)
         most, before = members.setup.case.spec.search.max_configs, members.trials
-        with members.stopwatch.phase("choosing"):
-            strategy = joint_strategy(factory, JointBrief(briefs, problems, weights, most))
+        strategy = joint_strategy(factory, JointBrief(briefs, problems, weights, most))
         ProblemsSearch(members, self._queue, strategy, self.reserve_s).run()
         if reason := getattr(strategy, "stop_reason", None):
             members.observer.note(reason)
