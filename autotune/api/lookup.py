@@ -11,7 +11,7 @@ import sqlite3
 from collections.abc import Iterator, Mapping
 from contextlib import closing
 from pathlib import Path
-from typing import NamedTuple, Protocol, overload
+from typing import Any, NamedTuple, Protocol, overload
 
 from autotune import dispatch
 from autotune.errors import StudyError
@@ -148,27 +148,43 @@ def _candidates(
         key=lambda pair: pair[0],
     )
     yield from (search for distance, search in by_distance if not distance)
-    others = [search for distance, search in by_distance if 0 < distance < math.inf]
+    others = [(distance, search) for distance, search in by_distance if distance]
     if not (nearest and others):
         return
-    if rule := _rule(connection, others[0].device):
+    if rule := _rule(connection, others[0][1].device, problem):
         # The rule knows the constraints. The searches that its choice has won know if it stands.
         chosen = rule.choose(problem)
-        others = [search for search in others if search.confirmed and chosen == search.confirmed]
-    yield from others
+        yield from (search for _, search in others if chosen and chosen == search.confirmed)
+    else:
+        yield from (search for distance, search in others if distance < math.inf)
 
 
-def _rule(connection: sqlite3.Connection, device: str) -> "dispatch.Rule | None":
-    """That of the last study of several problems on the device, if there was one."""
+def _rule(
+    connection: sqlite3.Connection, device: str, problem: Mapping[str, Value]
+) -> "dispatch.Rule | None":
+    """That of the last study of several problems on the device, if there was one.
+
+    A run that `--set` has held to other values than the problem's gives way to an earlier one.
+    """
     if not connection.execute("SELECT 1 FROM sqlite_master WHERE name = 'portfolios'").fetchone():
         return None
     query = "SELECT device, json_extract(content, '$.rule') FROM portfolios ORDER BY id DESC"
-    for own, stored in connection.execute(query).fetchall():
-        if own.casefold() == device.casefold():
-            if not stored:  # The nearest winner alone could break a constraint.
-                raise _MissError("the last run on several problems has made no choice")
-            return dispatch.Rule.from_json(json.loads(stored))
-    return None
+    texts = [text for own, text in connection.execute(query) if own.casefold() == device.casefold()]
+    if not texts:
+        return None
+    if not texts[0]:  # The nearest winner alone could break a constraint.
+        raise _MissError("the last run on several problems has made no choice")
+
+    def misfits(stored: Mapping[str, Any]) -> int:
+        return sum(problem.get(name, own) != own for name, own in stored["defaults"].items())
+
+    rules = list(map(json.loads, filter(None, texts)))
+    alike = (stored for stored in rules if _same_terms(stored, rules[0]))
+    return dispatch.Rule.from_json(min(alike, key=misfits))
+
+
+def _same_terms(one: Mapping[str, Any], other: Mapping[str, Any]) -> bool:
+    return all(one[key] == other[key] for key in ("constraints", "conditions", "kinds"))
 
 
 def _distance(tuned: Mapping[str, Value], wanted: Mapping[str, Value]) -> float:

@@ -30,6 +30,6 @@ def compare(
     chosen = Options(None, time, until, seed, device, None, options.settings(set_))
     with resumable():
         findings = compare_in(load_study(study, db), configs, chosen, progress=True)
-    show_verdicts([findings], study, db, as_json)
+    show_verdicts([findings], study, db, as_json, set_)
     if findings.verdict.best is None:
         raise Exit(1)

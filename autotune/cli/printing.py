@@ -24,7 +24,11 @@ def say(text: str) -> None:
 
 
 def show_verdicts(
-    results: Sequence["Findings"], study: str, db: Path | None, as_json: bool
+    results: Sequence["Findings"],
+    study: str,
+    db: Path | None,
+    as_json: bool,
+    set_: Sequence[str] | None = None,
 ) -> None:
     """There are several if a run had several models of device; the JSON is then the last one's."""
     from autotune.report.next_step import invocation
@@ -37,7 +41,10 @@ def show_verdicts(
     width = shutil.get_terminal_size().columns if sys.stdout.isatty() else None
     for findings in results:
         device = findings.search.device.index if len(results) > 1 else None
-        show(summary(findings, invocation(study, db, device), width))
+        # With [[problems]], a reading command needs --set again. A further run repeats its own.
+        goes_on = findings.is_open or findings.is_stale or findings.left_out
+        chosen = set_ if set_ and findings.spec.problems and not goes_on else ()
+        show(summary(findings, invocation(study, db, device, chosen), width))
 
 
 @contextmanager

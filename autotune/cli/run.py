@@ -60,7 +60,7 @@ def run(
     refuse_bad_export(format, export, quoting)
     with resumable():
         results = list(run_each(loaded, chosen, strategy, prior or (), not no_confirm, True))
-    conclude(results, study, db, export, format, quoting, as_json)
+    conclude(results, study, db, export, format, quoting, as_json, set_)
 
 
 def refuse_bad_export(format: str, export: Path | None, quoting: str | None) -> None:
@@ -78,6 +78,7 @@ def conclude(
     format: str,
     quoting: str | None,
     as_json: bool,
+    set_: Sequence[str] | None = None,
 ) -> None:
     """Exports the winners, prints the verdicts, and fails if there is no valid one."""
     valid = [findings for findings in results if findings.verdict.best]
@@ -88,6 +89,6 @@ def conclude(
             several = export.with_name(f"{export.stem}.device{index}{export.suffix}")
             save(findings, format, several if len(results) > 1 else export, quoting)
     finally:
-        show_verdicts(results, study, db, as_json)
+        show_verdicts(results, study, db, as_json, set_)
     if not valid:
         raise Exit(1)

@@ -32,4 +32,4 @@ def status(
             if as_json:
                 return print(json.dumps(findings.as_json() | {"kernels": kernels}))
             return show(describe_kernels(kernels, invocation(study, db, None)))
-    return show_verdicts([findings], study, db, as_json)
+    return show_verdicts([findings], study, db, as_json, set_)

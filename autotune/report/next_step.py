@@ -16,9 +16,11 @@ QUICK_LABEL = "autotune quick"
 """The label of a study that was typed as one line, and so has no file to name."""
 
 
-def invocation(study: str, db: Path | None, device: int | None = None) -> str:
-    flags = {"--db": db, "--device": device}
-    given = [word for flag, value in flags.items() if value is not None for word in (flag, value)]
+def invocation(
+    study: str, db: Path | None, device: int | None = None, assignments: Sequence[str] = ()
+) -> str:
+    flags = [("--db", db), ("--device", device), *(("--set", text) for text in assignments)]
+    given = [word for flag, value in flags if value is not None for word in (flag, value)]
     return for_prompt([study, *map(str, given)])
 
 

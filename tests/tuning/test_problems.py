@@ -2,6 +2,7 @@
 
 import json
 from collections import Counter
+from itertools import product
 
 import pytest
 
@@ -90,10 +91,44 @@ def test_one_that_no_odd_size_allows_is_checked_on_a_round_size_between(project)
 def test_constraints_on_problem_values_hold_for_untuned_sizes(project):
     record(project, tables='[constraints]\ndivides = "n % tile == 0"\n')
     choose = dispatcher(autotune.run("study.toml"))
-    for n in range(2, 80, 2):
+    for n in range(-2, 80, 2):
         assert n % choose(n=n)["tile"] == 0
         assert autotune.lookup("study.sqlite", "shapes.csv", {"n": n}, nearest=True) == choose(n=n)
     assert autotune.lookup("study.sqlite", "shapes.csv", {"n": 7}, nearest=True) is None
+
+
+def test_a_run_says_if_the_constraints_leave_sizes_without_an_answer(project):
+    tables = '[[problems]]\nn = [8, 32]\n[constraints]\ndivides = "n % tile == 0"\n'
+    record(project, (8, 17, 32), tables)
+    assert "no kept configuration on sizes such as n=17" in autotune.run("study.toml").warnings[-1]
+    project.edit("study.toml", "[8, 32]", "[8, 17, 32]")
+    assert "no kept configuration" not in str(autotune.run("study.toml").warnings)
+
+
+def test_a_later_run_on_some_problems_speaks_only_for_those(project):
+    rows = [
+        f"{n},{depth},{k},{'launch_failed' if k * depth > 200 else 'ok'},{1 / k}"
+        for n, depth, k in product((48, 64), (1, 8), (4, 16, 64))
+    ]
+    project.write("shapes.csv", "\n".join(["n,depth,k,status,time_s", *rows]))
+    replay = '{ file = "shapes.csv", problem = ["n", "depth"] }'
+    study = f"search.max_configs = 1\nproblems = [{{ n = [48, 64] }}]\nreplay = {replay}"
+    project.write("study.toml", study)
+    assert autotune.run("study.toml").config == {"k": 16}
+    printed = project.autotune("run", "study.toml", "--set", "depth=1").stdout
+    assert "`autotune export study.toml --set depth=1 " in printed
+    for settings, k in (({}, 16), ({"depth": 1}, 64)):
+        assert autotune.open_result("study.toml", problem=settings).config == {"k": k}
+        verified = autotune.verify("study.toml", problem=settings).to_dict()
+        assert (verified["passed"], {one["config"]["k"] for one in verified["problems"]}) == (
+            True,
+            {k},
+        )
+    for depth, k in ((8, 16), (1, 64)):
+        found = autotune.lookup(
+            "study.sqlite", "shapes.csv", {"n": 63, "depth": depth}, nearest=True
+        )
+        assert found == {"k": k}
 
 
 def test_lookup_keeps_the_constraints_while_a_run_has_made_no_choice(project, monkeypatch):

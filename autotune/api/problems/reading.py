@@ -22,6 +22,8 @@ from autotune.study.load import Study
 from autotune.targets.selection import fits
 
 Settings = Mapping[str, Value]
+Found = tuple[Portfolio, Search]
+"""A portfolio with the search of its first problem."""
 
 
 def find_overview(
@@ -30,17 +32,17 @@ def find_overview(
     """Returns None if a database's last result, or what `--set` leaves of it, is one problem's."""
     with database.reading(path) as connection:
         searches = {search.fingerprint: search for search in queries.searches(connection)}
-        found = [(p, own) for p in portfolios(connection) if (own := _first(p, searches))]
+        found = _with_searches(portfolios(connection), searches)
         found = [pair for pair in found if device is None or fits(pair[1].device, device)]
         if not (study or (found and _was_run_last(connection, list(searches.values()), device))):
             return None
         if not found:
             on = f" on {device}" if device else ""
-            raise StoreError(f"{path} has no result for [[problems]]{on}; `autotune run` makes one")
-        each: dict[str, Portfolio] = {}
-        for portfolio, _ in sorted(found, key=lambda pair: _misfit(study, settings, *pair)):
-            each.setdefault(portfolio.device, portfolio)
-        narrowed = [_narrowed(portfolio, settings) for portfolio in each.values()]
+            other = ", or name a problem that was tuned by itself with --set" * bool(searches)
+            raise StoreError(
+                f"{path} has no result for [[problems]]{on}; `autotune run` makes one{other}"
+            )
+        narrowed = [_narrowed(one, settings) for one in _fittest(study, settings, found)]
         if not study and settings and len(narrowed[0].problems) < 2:
             return None
         if not narrowed[0].problems:
@@ -51,10 +53,30 @@ def find_overview(
     return replace(read[0], peers=read[1:])
 
 
+def chosen_portfolios(study: Study, settings: Settings) -> list[Portfolio]:
+    """For each device, the one that an export would read, among those that keep anything."""
+    with database.reading(study.database) as connection:
+        searches = {search.fingerprint: search for search in queries.searches(connection)}
+        keeping = [portfolio for portfolio in portfolios(connection) if portfolio.configs]
+    return _fittest(study, settings, _with_searches(keeping, searches))
+
+
 def with_later_faults(overview: Overview) -> Overview:
     with database.reading(overview.db) as connection:
         searches = [own.search for own in overview.members.values()]
         return _without_faults(overview, _faults(connection, searches))
+
+
+def _with_searches(stored: Sequence[Portfolio], searches: Mapping[str, Search]) -> list[Found]:
+    return [(portfolio, own) for portfolio in stored if (own := _first(portfolio, searches))]
+
+
+def _fittest(study: Study | None, settings: Settings, found: Sequence[Found]) -> list[Portfolio]:
+    """One for each device. A later run on only some of the problems does not displace it."""
+    each: dict[str, Portfolio] = {}
+    for portfolio, _ in sorted(found, key=lambda pair: _misfit(study, settings, *pair)):
+        each.setdefault(portfolio.device, portfolio)
+    return list(each.values())
 
 
 def _first(portfolio: Portfolio, searches: Mapping[str, Search]) -> Search | None:

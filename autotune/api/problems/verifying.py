@@ -9,6 +9,7 @@ from pathlib import Path
 
 from autotune.api.candidates import Candidate, exported_winner
 from autotune.api.options import Options
+from autotune.api.problems.reading import Settings, chosen_portfolios
 from autotune.api.running import watching
 from autotune.api.session import open_problems
 from autotune.api.setup import set_up
@@ -17,8 +18,6 @@ from autotune.dispatch import Rule
 from autotune.errors import AutotuneError
 from autotune.model import Config
 from autotune.report.verification import ProblemsVerification, Verification
-from autotune.store import database
-from autotune.store.portfolios import portfolios
 from autotune.study.load import Study
 from autotune.tuning.session import Session
 
@@ -29,7 +28,8 @@ Candidates = Callable[[str, Config], Candidate | None]
 def verify_problems(
     study: Study, config: Path | None, options: Options, allowed: float | None, progress: bool
 ) -> Verification:
-    prefer, candidates = _exported(study, config) if config else _stored(study)
+    settings = options.problem or {}
+    prefer, candidates = _exported(study, config) if config else _stored(study, settings)
     found: list[tuple[Config, Verification]] = []
     with tempfile.TemporaryDirectory(prefix="autotune-") as folder, watching(progress) as observer:
         tried = replace(study, scratch=Path(folder) / "verify.sqlite")
@@ -54,11 +54,9 @@ def verify_problems(
     return ProblemsVerification.of(found, label, warnings)
 
 
-def _stored(study: Study) -> tuple[str, Candidates]:
+def _stored(study: Study, settings: Settings) -> tuple[str, Candidates]:
     """A problem that has been added since gets what a dispatcher would give it."""
-    with database.reading(study.database) as connection:
-        stored = [portfolio for portfolio in portfolios(connection) if portfolio.configs]
-    if not stored:
+    if not (stored := chosen_portfolios(study, settings)):
         raise AutotuneError(f"{study.database} holds no winner to verify; `autotune run` finds one")
 
     def candidate(device: str, problem: Config) -> Candidate | None:

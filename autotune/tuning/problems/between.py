@@ -45,6 +45,12 @@ class BetweenChecks:
                 )
         return rows
 
+    def unserved(self, choice: Choice) -> list[Config]:
+        """The sizes between on which the constraints allow none of the kept configurations."""
+        served, kept = [member.problem for member in choice.serving], choice.selection.configs
+        cases = (case for gap in self._gaps for case in gap if not any(map(case.admits, kept)))
+        return [size for case in cases if lies_among(size := Config(case.problem), served)]
+
     def _lacking(self, choice: Choice) -> list[Job]:
         served = [member.problem for member in choice.serving]
         cases = (gap[0] for gap in self._gaps if gap)

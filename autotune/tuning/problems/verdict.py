@@ -100,4 +100,9 @@ class Portfolios:
                 "Nothing could be checked on sizes between the problems, such as "
                 f"{label(problem)} ({why}). Use a dispatcher only for sizes that the target takes."
             )
+        for size in self.between.unserved(choice)[:1]:
+            warnings.append(
+                f"The constraints allow no kept configuration on sizes such as {label(size)}, so a "
+                "dispatcher has no answer there. If such sizes occur, add one to [[problems]]."
+            )
         return tuple(dict.fromkeys(filter(None, warnings)))
