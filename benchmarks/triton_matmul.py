@@ -4,7 +4,8 @@
 
 The file has a kernel `product` under `@triton.autotune`, and a function `matmul(a, b)`. For
 autotune, only that decorator is changed. Each tuner is a process of its own with empty caches.
-The two choices for each shape are then timed in turns, by Triton's `do_bench`.
+The two choices for each shape are then timed in turns, by Triton's `do_bench`, and so are the two
+tuners' calls of a tuned kernel.
 """
 
 import argparse
@@ -24,7 +25,7 @@ from benchmarks.triton_sides import PEER_HELP, machine, run_side
 ROWS = (4096, 1, 16, 64, 256, 1024)
 SIZE = 4096
 TURNS = 5
-CALLS = 2000
+CALLS, CALL_TURNS = 200, 41
 
 
 def matrices(rows: int) -> list[torch.Tensor]:
@@ -43,13 +44,7 @@ def tune(file: Path) -> dict[str, Any]:
         chosen.append(case["CONFIGS"].index(best))
         print(f"    {len(a):4} rows: {seconds[-1]:7.3f} s, {best}")
         torch.testing.assert_close(c, a @ b, rtol=1e-2, atol=0.5)
-    # With one row, the device is faster than the host, so this is what a call costs the host.
-    a, b = matrices(1)
-    started = time.perf_counter()
-    for _ in range(CALLS):
-        case["matmul"](a, b)
-    call_us = (time.perf_counter() - started) / CALLS * 1e6
-    print(f"    {sum(seconds):.2f} s in all, and then {call_us:.1f} µs a call")
+    print(f"    {sum(seconds):.2f} s in all")
     return {"seconds": seconds, "chosen": chosen, "machine": machine()}
 
 
@@ -66,6 +61,23 @@ def speeds(file: Path, theirs: list[int], ours: list[int]) -> list[float]:
         turns = [[milliseconds(index, a, b) for index in pair] for _ in range(TURNS)]
         shares.append(statistics.median(peer / own for peer, own in turns))
     return shares
+
+
+def call_costs(files: list[Path], chosen: int) -> list[float]:
+    """The microseconds that a call of each file's tuned kernel takes the host."""
+    cases, (a, b) = [runpy.run_path(str(file)) for file in files], matrices(1)
+    for case in cases:
+        case["product"].cache[1, SIZE, SIZE, *[str(a.dtype)] * 3] = case["CONFIGS"][chosen]
+
+    def microseconds(case: dict[str, Any]) -> float:
+        torch.cuda.synchronize()
+        started = time.perf_counter()
+        for _ in range(CALLS):
+            case["matmul"](a, b)
+        return (time.perf_counter() - started) / CALLS * 1e6
+
+    turns = [list(map(microseconds, cases)) for _ in range(CALL_TURNS)]
+    return [statistics.median(side) for side in zip(*turns, strict=True)]
 
 
 def tune_apart(name: str, file: Path, caches: Path, result: Path | None = None) -> Any:
@@ -102,6 +114,8 @@ def main() -> None:
             print(f"triton.autotune took {sum(theirs['seconds']):.2f} s on {theirs['machine']}")
         else:
             theirs = tune_apart("triton.autotune", arguments.file, folder / "theirs", peer)
+        peer_us, own_us = call_costs([arguments.file, changed], ours["chosen"][ROWS.index(1)])
+    print(f"a later call takes the host {own_us:.1f} µs against {peer_us:.1f} µs")
     for label, shapes in (("all shapes", slice(None)), ("after the first", slice(1, None))):
         ratio = sum(theirs["seconds"][shapes]) / sum(ours["seconds"][shapes])
         print(f"{label}: {ratio:.1f} times sooner", flush=True)
