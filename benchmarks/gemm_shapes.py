@@ -146,7 +146,7 @@ def parsed_arguments() -> argparse.Namespace:
     )
     parser.add_argument("--work", type=Path, required=True)
     parser.add_argument("--results", type=Path, help="by default, results.json in that folder")
-    parser.add_argument("--trials", type=int, default=25, help="for each shape, in the one run")
+    parser.add_argument("--trials", type=int, default=50, help="for each shape, in the one run")
     parser.add_argument("--separate-trials", type=int, help="by default, the study's own")
     parser.add_argument("--separate-shapes", type=int, help="tune only this many by themselves")
     parser.add_argument(
