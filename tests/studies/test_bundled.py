@@ -3,7 +3,7 @@ import autotune
 
 def test_the_reduction_is_right_in_every_pattern_and_reports_its_bandwidth(project):
     configs = [{"PATTERN": "blocked", "VECTOR": 8, "UNROLL": 2}, {"PATTERN": "serial", "VECTOR": 4}]
-    result = autotune.compare("reduction", configs, device="cpu", problem={"n": 200_003}, time=40)
+    result = autotune.compare("reduction", configs, device="cpu", problem={"n": 200_003})
     best = result.to_dict()["best"]
     assert result.to_dict()["counts"] == {"ok": 3}
     assert best["measurements"]["GB/s"] == 4 * 200_003 / best["time_s"] / 1e9
