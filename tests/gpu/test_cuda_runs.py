@@ -5,7 +5,6 @@ import json
 import pytest
 
 import autotune
-from benchmarks.local_cluster import local_cluster
 from tests.manual.pages import ROOT, blocks_of, run_examples
 
 pytestmark = pytest.mark.gpu
@@ -74,6 +73,9 @@ def test_two_runs_share_the_card(saxpy):
 
 
 def test_a_dask_worker_measures(saxpy):
+    pytest.importorskip("distributed")
+    from benchmarks.local_cluster import local_cluster
+
     with local_cluster(1) as (address, _):
         result = saxpy.json("run", "saxpy.toml", "--trials", 4, "--scheduler", address)
     assert result["counts"] == {"ok": 4}
