@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from autotune.api.options import Options
 from autotune.formats.quoting import for_prompt
-from autotune.report.next_step import QUICK_LABEL
+from autotune.report.commands import QUICK_LABEL
 from autotune.store.faults import CALL_LABELS
 
 if TYPE_CHECKING:

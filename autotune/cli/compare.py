@@ -26,10 +26,11 @@ def compare(
     from autotune.api.loading import load_study
     from autotune.api.options import Options
     from autotune.api.running import compare_in
+    from autotune.report.commands import Invocation
 
     chosen = Options(None, time, until, seed, device, None, options.settings(set_))
     with resumable():
         findings = compare_in(load_study(study, db), configs, chosen, progress=True)
-    show_verdicts([findings], study, db, as_json, set_)
+    show_verdicts([findings], Invocation(study, db, None, set_ or ()), as_json)
     if findings.verdict.best is None:
         raise Exit(1)

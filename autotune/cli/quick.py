@@ -108,6 +108,7 @@ def quick(
     from autotune.api.quick.line import Line, read_parameters, typed
     from autotune.api.quick.study import prepare
     from autotune.api.running import run_each
+    from autotune.report.commands import Invocation
 
     chosen = Options(trials, time, until, seed, device, jobs, None, started, scheduler)
     run.refuse_bad_export(format, export, quoting)
@@ -134,7 +135,7 @@ def quick(
             found = run_each(study, chosen, strategy, prior or (), not no_confirm, True)
             results = [advice.with_advice(line, findings) for findings in found]
     name, named_db = (save, db) if save else (study.database, None)
-    run.conclude(results, str(name), named_db, export, format, quoting, as_json)
+    run.conclude(results, Invocation(str(name), named_db), export, format, quoting, as_json)
 
 
 def _resuming_line(redirected: str | None) -> str | None:

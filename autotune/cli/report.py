@@ -22,8 +22,8 @@ def report(
     """Explain the result in one HTML page that opens offline."""
     from autotune.api.reading import find
     from autotune.api.reporting import write_report
-    from autotune.report.next_step import invocation
+    from autotune.report.commands import Invocation
 
     findings = find(study, db, device, options.settings(set_))
     path = output or findings.db.with_suffix(".html")
-    say_written(path, write_report(findings, path, invocation(study, db, None)))
+    say_written(path, write_report(findings, path, Invocation(study, db, device, set_ or ())))

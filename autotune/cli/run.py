@@ -10,6 +10,7 @@ from autotune.cli.export import Format, Quoting, save
 from autotune.cli.printing import resumable, show_verdicts
 
 if TYPE_CHECKING:
+    from autotune.report.commands import Invocation
     from autotune.report.findings import Findings
 
 Strategy = Annotated[
@@ -53,6 +54,7 @@ def run(
     from autotune.api.loading import load_study
     from autotune.api.options import Options
     from autotune.api.running import run_each
+    from autotune.report.commands import Invocation
 
     settings = options.settings(set_)
     chosen = Options(trials, time, until, seed, device, jobs, settings, started, scheduler)
@@ -60,7 +62,7 @@ def run(
     refuse_bad_export(format, export, quoting)
     with resumable():
         results = list(run_each(loaded, chosen, strategy, prior or (), not no_confirm, True))
-    conclude(results, study, db, export, format, quoting, as_json, set_)
+    conclude(results, Invocation(study, db, None, set_ or ()), export, format, quoting, as_json)
 
 
 def refuse_bad_export(format: str, export: Path | None, quoting: str | None) -> None:
@@ -72,13 +74,11 @@ def refuse_bad_export(format: str, export: Path | None, quoting: str | None) -> 
 
 def conclude(
     results: Sequence["Findings"],
-    study: str,
-    db: Path | None,
+    study: "Invocation",
     export: Path | None,
     format: str,
     quoting: str | None,
     as_json: bool,
-    set_: Sequence[str] | None = None,
 ) -> None:
     """Exports the winners, prints the verdicts, and fails if there is no valid one."""
     valid = [findings for findings in results if findings.verdict.best]
@@ -89,6 +89,6 @@ def conclude(
             several = export.with_name(f"{export.stem}.device{index}{export.suffix}")
             save(findings, format, several if len(results) > 1 else export, quoting)
     finally:
-        show_verdicts(results, study, db, as_json, set_)
+        show_verdicts(results, study, as_json)
     if not valid:
         raise Exit(1)

@@ -5,11 +5,10 @@ import sys
 import time
 from collections.abc import Iterator
 from itertools import groupby
-from pathlib import Path
 
 from autotune.cli.printing import say, show, show_verdicts
+from autotune.report.commands import Invocation
 from autotune.report.findings import Findings
-from autotune.report.next_step import invocation
 from autotune.report.objective import figures
 from autotune.report.units import printable, span
 from autotune.report.wording import summary, tried
@@ -17,9 +16,7 @@ from autotune.report.wording import summary, tried
 _WAITING = "Waiting for the run to start."
 
 
-def show_changes(
-    readings: Iterator[Findings | None], study: str, db: Path | None, as_json: bool
-) -> None:
+def show_changes(readings: Iterator[Findings | None], study: Invocation, as_json: bool) -> None:
     last: list[Findings] = []
 
     def noted() -> Iterator[Findings | None]:
@@ -30,7 +27,7 @@ def show_changes(
                 yield findings
 
     if sys.stdout.isatty() and not as_json:
-        _redraw(noted(), invocation(study, db))
+        _redraw(noted(), study)
     else:
         for text, _ in groupby(noted(), _as_json if as_json else _as_line):
             if text is None:
@@ -39,7 +36,7 @@ def show_changes(
                 show(text)
                 sys.stdout.flush()
     if not as_json:
-        show_verdicts(last, study, db, as_json)
+        show_verdicts(last, study, as_json)
 
 
 def _as_json(findings: Findings | None) -> str | None:
@@ -57,7 +54,7 @@ def _as_line(findings: Findings | None) -> str | None:
     return text if findings.state == "running" else ""
 
 
-def _redraw(readings: Iterator[Findings | None], study: str) -> None:
+def _redraw(readings: Iterator[Findings | None], study: Invocation) -> None:
     from rich.console import Console
     from rich.live import Live
     from rich.text import Text

@@ -82,13 +82,6 @@ def for_prompt(words: Sequence[str]) -> str:
     return " ".join(map(READERS[native()].quote, words))
 
 
-def first_word(line: str) -> str:
-    """The path at the start of a line from `for_prompt`. A path on Windows holds no quote."""
-    is_posix = native() == "posix"
-    word = shlex.split(line, posix=is_posix)[0]
-    return word if is_posix else word.strip('"')
-
-
 def is_changed_by_cmd(line: str) -> bool:
     """Whether cmd.exe would act on a part of the line. It knows no `\\"`, and counts each quote."""
     unquoted = "".join(line.split('"')[::2])

@@ -13,8 +13,8 @@ import psutil
 from autotune.model import Config, Finalist, FrontPoint, Status, Trial, Value, Verdict
 from autotune.report.call_wording import for_call
 from autotune.report.changes import Changes
+from autotune.report.commands import QUICK_LABEL
 from autotune.report.listing import Listing
-from autotune.report.next_step import QUICK_LABEL
 from autotune.report.quick_wording import check_advice, for_quick
 from autotune.store import database
 from autotune.store.faults import CALL_LABELS

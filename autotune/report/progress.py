@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Self
 from autotune.model import Status
 from autotune.report.call_wording import for_call
 from autotune.report.changes import Changes
-from autotune.report.next_step import QUICK_LABEL
+from autotune.report.commands import QUICK_LABEL
 from autotune.report.objective import figures
 from autotune.report.quick_wording import for_quick
 from autotune.report.units import printable, span

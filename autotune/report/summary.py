@@ -8,6 +8,7 @@ from autotune.formats import winner
 from autotune.formats.quoting import for_prompt
 from autotune.model import Config, Finalist, Status
 from autotune.report.changes import MAX_NAMED
+from autotune.report.commands import Invocation
 from autotune.report.findings import Findings
 from autotune.report.front import front_lines
 from autotune.report.next_step import next_step
@@ -78,7 +79,7 @@ def line_to_copy(findings: Findings) -> str | None:
     return f"{line} < {for_prompt([stdin])}" if stdin else line
 
 
-def summary(findings: Findings, study: str, width: int | None = None, hint: str = "") -> str:
+def summary(findings: Findings, study: Invocation, width: int | None = None, hint: str = "") -> str:
     """With a `width`, long lines are folded, but never the one to copy nor a command to type.
 
     A `hint` replaces the next step.

@@ -7,8 +7,8 @@ from autotune.errors import AutotuneError, RunError
 from autotune.formats import boinc, winner
 from autotune.formats.quoting import check_quoting, is_changed_by_cmd, join, native
 from autotune.model import Config
+from autotune.report.commands import QUICK_LABEL, has_file
 from autotune.report.findings import Findings
-from autotune.report.next_step import QUICK_LABEL, has_file
 from autotune.report.summary import line_to_copy
 from autotune.study.schema import BoincTable
 from autotune.targets.exports import WholeCommand

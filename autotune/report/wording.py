@@ -1,12 +1,13 @@
 """Picks the words for a result: those for one problem, or those for several."""
 
 from autotune.report import summary as single
+from autotune.report.commands import Invocation
 from autotune.report.findings import Findings
 from autotune.report.problems import summary as several
 from autotune.report.problems.overview import Overview
 
 
-def summary(findings: Findings, study: str, width: int | None = None, hint: str = "") -> str:
+def summary(findings: Findings, study: Invocation, width: int | None = None, hint: str = "") -> str:
     if isinstance(findings, Overview):
         return several.summary(findings, study, width, hint)
     return single.summary(findings, study, width, hint)

@@ -14,6 +14,7 @@ import pytest
 import autotune
 from autotune.api.function.writing import written_out
 from autotune.api.reading import find
+from autotune.report.commands import Invocation
 from autotune.report.next_step import next_step
 from autotune.study.case import Case
 from autotune.targets.python.devices import HOST, HOST_AND_CARDS, show_only
@@ -42,7 +43,7 @@ def test_a_parameter_takes_any_name_and_any_object_and_a_check_rejects(tmp_path)
     result = autotune.tune(total, parameters, args=X, checks=[np.ones(101)], confirm=False, db=db)
     assert result.config == {"check": None, "device": np.sum}
     assert result.trials().reason.dropna().iloc[0].startswith("with check number 1: result = 100")
-    assert next_step(find(db, None, None, None), str(db)).startswith("the same call of `tune` ")
+    assert next_step(find(db), Invocation(str(db))).startswith("the same call of `tune` ")
 
 
 @pytest.mark.parametrize(

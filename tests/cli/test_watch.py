@@ -7,6 +7,7 @@ import pytest
 from autotune.api import following
 from autotune.cli.watching import show_changes
 from autotune.errors import StoreError
+from autotune.report.commands import Invocation
 
 
 def test_a_watch_waits_for_a_run_prints_each_change_and_ends_when_it_is_killed(timed_program):
@@ -42,5 +43,5 @@ def test_a_watch_gives_up_on_a_run_that_never_starts(timed_program, monkeypatch)
 
 def test_a_run_that_is_ending_is_not_awaited_again(capsys):
     running, done = (SimpleNamespace(as_json=lambda s=s: s) for s in ("running", "done"))
-    show_changes(iter([None, running, None, done]), "study.toml", None, as_json=True)
+    show_changes(iter([None, running, None, done]), Invocation("study.toml"), as_json=True)
     assert tuple(capsys.readouterr()) == ('"running"\n"done"\n', "Waiting for the run to start.\n")

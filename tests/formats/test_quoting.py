@@ -14,7 +14,7 @@ import autotune
 from autotune.errors import AutotuneError
 from autotune.formats import winner
 from autotune.formats.boinc import app_config
-from autotune.formats.quoting import first_word, for_prompt, is_changed_by_cmd, join
+from autotune.formats.quoting import is_changed_by_cmd, join
 
 WORD = st.text("ab \t\\\"'$`%&|<>^*#=;~é", max_size=6)
 WORDS = st.lists(WORD, max_size=4)
@@ -146,10 +146,8 @@ def test_it_is_known_which_lines_cmd_would_change(word, changed):
 def test_the_defaults_follow_the_platform(monkeypatch):
     path = r"C:\my files\study.toml"
     assert winner.prompt_line({"V": "a b"}, ["-x", path]) == f"V='a b' -x '{path}'"
-    assert first_word(for_prompt([path, "--db", "x"])) == path
     monkeypatch.setattr(sys, "platform", "win32")
     assert winner.prompt_line({"V": "a b"}, ["-x", path]) == f'set "V=a b" & -x "{path}"'
-    assert first_word(for_prompt([path, "--db", "x"])) == path
     assert (winner.cmdline(["a b"]), winner.env({"V": "5%"})) == ('"a b"\n', 'set "V=5%%"\n')
 
 

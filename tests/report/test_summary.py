@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 
 from autotune.model import Config, Device, Finalist, Status, Verdict
+from autotune.report.commands import Invocation
 from autotune.report.findings import Findings
 from autotune.report.objective import figures
 from autotune.report.summary import summary
@@ -41,7 +42,7 @@ def findings_of(kind, *finalists, warnings=(), folder=Path(), **tables):
 
 
 def lines_of(*arguments, width=None, **tables):
-    return summary(findings_of(*arguments, **tables), "s.toml", width).splitlines()
+    return summary(findings_of(*arguments, **tables), Invocation("s.toml"), width).splitlines()
 
 
 def test_a_far_slower_finalist_is_not_called_tied_when_the_race_was_too_short_to_tell():
@@ -53,7 +54,7 @@ def test_a_far_slower_finalist_is_not_called_tied_when_the_race_was_too_short_to
 
     def lines(*tied):
         verdict = replace(findings.verdict, tied=[one.config for one in tied], undecided=True)
-        return summary(replace(findings, verdict=verdict), "s.toml").splitlines()
+        return summary(replace(findings, verdict=verdict), Invocation("s.toml")).splitlines()
 
     assert lines(close)[0].startswith("Best, in a tie with 1 other: p1=1")
     both = lines(close, far)
@@ -101,7 +102,7 @@ def test_a_configuration_may_lack_parameters_of_the_baseline():
 def test_the_objective_stands_in_front_of_each_time():
     finalists = finalist(1, "p1", size=1500.0), finalist(2, "p2", size=1000.0)
     findings = findings_of("winner", *finalists, search={"objective": {"maximize": "2 * size"}})
-    lines = summary(findings, "s.toml").splitlines()
+    lines = summary(findings, Invocation("s.toml")).splitlines()
     assert "  Gain      2 * size is 300% higher than the baseline's" in lines
     assert "  Objective 2 * size = 3,000" in lines
     assert "  Then      2 * size = 2,000 in 2.000 s  p2=1" in lines

@@ -12,6 +12,7 @@ from autotune.api.reading import findings_of
 from autotune.api.result import Result
 from autotune.errors import AutotuneError, RunError, StudyError
 from autotune.model import Status
+from autotune.report.commands import Invocation
 from autotune.report.summary import summary
 from benchmarks.simulation import Machine
 
@@ -69,7 +70,7 @@ def test_the_front_is_in_order_of_the_first_objective_and_starts_with_the_best(t
     assert data["counts"] == {"ok": 8}, "a slow run is not cut off"
     assert data["front"][-1]["objectives"] == pytest.approx({"time_s": 8, "rate": 20}, rel=0.03)
     assert all(point["rounds"] >= 3 and point["checked_runs"] > 3 for point in data["front"])
-    text = summary(tuned, "study")
+    text = summary(tuned, Invocation("study"))
     assert "Winner by time_s: k=1" in text and "Front     time_s" in text and "k=4\n" in text
 
 

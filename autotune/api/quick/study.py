@@ -14,7 +14,7 @@ from autotune.api.quick.line import Line
 from autotune.api.quick.tables import study_tables
 from autotune.errors import StoreError, StudyError
 from autotune.formats.files import write_file
-from autotune.report.next_step import QUICK_LABEL
+from autotune.report.commands import QUICK_LABEL
 from autotune.study.fingerprint import digest, listing
 from autotune.study.load import Study, read_toml
 from autotune.targets.registry import read_spec

@@ -9,6 +9,7 @@ import sqlalchemy as sa
 
 from autotune.api.reading import fitting
 from autotune.model import FAULTS, Config, Value
+from autotune.report.commands import Invocation
 from autotune.report.units import measured, plural
 from autotune.store import database, queries, schema
 
@@ -43,7 +44,7 @@ def list_kernels(path: Path, device: str | None, settings: Mapping[str, Value]) 
     return sorted(oldest_first, key=lambda one: (one["device"], one["problem"]["kernel"]))
 
 
-def describe_kernels(entries: list[Any], source: str) -> str:
+def describe_kernels(entries: list[Any], source: Invocation) -> str:
     lines, heading = [], ""
     for entry in entries:
         key = dict(entry["problem"])
@@ -56,6 +57,6 @@ def describe_kernels(entries: list[Any], source: str) -> str:
                 f"{Config(entry['config'])}  {measured(entry['time_s'])}, {entry['verdict']}{wrong}"
             )
         lines += [f"  {Config(key)}", f"      {result}"]
-    choice = f"--set kernel={entries[0]['problem']['kernel']}"
-    advice = f"To see one, add its kernel and key, as in: autotune status {source} {choice}"
+    first = source.of_problem(entries[0]["problem"])
+    advice = f"To see one, add its kernel and key, as in: autotune status {first}"
     return "\n".join([f"{plural(len(entries), 'key')} tuned", *lines, "", advice])

@@ -9,8 +9,8 @@ from markupsafe import Markup
 
 from autotune.model import spell
 from autotune.report import units
+from autotune.report.commands import Invocation, default_invocation
 from autotune.report.findings import Findings
-from autotune.report.next_step import default_invocation
 from autotune.report.objective import quantity
 from autotune.report.page.canvas import styled
 from autotune.report.page.contents import Contents
@@ -20,7 +20,7 @@ from autotune.report.problems.overview import Overview
 GENERATOR = "autotune report"
 
 
-def page(findings: Findings, study: str | None = None) -> str:
+def page(findings: Findings, study: Invocation | None = None) -> str:
     """`study` is how a command line named it, for the advice on what to run next."""
     environment = Environment(
         loader=PackageLoader(__name__),
@@ -48,6 +48,8 @@ def page(findings: Findings, study: str | None = None) -> str:
     if isinstance(findings, Overview):
         template = environment.get_template("problems.html")
         return template.render(page=ProblemsContents(findings, study), generator=GENERATOR)
+    if findings.spec.problems and not study.assignments:
+        study = study.of_problem(findings.search.problem)
     contents = Contents(findings, study)
     with styled():
         return environment.get_template("page.html").render(page=contents, generator=GENERATOR)

@@ -14,6 +14,7 @@ from autotune.report.analysis.cliffs import sweeps_of
 from autotune.report.analysis.effects import Effect
 from autotune.report.analysis.finalists import entrants_of
 from autotune.report.analysis.grid import Grid
+from autotune.report.commands import Invocation
 from autotune.report.data import read_dataset, without_drift
 from autotune.report.findings import Findings
 from autotune.report.front import spelled
@@ -40,7 +41,7 @@ TwoWidths = tuple[Markup, Markup]
 
 
 class Contents:
-    def __init__(self, findings: Findings, study: str) -> None:
+    def __init__(self, findings: Findings, study: Invocation) -> None:
         self.findings = findings
         self.search, self.verdict, self.spec = findings.search, findings.verdict, findings.spec
         self.title = Path(self.search.label).name

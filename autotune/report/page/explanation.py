@@ -19,8 +19,8 @@ from autotune.report.analysis.finalists import Entrant, run_noise
 from autotune.report.analysis.grid import Grid
 from autotune.report.analysis.heatmap import ruled_out
 from autotune.report.analysis.outlook import Outlook, outlook_of
+from autotune.report.commands import Invocation, comparing, searching_further
 from autotune.report.findings import Findings
-from autotune.report.next_step import comparing, searching_further
 from autotune.report.page.space import PresentSpace
 from autotune.report.units import printable
 from autotune.store.records import Run
@@ -33,7 +33,12 @@ FEWEST_MORE = 20
 
 class Explanation:
     def __init__(
-        self, findings: Findings, study: str, grid: Grid, space: PresentSpace, runs: Sequence[Run]
+        self,
+        findings: Findings,
+        study: Invocation,
+        grid: Grid,
+        space: PresentSpace,
+        runs: Sequence[Run],
     ) -> None:
         """`grid` has the trials of `space`."""
         # A comparison may have run since the search, and it has no strategy to go on with.

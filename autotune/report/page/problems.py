@@ -7,6 +7,7 @@ from pathlib import Path
 
 from autotune.formats.dataset import Dataset, Record
 from autotune.model import Config, Value, spell
+from autotune.report.commands import Invocation
 from autotune.report.data import read_dataset, without_drift
 from autotune.report.page.standing import Standing
 from autotune.report.page.table import packed
@@ -24,7 +25,7 @@ GOLDEN_ANGLE = 137.5
 
 
 class ProblemsContents:
-    def __init__(self, overview: Overview, study: str) -> None:
+    def __init__(self, overview: Overview, study: Invocation) -> None:
         self.findings, self.search = overview, overview.search
         self.title, self.settings = Path(self.search.label).name, ""
         self.between = summary.checked_between(overview)

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from autotune.errors import AutotuneError
 from autotune.model import Config
 from autotune.report import units, wording
+from autotune.report.commands import Invocation, continuing
 from autotune.report.findings import Findings
-from autotune.report.next_step import continuing, next_step
+from autotune.report.next_step import next_step
 from autotune.report.problems.overview import Overview
 from autotune.report.problems.winner import winner_text
 from autotune.store.faults import CALL_LABELS
@@ -29,7 +30,7 @@ class Copy:
 
 
 class Standing:
-    def __init__(self, findings: Findings, study: str, so_far: str) -> None:
+    def __init__(self, findings: Findings, study: Invocation, so_far: str) -> None:
         """`so_far` says how far the search has come, as in "3 of 32 configurations"."""
         self._findings = findings
         verdict, is_stale, is_open = findings.verdict, findings.is_stale, findings.is_open

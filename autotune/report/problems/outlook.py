@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from autotune.formats.dataset import Dataset
 from autotune.model import Config
 from autotune.report.analysis.outlook import Outlook, outlook_of
-from autotune.report.next_step import searching_further
+from autotune.report.commands import Invocation, searching_further
 from autotune.report.problems.overview import Overview
 from autotune.strategies import learns
 
@@ -25,7 +25,9 @@ class Advice:
     """The command that doubles the trials, if that may pay."""
 
 
-def advice_on(overview: Overview, datasets: Mapping[Config, Dataset], study: str) -> Advice | None:
+def advice_on(
+    overview: Overview, datasets: Mapping[Config, Dataset], study: Invocation
+) -> Advice | None:
     """`datasets` are by their problem. A problem that was left out has no say."""
     weights = {entry.problem: entry.weight for entry in overview.portfolio.problems if entry.served}
     if not (weights and overview.verdict.best):
@@ -52,7 +54,8 @@ def advice_on(overview: Overview, datasets: Mapping[Config, Dataset], study: str
     if outlook.kind not in ("likely", "possible"):
         return Advice(outlook, None)
     spent = sum(len(datasets[problem].records) for problem in weights)
-    return Advice(outlook, searching_further(overview, study, math.ceil(2 * spent / len(weights))))
+    trials = math.ceil(2 * spent / len(weights))
+    return Advice(outlook, searching_further(overview, study.as_last_run, trials))
 
 
 def overall_costs(results: Sequence[Result], weights: Mapping[Config, float]) -> list[float | None]:

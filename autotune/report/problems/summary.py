@@ -3,6 +3,7 @@
 from autotune.errors import AutotuneError
 from autotune.model import Status
 from autotune.report import summary as single
+from autotune.report.commands import Invocation
 from autotune.report.next_step import next_step
 from autotune.report.objective import figures
 from autotune.report.problems.map import letters, problem_map
@@ -34,7 +35,7 @@ def sentence(overview: Overview) -> str:
     return f"{title}: {what} for {problems}{gain}."
 
 
-def summary(overview: Overview, study: str, width: int | None = None, hint: str = "") -> str:
+def summary(overview: Overview, study: Invocation, width: int | None = None, hint: str = "") -> str:
     names = letters(overview)
     rows = [
         ("Use", line_to_copy(overview)),
@@ -125,7 +126,7 @@ def _map(overview: Overview) -> list[str]:
     return lines + [f"and {plural(more, 'more row')}; --json and the report have all"] * (more > 0)
 
 
-def _next(overview: Overview, study: str) -> str:
+def _next(overview: Overview, study: Invocation) -> str:
     if overview.is_open or len(overview.configs) < 2 or overview.outdated:
         return next_step(overview, study)
     return (

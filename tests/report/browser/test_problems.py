@@ -55,6 +55,15 @@ def test_it_says_that_more_search_is_likely_to_pay_and_gives_the_command(show, s
     assert copied(page, "#outlook") == f"autotune run study.toml --trials {spent}"
 
 
+def test_the_page_of_one_problem_advises_on_that_problem(show, study):
+    study.edit("study.toml", "[2, 8, 4096]", "{ min = 1, max = 16 }")
+    autotune.run("study.toml", trials=2)
+    study.autotune("report", "study.toml", "--set", "n=64", "-o", "typed.html")
+    called = autotune.open_result("study.toml", problem={"n": 64}).report("called.html")
+    for path in (study.path / "typed.html", called.absolute()):
+        assert copied(show(path), "#outlook") == "autotune run study.toml --set n=64 --trials 16"
+
+
 def test_it_looks_unfinished_until_it_is_confirmed(show, study):
     result = autotune.run("study.toml", trials=1, confirm=False)
     page = show(result.report(study.path / "study.html"))

@@ -1,0 +1,38 @@
+"""The commands that a summary suggests are about the result that it shows."""
+
+import re
+import shlex
+
+import autotune
+
+STUDY = """
+parameters.k = [1, 2]
+problem = { n = 1, m = 1 }
+command.program = ["./app", "{n}"]
+command.flags = ["{k}"]
+command.time = { pattern = 'took (\\d+)' }
+"""
+
+
+def suggested(printed):
+    """The words of the first command under "Next", without `autotune`."""
+    return shlex.split(re.search("Next.*?`autotune (.*?)`", printed, re.S)[1])
+
+
+def test_the_suggested_export_is_that_of_the_problem_that_was_read(project):
+    project.script('echo "took $(( $1 == $2 ? 1 : 9 ))"')
+    project.write("study.toml", STUDY)
+    for n in (2, 1):
+        autotune.run("study.toml", problem={"n": n})
+    for flags in ((), ("--watch",)):
+        printed = project.autotune("status", "study.toml", "--set", "n=2", *flags).stdout
+        project.autotune(*suggested(printed))
+        assert (project.path / "FILE").read_text() == "2\n"
+
+
+def test_a_run_is_continued_on_its_own_problem_however_it_was_named(project):
+    project.script("echo took 1")
+    project.write("study.toml", STUDY)
+    autotune.run("study.toml", problem={"n": 2, "m": 3}, confirm=False)
+    printed = project.autotune("status", "study.sqlite", "--set", "n=2").stdout
+    assert " ".join(suggested(printed)) == "run study.toml --db study.sqlite --set n=2 --set m=3"
