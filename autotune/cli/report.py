@@ -5,6 +5,7 @@ from typer import Option
 
 from autotune.cli import options
 from autotune.cli.export import say_written
+from autotune.cli.printing import say
 
 
 def report(
@@ -23,7 +24,11 @@ def report(
     from autotune.api.reading import find
     from autotune.api.reporting import write_report
     from autotune.report.commands import Invocation
+    from autotune.report.next_step import other_results
 
     findings = find(study, db, device, options.settings(set_))
     path = output or findings.db.with_suffix(".html")
-    say_written(path, write_report(findings, path, Invocation(study, db, device, set_ or ())))
+    named = Invocation(study, db, device, set_ or ())
+    say_written(path, write_report(findings, path, named))
+    if note := other_results(findings, named):
+        say(note)

@@ -60,6 +60,10 @@ def continuing(findings: "Findings", study: Invocation) -> str | None:
     settings, table = findings.last_run.settings, findings.spec.search
     if line := settings.get("line"):
         return str(line)
+    if "compare" in settings and findings.state != "done":
+        return _command(findings, "compare", study.as_last_run, settings["compare"])
+    if findings.widened and settings.get("trials"):  # The new values need trials of their own.
+        settings = {**settings, "trials": max(settings["trials"], 2 * findings.trials_spent)}
     own = {"trials": table.trials_for(findings.search.device.type), "time": None}
     words = [*_strategy(findings), *_differing(settings, own)]
     return _command(findings, "run", study.as_last_run, words)

@@ -46,6 +46,10 @@ class Findings:
     """The file that the result was checked against, if any."""
     left_out: str | None = None
     """Why a run over several problems has left this one out, if it has."""
+    widened: str | None = None
+    """What the study now allows and its last run did not. The result still stands."""
+    others: int = 0
+    """For how many other problems or devices the reader's choice would also do."""
 
     @cached_property
     def spec(self) -> Spec:
@@ -98,6 +102,11 @@ class Findings:
     def untried(self) -> int:
         valid: int = self.search.space["valid"]
         return max(valid - sum(self.counts.values()) + self.outside, 0)
+
+    @property
+    def trials_spent(self) -> int:
+        """As `--trials` counts them."""
+        return sum(self.counts.values())
 
     @property
     def undecided(self) -> list[Config]:
@@ -155,7 +164,7 @@ class Findings:
             others = set(point.last_run_warnings) - set(self.verdict.last_run_warnings)
             own += [f"{point.finalist.config}, on the front: {text}" for text in sorted(others)]
         left_out = self.left_out and f"The run left this problem out: {self.left_out}"
-        first = self.outdated, self.refuted, left_out
+        first = self.outdated, self.refuted, left_out, self.widened
         return list(map(self.worded, filter(None, [*first, *failure, *own])))
 
     def worded(self, message: str) -> str:

@@ -2,7 +2,7 @@
 
 import math
 
-from autotune.report.commands import QUICK_LABEL, Invocation, continuing
+from autotune.report.commands import QUICK_LABEL, Invocation, continuing, has_file
 from autotune.report.findings import Findings
 from autotune.store.faults import CALL_LABELS
 
@@ -18,13 +18,15 @@ def next_step(findings: Findings, study: Invocation) -> str:
         way = "brings it up to date" if findings.is_stale else "goes on from here"
         if is_call:
             unless = ", without confirm=False," * (not findings.last_run.settings.get("confirm"))
-            return f"the same call of `{findings.search.label}` with this `db`{unless} {way}"
+            return f"the same call of `{findings.search.label}`{unless} {way}, if it has a `db`"
         if is_quick:
             unless = ", without --no-confirm," * (not findings.last_run.settings.get("confirm"))
             return f"the same `{QUICK_LABEL}` line{unless} {way}"
         return f"`{continuing(findings, study)}` {way}"
     if findings.left_out:
-        return f"once that is mended, `{continuing(findings, study)}` tries this problem again"
+        return f"once the cause is mended, `{continuing(findings, study)}` tries this problem again"
+    if findings.widened and has_file(findings):
+        return f"`{continuing(findings, study)}` searches the wider space, and keeps these trials"
     if findings.verdict.best is None:
         return f"`autotune trials {study}` gives the reason for each rejection"
     more = _what_searches_further(findings, is_call)
@@ -55,3 +57,18 @@ def _after_triton(findings: Findings, study: Invocation) -> str:
     if findings.verdict.best is None:
         return f"the kernel's next call tunes it again; `autotune trials {key}` says why"
     return f"`autotune report {key}` explains it"
+
+
+def other_results(findings: Findings, study: Invocation) -> str:
+    """Says that a page is about one result of several, if it is."""
+    if not findings.others:
+        return ""
+    if findings.target.is_tuned_by_its_caller:
+        return (
+            f"This is about the key that was tuned last. `autotune status {study}` lists all "
+            f"{findings.others + 1:,} keys, and `--set` chooses one."
+        )
+    return (
+        f"This is the latest of {findings.others + 1:,} results for different problems or devices. "
+        "`--set` and `--device` choose another."
+    )

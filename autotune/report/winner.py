@@ -48,9 +48,10 @@ def export_warnings(findings: Findings, name: str) -> list[str]:
         advice = "; `run` confirms it" if has_file(findings) else ""
         warnings.append(f"This is the search's leader, not a confirmed winner{advice}.")
     if findings.verdict.kind == "baseline" and findings.verdict.undecided:
+        advice = ", and `run` goes on with it" if has_file(findings) else ""
         warnings.append(
-            "This is the baseline. The race ended before it could tell whether another is better, "
-            "and `run` goes on with it."
+            "This is the baseline. The race ended before it could tell whether another is "
+            f"better{advice}."
         )
     warnings += findings.verdict.last_run_warnings
     if name == "boinc" and not (spec.boinc and spec.boinc.app_name):
@@ -58,9 +59,14 @@ def export_warnings(findings: Findings, name: str) -> list[str]:
             "BOINC ignores this file until app_name and plan_class are those in client_state.xml; "
             "fill them in, or give them in a [boinc] table of the study."
         )
+    return [*warnings, *format_warnings(findings, name)]
+
+
+def format_warnings(findings: Findings, name: str) -> list[str]:
+    """What this format leaves out of the winner."""
     if name == "cmdline" and _whole_command(findings):
-        return warnings
-    return [*warnings, *findings.exports.warnings(name, spec.passed_on(best_config(findings)))]
+        return []
+    return findings.exports.warnings(name, findings.spec.passed_on(best_config(findings)))
 
 
 def _whole_command(findings: Findings) -> WholeCommand | None:

@@ -36,3 +36,24 @@ def test_a_run_is_continued_on_its_own_problem_however_it_was_named(project):
     autotune.run("study.toml", problem={"n": 2, "m": 3}, confirm=False)
     printed = project.autotune("status", "study.sqlite", "--set", "n=2").stdout
     assert " ".join(suggested(printed)) == "run study.toml --db study.sqlite --set n=2 --set m=3"
+
+
+def test_an_interrupted_comparison_is_continued_as_a_comparison(project):
+    project.script('[ $2 = 2 ] && touch "$HERE/reached" && sleep 600; echo took 1')
+    project.write("study.toml", STUDY)
+    comparing = project.start("compare", "study.toml", "k=1", "k=2", "--set", "n=2")
+    project.wait_for((project.path / "reached").exists)
+    comparing.terminate()
+    comparing.communicate(timeout=60)
+    printed = project.autotune("status", "study.toml").stdout
+    assert " ".join(suggested(printed)) == "compare study.toml --set n=2 k=1 k=2"
+
+
+def test_a_wider_space_gets_the_trials_to_search_it(project):
+    project.script("echo took $2")
+    project.write("study.toml", STUDY + 'constraints.small = "k < 2"')
+    autotune.run("study.toml", trials=1)
+    project.write("study.toml", STUDY)
+    printed = project.autotune("status", "study.toml").stdout
+    assert "the study has lost the constraint `k < 2`." in printed
+    assert suggested(printed) == ["run", "study.toml", "--trials", "2"]

@@ -34,6 +34,9 @@ def test_status_lists_the_kernels_and_keys(project):
     text = project.autotune("status", "triton", "--set", "kernel=double").stdout
     assert "2 keys tuned" in text
     assert "1 rejected as wrong" in text
+    said = project.autotune("report", "triton", "-o", "page.html").stderr
+    assert "lists all 3 keys" in said
+    assert "lists all 3 keys" in (project.path / "page.html").read_text()
 
 
 def test_the_next_step_is_a_command_that_works_for_that_key(project):

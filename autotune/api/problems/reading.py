@@ -148,7 +148,8 @@ def _against(
         problem: replace(own, search=replace(own.search, study=first.search.study))
         for problem, own in overview.members.items()
     }
-    overview = replace(overview, search=first.search, study_file=first.study_file, members=members)
+    overview = replace(overview, search=first.search, study_file=first.study_file)
+    overview = replace(overview, members=members, widened=first.widened)
     try:
         why = first.outdated or _why_outdated(connection, study, settings, overview)
     except StudyError as error:

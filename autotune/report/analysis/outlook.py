@@ -70,6 +70,7 @@ def outlook_of(
         )
     return Outlook(
         "possible",
-        f"More search may pay. The last gain of {MIN_GAIN:.1%} or more came at trial "
-        f"{gained_at:,} of {tried:,}, which is too recent to say that the gains have ended.",
+        f"More search may pay. The last gain of {MIN_GAIN:.1%} or more came after "
+        f"{gained_at:,} of the {tried:,} trials, which is too recent to say that the gains have "
+        "ended.",
     )

@@ -6,7 +6,7 @@ import re
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, cast
 
 import matplotlib.style
 import numpy as np
@@ -32,6 +32,8 @@ COLOURS = {
 }
 MAX_SHAPES = 400
 """More dots than this are drawn as one image, which keeps the page quick."""
+SLANTED_MARGIN = 0.72
+"""The inches that the longest slanted label needs below a chart."""
 _STYLE: dict[str, Any] = {
     "svg.fonttype": "none",
     "svg.hashsalt": "autotune",
@@ -135,6 +137,8 @@ def name_levels(axes: Axes, places: Sequence[float], labels: Sequence[str]) -> N
     axes.set_xticks(places[::step], short[::step])
     if slanted:
         axes.tick_params("x", labelrotation=30, labelsize=7.5)
+        drawn = cast("Figure", axes.figure)
+        drawn.subplots_adjust(bottom=SLANTED_MARGIN / drawn.get_figheight())
         for label in axes.get_xticklabels():
             label.set(ha="right", rotation_mode="anchor")
 

@@ -21,6 +21,8 @@ from autotune.report.units import printable
 WIDE, PHONE, PANEL = 10.0, 3.9, 3.3
 """Widths in inches. A chart across the page is drawn a second time for a phone."""
 MAX_DOTS = 1500
+LEAST_STEP = 0.15
+"""Values that lie closer than this share of their axis cannot each have a label."""
 CLOSE = 1.25
 """Finalists within this ratio of the best get a panel of their own, if the others hide them."""
 
@@ -157,9 +159,11 @@ def sweep(shown: Sweep) -> Markup:
     if lower.get_yscale() == "linear":  # from zero, or noise would look like a cliff
         lower.set_ylim(0, lower.get_ylim()[1] * 1.1)
     scale(lower.xaxis, x, number_tick, ticks=4)
-    if len(shown.axis.values) <= 6:
-        places = np.unique(shown.axis.numbers[shown.axis.active]).tolist()
-        canvas.name_levels(lower, places, list(map(spell, shown.axis.values))[: len(places)])
+    places = np.unique(shown.axis.numbers[shown.axis.active])
+    along = lower.xaxis.get_transform().transform(places)
+    if len(shown.axis.values) <= 6 and (np.diff(along) >= LEAST_STEP * np.ptp(along)).all():
+        labels = list(map(spell, shown.axis.values))[: len(places)]
+        canvas.name_levels(lower, places.tolist(), labels)
     return canvas.svg(drawn, f"Time and context switches against {shown.axis.name}")
 
 

@@ -21,6 +21,7 @@ from autotune.report.front import spelled
 from autotune.report.objective import quantity
 from autotune.report.page import canvas, charts, front_chart
 from autotune.report.page.explanation import Explanation
+from autotune.report.page.rival import rival_of
 from autotune.report.page.space import PresentSpace
 from autotune.report.page.standing import Standing
 from autotune.report.page.table import packed
@@ -64,6 +65,7 @@ class Contents:
         """How many trials the study no longer allows. The charts leave them out."""
         self.grid = Grid.of(space.dataset) if self.older else self.trials.grid
         self.explanation = Explanation(findings, study, self.grid, space, self.runs)
+        self.rival = rival_of(findings, study, dataset, space.dataset)
         size = "about " * (not space.is_exact) + units.plural(space.size, "configuration")
         self.coverage = f"{space.tried:,} of {size}"
         self.standing = Standing(findings, study, self.coverage)

@@ -51,7 +51,7 @@ class Explanation:
     def outlook(self) -> Outlook | None:
         """The advice has been tested only for a search with one objective."""
         findings, grid, space = self._findings, self._grid, self._space
-        if findings.outdated or not grid.records:
+        if findings.outdated or findings.widened or not grid.records:
             return None
         if findings.goal.has_front and not space.is_exhausted:
             return None

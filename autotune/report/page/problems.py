@@ -67,7 +67,12 @@ class ProblemsContents:
             "baseline": [self._placed(baseline, entry.problem) for entry in entries if baseline],
         }
         confirmed_s = {config: one.time_s for config, one in served.items() if one.rounds}
-        return packed(self.trials.data(confirmed_s, marks) | {"best": best})
+        kept: dict[str, list[int]] = {letter: [] for letter in self.letters.values()}
+        for row, record in enumerate(self.trials.records):
+            own = Config({n: v for n, v in record.config.items() if n not in overview.names})
+            if own in self.letters:
+                kept[self.letters[own]].append(row)
+        return packed(self.trials.data(confirmed_s, marks) | {"best": best, "kept": kept})
 
     def _placed(self, config: Config, problem: Mapping[str, Value]) -> Config:
         """The table and the rules treat the values that tell the problems apart as parameters."""

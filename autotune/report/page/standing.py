@@ -1,5 +1,6 @@
 """The top of the page: whether the study is finished, what to copy, and what to run next."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -8,17 +9,17 @@ from autotune.model import Config
 from autotune.report import units, wording
 from autotune.report.commands import Invocation, continuing
 from autotune.report.findings import Findings
-from autotune.report.next_step import next_step
+from autotune.report.next_step import next_step, other_results
 from autotune.report.problems.overview import Overview
 from autotune.report.problems.winner import winner_text
+from autotune.report.winner import format_warnings
 from autotune.store.faults import CALL_LABELS
 
 _STOPS = {
-    "running": "the run is still going on, and has come to {}",
-    "interrupted": "the run was interrupted after {}",
-    "killed": "the run was killed after {}",
-    "failed": "the run stopped with an error after {}",
-    "done": "the search stopped after {}, and no race has confirmed its leader",
+    "running": "is still going on",
+    "interrupted": "was interrupted",
+    "killed": "was killed",
+    "failed": "stopped with an error",
 }
 
 
@@ -27,6 +28,8 @@ class Copy:
     command: str
     """The command that prints the same text."""
     text: str
+    warnings: Sequence[str] = ()
+    """What that command would say about the text."""
 
 
 class Standing:
@@ -42,17 +45,14 @@ class Standing:
         self.detail = ""
         if self.is_unfinished:
             self.detail = self._so_far(self.headline)
-            stop = _STOPS[findings.state].format(so_far)
-            lacks_race = verdict.kind == "unconfirmed" and findings.state in (
-                "interrupted",
-                "killed",
-            )
-            self.headline = f"Unfinished: {stop}{', before any result was confirmed' * lacks_race}."
-        goes_on = is_stale or (self.is_unfinished and findings.state != "running")
+            self.headline = f"Unfinished: {_how_it_stopped(findings, so_far)}."
+        has_more = self.is_unfinished or findings.widened
+        goes_on = is_stale or (has_more and findings.state != "running")
         self.command = continuing(findings, study) if goes_on else None
-        needs_step = is_stale or is_open
+        needs_step = is_stale or is_open or findings.left_out
         self.next_step = next_step(findings, study) if needs_step and not self.command else None
         self.copies = [] if self.has_only_baseline else _copies(findings)
+        self.others = other_results(findings, study)
         best = None if is_stale or self.has_only_baseline else verdict.best
         self.files = list(findings.exports.files(best.config)) if best else []
         """Only their names are shown, because a config file may hold a password."""
@@ -70,6 +70,8 @@ class Standing:
         findings, best = self._findings, self._findings.verdict.best
         if self.is_confirmed:
             return f"The last confirmed result still stands. {sentence}"
+        if best is None and isinstance(findings, Overview):
+            return "The run has not yet chosen the configurations to keep."
         if best is None:
             return "No configuration has passed every check so far."
         if self.has_only_baseline:
@@ -79,6 +81,19 @@ class Standing:
             leader = f"So far, the choice is {units.plural(len(findings.configs), 'configuration')}"
         gain = best.speedup and f", and looks {best.speedup:.2f} times as good as the baseline"
         return f"{leader}{gain or ''}. That rests on the search alone, and may not hold."
+
+
+def _how_it_stopped(findings: Findings, so_far: str) -> str:
+    state = findings.state
+    if state == "done":
+        return f"the search stopped after {so_far}, and no race has confirmed its leader"
+    if "compare" in findings.last_run.settings:
+        return f"a comparison {_STOPS[state]}"
+    if state == "running":
+        return f"the run {_STOPS[state]}, and has come to {so_far}"
+    lacks_race = findings.verdict.kind == "unconfirmed" and state != "failed"
+    before = ", before any result was confirmed" * lacks_race
+    return f"the run {_STOPS[state]} after {so_far}{before}"
 
 
 def _copies(findings: Findings) -> list[Copy]:
@@ -91,7 +106,8 @@ def _copies(findings: Findings) -> list[Copy]:
     if not (best and texts):
         return []
     is_call = findings.search.label in CALL_LABELS
-    copies = [Copy("result.export()" if is_call else "autotune export", texts.get("cmdline", ""))]
+    command = "result.export()" if is_call else "autotune export"
+    copies = [Copy(command, texts.get("cmdline", ""), format_warnings(findings, "cmdline"))]
     variables = texts.get("env", "") if findings.exports.environment(best.config) else ""
     if not all(line in copies[0].text for line in variables.splitlines()):
         copies.append(Copy("autotune export --format env", variables))

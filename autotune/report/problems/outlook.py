@@ -30,7 +30,7 @@ def advice_on(
 ) -> Advice | None:
     """`datasets` are by their problem. A problem that was left out has no say."""
     weights = {entry.problem: entry.weight for entry in overview.portfolio.problems if entry.served}
-    if not (weights and overview.verdict.best):
+    if overview.widened or not (weights and overview.verdict.best):
         return None
     results: dict[int, Result] = {}
     is_maximum = overview.goal.objective.maximize

@@ -60,6 +60,10 @@ class Overview(Findings):
                 untried += max(own.search.space["valid"] - len(own.listing.among(list(settled))), 0)
         return untried
 
+    @property
+    def trials_spent(self) -> int:
+        return math.ceil(super().trials_spent / len(self.members))
+
     def label(self, problem: Mapping[str, Value]) -> str:
         return str(Config({name: problem[name] for name in self.names}))
 

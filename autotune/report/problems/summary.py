@@ -127,7 +127,7 @@ def _map(overview: Overview) -> list[str]:
 
 
 def _next(overview: Overview, study: Invocation) -> str:
-    if overview.is_open or len(overview.configs) < 2 or overview.outdated:
+    if overview.is_open or len(overview.configs) < 2 or overview.outdated or overview.widened:
         return next_step(overview, study)
     return (
         f"`autotune export {study} --format dispatch-python` or `dispatch-c` writes the code that "

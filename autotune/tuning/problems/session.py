@@ -46,6 +46,8 @@ class ProblemsSession:
         save_portfolio(members.connection, stored)
         try:
             self.open_problems()
+            if stored.kind == "none":  # A reader can now be told which problems are left out.
+                save_portfolio(members.connection, self._portfolios.empty())
             with members.stopwatch.phase("choosing"):
                 self._search(factory, priors)
                 is_settled = stored.kind in ("winner", "baseline")

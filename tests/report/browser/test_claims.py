@@ -7,7 +7,7 @@ from dataclasses import replace
 import pytest
 
 import autotune
-from tests.report.browser.conftest import BASELINE
+from tests.report.browser.conftest import BASELINE, reported
 from tests.report.browser.reading import column, copied, text
 from tests.report.studies import replay_study
 
@@ -139,6 +139,29 @@ def test_trials_that_the_study_no_longer_allows_do_not_count_as_its_space(show, 
     page.click("#progress a")
     assert set(column(page, "a")) == {"4", "5"}
     assert page.locator("#table .tag.excluded").count() == 4
+
+
+def test_a_study_that_has_been_widened_is_not_called_exhausted(show, small, tmp_path):
+    study = copy_of(small, tmp_path)
+    study.edit("study.toml", "[1, 4, 8, 32]", "[1, 2, 4, 8, 32]")
+    page = show(reported(study))
+    assert "the study has gained block=2." in text(page, ".warnings")
+    assert page.locator("#outlook").count() == 0 and copied(page, ".export >> nth=0 >>")
+    result = study.json(*shlex.split(copied(page, "#continue"))[1:])
+    assert result["best"]["config"]["block"] == 2 and "gained" not in str(result["warnings"])
+
+
+def test_a_compared_trial_that_looks_better_than_the_winner_leads_to_their_race(show, project):
+    project.script('echo "took $(( 60 / $1 ))"')
+    command = """{ program = ["./app"], flags = ["{a}"], time = { pattern = 'took (\\d+)' } }"""
+    project.write("study.toml", f"parameters.a = [1, 2]\nbaseline.a = 1\ncommand = {command}")
+    autotune.run("study.toml")
+    autotune.compare("study.toml", ["a=3"])
+    page = show(autotune.open_result("study.toml").report(project.path / "study.html"))
+    assert text(page, "#rival p").startswith("Trial #3 looks 1.50 times as good as this result")
+    project.autotune(*shlex.split(copied(page, "#rival"))[1:])
+    page = show(autotune.open_result("study.toml").report(project.path / "study.html"))
+    assert text(page, "h1").startswith("Winner: a=3") and page.locator("#rival").count() == 0
 
 
 def test_the_gain_is_explained_when_the_baseline_breaks_a_limit_or_is_no_time(show, project):

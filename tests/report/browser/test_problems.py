@@ -41,6 +41,8 @@ def test_its_trials_can_be_explored_and_its_line_copied(show, study):
     page.click("#map tbody tr:last-child a")
     assert set(column(page, "n")) == {"64"}
     assert str(listed(page)) == column(page, "trials", "#problems")[-1]
+    assert found(page, "A") == found(page, "tile=8")
+    assert found(page, "n=64,tile=8 (ok)") == found(page, "n=64 tile=8") != []
     found(page, "winner")
     assert column(page, "confirmed time") == column(page, "confirmed time", "#problems")
     assert cut_off(page, "screen") == cut_off(page, "print") == []
@@ -62,6 +64,17 @@ def test_the_page_of_one_problem_advises_on_that_problem(show, study):
     called = autotune.open_result("study.toml", problem={"n": 64}).report("called.html")
     for path in (study.path / "typed.html", called.absolute()):
         assert copied(show(path), "#outlook") == "autotune run study.toml --set n=64 --trials 16"
+
+
+def test_the_page_of_one_problem_says_that_max_configs_kept_a_better_one_out(show, study):
+    study.script('echo "took $(( $3 == 8 ? 10 : $1 == 16 ? 8 : 40 ))"')
+    study.edit("study.toml", "[2, 8, 4096]", "[2, 8]")
+    autotune.run("study.toml")
+    for n, rivals in ((16, 1), (64, 0)):
+        result = autotune.open_result("study.toml", problem={"n": n})
+        page = show(result.report(study.path / "study.html"))
+        assert page.locator("#rival:has-text('1.25 times as good')").count() == rivals
+        assert ("Only new values" in text(page, "#verdict")) != rivals
 
 
 def test_it_looks_unfinished_until_it_is_confirmed(show, study):

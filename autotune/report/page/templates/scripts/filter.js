@@ -8,6 +8,7 @@ const lower = (text) => text.toLowerCase();
 /** A browser shows a line break or several spaces as one space, and that is what a reader copies. */
 const spaced = (text) => text.replace(/\s+/g, " ");
 const squeezed = (text) => spaced(text.trim());
+const among = (rows) => (row) => rows.has(row);
 const any = (tests) => (row) => tests.some((test) => test(row));
 
 /** The terminal shows `WG=64 (was 32)`, and Python `{'WG': 64}`. */
@@ -25,15 +26,16 @@ function labelled(column, fits) {
 function filterOf(data, lines) {
   const [numbers, status, time] = data.columns;
   const reasons = data.columns.find((column) => column.kind === "reason");
-  const marked = (name) => (row) => data.marks.get(name).has(row);
+  const marked = (name) => among(data.marks.get(name));
   const groups = new Map([
     ...status.labels.map((label) => [label, labelled(status, (other) => other === label)]),
     ...[...data.marks.keys()].map((name) => [name, marked(name)]),
     ["best", marked(data.best)],
     ["passed", data.hasPassed],
     ["rejected", data.isRejected],
+    ...Object.entries(data.kept ?? {}).map(([letter, rows]) => [letter, among(new Set(rows))]),
   ]);
-  const groupOf = (word) => groups.get(lower(word)) ?? groups.get(lower(word).replace(/s$/, ""));
+  const groupOf = (word) => groups.get(word) ?? groups.get(lower(word)) ?? groups.get(lower(word).replace(/s$/, ""));
   const inReason = (text) => labelled(reasons, (label) => lower(squeezed(label)).includes(lower(text)));
 
   /** A parameter comes before a column of the page's own that has the same name. */
@@ -109,7 +111,7 @@ function filterOf(data, lines) {
     const [numbered, digits] = text.match(/^(?:trial )?#(\d[\d,]*)[.:]?/i) ?? [];
     if (numbered) return [showing(numbers, digits), numbered.length];
     const [whole] = text.match(/^(cut off|\S+)/i), word = whole.replace(/[,;:.]$/, "") || whole;
-    const group = groupOf(word.replace(" ", "_"));
+    const group = groupOf(word.replace(/^\((.*)\)$/, "$1").replace(" ", "_"));
     if (group) return [group, whole.length];
     if (/^-?[\d,.]+(e[-+]\d+)?$/.test(word)) {
       const shown = data.columns.filter((column) => column.kind === "number" || column.kind === "parameter");
@@ -120,6 +122,12 @@ function filterOf(data, lines) {
     const tests = texts.map((column) => labelled(column, (label) => lower(label).includes(lower(word))));
     const having = texts.filter((column) => column.kind === "parameter" && column.name === word);
     return [any([...tests, ...having.map((column) => labelled(column, () => true))]), whole.length];
+  }
+
+  /** A warning gives a configuration and then its reason. */
+  function reasonAt(text) {
+    const rest = squeezed(text), isReason = (label) => lower(squeezed(label)).includes(lower(rest));
+    return / \S+ /.test(rest) && reasons.labels.some(isReason) ? [inReason(rest), text.length] : null;
   }
 
   function expressionAt(text) {
@@ -138,7 +146,7 @@ function filterOf(data, lines) {
     const counted = groupOf(whole.match(/^[\d,]+ (\w+|cut off)$/)?.[1].replace(" ", "_") ?? "");
     if (counted) return counted; // The verdict's counts read like "6 wrong".
     for (let text = asAssignments(spaced(typed)).replace(SEPARATORS, ""); text; text = text.replace(SEPARATORS, "")) {
-      const [test, length] = expressionAt(text) ?? assignmentAt(text) ?? wordAt(text);
+      const [test, length] = expressionAt(text) ?? assignmentAt(text) ?? reasonAt(text) ?? wordAt(text);
       tests.push(test);
       text = text.slice(length);
     }
