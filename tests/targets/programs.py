@@ -1,6 +1,7 @@
 """Drives a `[command]` backend in the test's own process, as a worker would."""
 
 import tempfile
+import time
 import tomllib
 from pathlib import Path
 from unittest.mock import patch
@@ -13,6 +14,7 @@ from autotune.targets.registry import parse_spec
 
 # A worker kills all of its children after a run. The tests' process has others that must live.
 spares_children = patch("autotune.targets.command.process.kill_descendants", lambda: None)
+from autotune.targets.reads import programs
 
 
 class Bench:
@@ -26,6 +28,10 @@ class Bench:
         unread = parse_spec(data).target_table
         data["command"] |= unread.read_contents(project.path, {*parameters, "n"})
         target = CommandTarget(parse_spec(data).target_table)
+        if programs.why_unavailable():
+            # A real worker starts long after the files were saved. In the same tick of the file
+            # system's clock, they would count as written by the run.
+            time.sleep(0.02)
         self.backend = target.open(
             Assignment(
                 target,
