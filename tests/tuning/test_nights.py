@@ -63,6 +63,14 @@ def test_a_race_that_runs_out_of_time_goes_on_from_its_round(db):
     )
 
 
+def test_a_short_budget_goes_to_the_open_race_before_more_runs_of_the_baseline(tmp_path):
+    for seed in range(10):
+        rng = random.Random(seed)
+        machine = Machine(lambda r, rng=rng: (0.055, 0.03)[r.config["k"]] * rng.uniform(0.7, 1.3))
+        findings = machine.tune(tmp_path / f"{seed}.sqlite", tables(2), time=5)
+        assert (findings.verdict.kind, machine.now <= 5) == ("winner", True)
+
+
 def test_three_rounds_say_what_they_cannot_show(db):
     findings = machine_of([1020, 1000], noise=0.01).tune(db, tables(2), time=4 * 2050)
     assert findings.verdict.kind == "baseline"

@@ -62,11 +62,13 @@ class Caveats:
         else:
             noise = math.expm1(median([look.gap.noise for look in looks] or [0.0]) / math.sqrt(2))
             cause = f"Noise of {noise:.1%} stopped it, since anything finer would take far longer."
-        shown = f"about {reach:.1%} or more" if reach < 1 else "a factor of two at best"
-        return (
-            f"Confirmation ended after {rounds.count} rounds. They can show a difference of "
-            f"{shown}, and cannot order finalists that are closer. {cause}"
+        shown = (
+            f"They can show a difference of about {reach:.1%} or more, and cannot order finalists "
+            "that are closer."
+            if reach < 1
+            else "They are too few to show even a twofold difference."
         )
+        return f"Confirmation ended after {rounds.count} rounds. {shown} {cause}"
 
     def _left_out(self, left_out: Sequence[Trial]) -> str:
         count = "many" if len(left_out) >= KEPT else len(left_out) - 1

@@ -73,7 +73,7 @@ class Referee:
                 next_wave = replicates + (WAVES_APART if rounds.unjudged else replicates)
             due += self._affordable(rounds, [standing.leader, *due])
             if due := [*due, *self._unproven_pair(rounds, standing, due)]:
-                replicates += self._run_until_next_look(rounds, standing, due)
+                replicates += self._run_until_next_look(rounds, standing, due, patience)
             elif not self._complete_runs(rounds, standing):
                 return Stop.DEADLINE if rounds.unjudged else refusal or patience.stop(spent_s)
         return Stop.OVERTAKEN
@@ -123,13 +123,18 @@ class Referee:
         is_cheap = pair_s < PAIR_S and 2 * self.racer.replicate_s(running) < left_s
         return list(pair) if is_cheap else []
 
-    def _run_until_next_look(self, rounds: Rounds, standing: Standing, due: list[int]) -> int:
+    def _run_until_next_look(
+        self, rounds: Rounds, standing: Standing, due: list[int], patience: Patience
+    ) -> int:
         """Returns how many replicates were run."""
         open = [rounds.gap(id, standing.leader).replicates for id in due if id != standing.leader]
         count = (
             1 if self.capabilities.shares_process else max(1, min(open, default=0) // LOOKS_APART)
         )
         keep_s = self.closing_s(rounds.entrants[standing.best])
+        if standing.best == rounds.baseline and standing.best in standing.open:
+            # More runs of what the user has today are worth less than knowing if it is beaten.
+            keep_s = min(keep_s, patience.allowance_s / 2)
         running = list(dict.fromkeys([standing.leader, *due]))
         for done in range(count):
             if any(rounds.entrants[id].status is not Status.OK for id in running) and done:
