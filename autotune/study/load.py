@@ -86,7 +86,10 @@ def read_text(path: Path) -> str:
 
 def read_toml(path: Path) -> dict[str, Any]:
     if is_database(path):
-        raise StudyError("this is a database; this command needs the study file")
+        raise StudyError(
+            "this is a database; this command needs the study file. For a line of `autotune "
+            "quick`, --save FILE writes one"
+        )
     if path.stat().st_size > MAX_BYTES:
         raise StudyError(f"a study file has at most {MAX_BYTES:,} bytes")
     text = read_text(path)

@@ -43,7 +43,7 @@ def test_a_parameter_takes_any_name_and_any_object_and_a_check_rejects(tmp_path)
     result = autotune.tune(total, parameters, args=X, checks=[np.ones(101)], confirm=False, db=db)
     assert result.config == {"check": None, "device": np.sum}
     assert result.trials().reason.dropna().iloc[0].startswith("with check number 1: result = 100")
-    assert next_step(find(db), Invocation(str(db))).startswith("the same call of `tune` ")
+    assert next_step(find(db), Invocation(str(db))).startswith("the same call of `tune`, ")
 
 
 @pytest.mark.parametrize(

@@ -93,7 +93,7 @@ def test_a_second_call_resumes_and_its_check_rejects_what_the_timed_input_hid(tm
         ({"args": {"y": X[:0]}}, "args.y: the array is empty"),
         ({"args": {"y": X, "y_size": np.int32(1)}}, "`y_size` is taken"),
         ({"args": {"../y": X}, "reference": {"../y": X}}, "a name has only ASCII"),
-        ({"source": "axpy.cl"}, "pathlib.Path"),
+        ({"source": "axpy.cl", "kernel": "axpy"}, "pathlib.Path"),
         ({"source": Path("missing.cl")}, "cannot read missing.cl"),
         ({"source": SOURCE + "kernel void other() {}"}, "axpy, other; choose one"),
         ({"reference": lambda xs: {}}, "unknown name `xs`; did you mean `x`"),

@@ -8,6 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
+import pyopencl
 import pytest
 
 import autotune
@@ -219,6 +220,11 @@ def test_shapes_enter_a_study_only_where_something_asks_for_them():
     for asks in {"constraints": lambda x_shape_1: True}, {"local_size": "x_shape_1"}:
         with call(args=args, **asks) as made:
             assert made.spec.problem["x_shape_1"] == 16
+
+
+def test_pyopencls_local_memory_is_an_argument():
+    (launch,) = table(args={"y": X, "x": X, "kept": pyopencl.LocalMemory(64)}).launches
+    assert launch.args[-1].text == "local(64)"
 
 
 LOCK = threading.Lock()

@@ -47,3 +47,9 @@ def test_a_difference_says_where_and_by_how_much():
     got = np.where(np.arange(65536) == 21845, np.float32(1.2312), expected)
     reason = describe("y", got, expected, got != expected)
     assert reason == "y[21845] = 1.2312, expected 1.2190 (1 of 65,536 differ)"
+
+
+@pytest.mark.parametrize(("small", "advises"), [(-2e-15, True), (1e-9, False), (0.0, False)])
+def test_atol_is_advised_only_for_what_rounding_leaves_of_a_zero(small, advises):
+    got, expected = np.array([1, small]), np.array([1, 2e-17])
+    assert ("set `atol`" in describe("y", got, expected, got != expected)) == advises

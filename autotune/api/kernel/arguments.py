@@ -52,8 +52,8 @@ class Call:
             if not isinstance(given, _REAL | str | np.ndarray | None) and not is_by_value(given):
                 raise StudyError(
                     f"give a numpy array or a real number, not {given!r:.60}. A complex number, a "
-                    "numpy struct, a vector of `pyopencl.cltypes`, None for NULL, and another "
-                    "library's array will also do",
+                    "numpy struct, a vector of `pyopencl.cltypes`, None for NULL, another "
+                    'library\'s array, and text such as "local(4 * WG)" will also do',
                     f"{self.key}.{name}",
                 )
             if type(given) is float and not np.isfinite(given):
@@ -185,7 +185,9 @@ def _number(given: Any) -> Value:
     return float(str(given)) if np.isfinite(given) else str(given)
 
 
-def hosted(given: object, key: str) -> Any:
+def hosted(given: Any, key: str) -> Any:
+    if type(given).__name__ == "LocalMemory":  # pyopencl's, which need not be imported here
+        return f"local({given.size})"
     try:
         return on_host(given)
     except (TypeError, ValueError, RuntimeError, BufferError) as error:

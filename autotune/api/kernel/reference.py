@@ -43,7 +43,7 @@ def _expected(
     if not isinstance(results, Mapping) or not results:
         raise StudyError(
             f"gives {type(results).__name__}; give a dict of the outputs by name, such as "
-            f'{{"{next(iter(call.arrays), "y")}": …}}',
+            f'{{"NAME": …}}. The arrays are {", ".join(call.arrays) or "under `buffers`"}',
             "reference",
         )
     expected = {}

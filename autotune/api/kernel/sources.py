@@ -1,5 +1,6 @@
 """A call's `source`: text, bytes, a path, a function that returns the text, or a list of those."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from os import PathLike
 from pathlib import Path
@@ -87,6 +88,10 @@ def example(call: Call, parameters: object, baseline: object) -> dict[str, Any]:
 
 
 def _bytes_of(piece: object) -> bytes:
+    if isinstance(piece, str) and re.fullmatch(r"[^\n(){};#]+\.(cl|cuh?|h|c|cpp)", piece):
+        raise StudyError(
+            f"a string is taken as code; for a file, give pathlib.Path({piece!r})", "source"
+        )
     if isinstance(piece, str):
         return piece.encode(errors="surrogateescape")
     if isinstance(piece, bytes):

@@ -134,6 +134,12 @@ def test_an_error_names_the_users_file_and_line(project, study, worker_for, seco
     assert place in outcome.reason
 
 
+def test_a_source_that_needs_another_is_told_to_join_it(project, study, worker_for):
+    project.write("two.cl", "#define TWO 2")
+    failed = worker_for(study('source = ["two.cl", "k.cl"]')).measure(RIGHT)
+    assert failed.reason.endswith("if one needs another, use `join`)")
+
+
 def test_a_line_of_the_whole_text_becomes_the_users():
     """The message is that of NVIDIA's OpenCL compiler for this text."""
     from autotune.targets.opencl.compiler import _with_users_lines

@@ -13,15 +13,16 @@ from autotune.targets.device.building.text import declares_variable
 from autotune.targets.device.effects.doubles import double_macros, remedy
 
 
-def explained(failure: Rejection, compilation: Compilation) -> Rejection:
-    remarks = "".join(f" ({remark})" for remark in _remarks(failure, compilation))
+def explained(failure: Rejection, compilation: Compilation, programs: int) -> Rejection:
+    """`programs` counts the sources that the study builds apart from each other."""
+    remarks = "".join(f" ({remark})" for remark in _remarks(failure, compilation, programs))
     if not remarks:
         return failure
     reason = encoded(f"{failure}{remarks}").decode(errors="replace")
     return Rejection(Status.BUILD_FAILED, reason, failure.outcome.log)
 
 
-def _remarks(failure: Rejection, compilation: Compilation) -> Iterator[str]:
+def _remarks(failure: Rejection, compilation: Compilation, programs: int) -> Iterator[str]:
     message, source = str(failure), compilation.source
     if place := re.search(r"(<[^<>]+:\w+>)[:(](\d+)", message):  # No file holds generated text.
         wanted = (place[1], int(place[2]))
@@ -33,6 +34,8 @@ def _remarks(failure: Rejection, compilation: Compilation) -> Iterator[str]:
             break
     if re.search(r"' file not found|(cannot|could not) open source file", message):
         yield "name its folder with -I in `options`, or supply an empty one if it is not needed"
+    if programs > 1 and re.search("undeclared|undefined|unknown type|implicit decl", message):
+        yield "each source is built by itself; if one needs another, use `join`"
     if re.search("ambiguous|double|overloaded|no matching|greater rank", message):
         yield from [remedy(*macro) for macro in double_macros(compilation).items()][:1]
 

@@ -143,7 +143,8 @@ class Programs(Generic[ProgramT]):
                 refuse_stray_words(compilation.options)
                 return self._compiler.compile(compilation, headers)
         except Rejection as failure:
-            raise explained(failure, compilation) from None
+            programs = len(self._assignment.target.table.programs)
+            raise explained(failure, compilation, programs) from None
 
     @contextmanager
     def _building(self) -> Iterator[None]:

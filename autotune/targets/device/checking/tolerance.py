@@ -120,4 +120,16 @@ def describe(name: str, got: Array, expected: Array, failed: Array) -> str:
     first = int(np.argmax(failed))
     found, wanted = contrast(got.flat[first], expected.flat[first])
     count = f"{int(failed.sum()):,} of {failed.size:,} differ"
-    return f"{element(name, first, got.shape)} = {found}, expected {wanted} ({count})"
+    reason = f"{element(name, first, got.shape)} = {found}, expected {wanted} ({count})"
+    if _look_like_zeros(got[failed], expected, failed):
+        reason += ". They are tiny beside the largest value; if that is only rounding, set `atol`"
+    return reason
+
+
+def _look_like_zeros(got: Array, expected: Array, failed: Array) -> bool:
+    """Whether both sides of each difference could be what rounding has left of a zero."""
+    if expected.dtype.kind not in "fc" or expected.real.dtype.itemsize < 4:
+        return False
+    largest = abs(expected).max(where=np.isfinite(expected), initial=0)
+    noise = HEADROOM * np.finfo(expected.dtype).eps * largest
+    return bool((got != 0).all() and (np.maximum(abs(got), abs(expected[failed])) < noise).all())
