@@ -13,9 +13,8 @@ import psutil
 from autotune.model import Config, Finalist, FrontPoint, Status, Trial, Value, Verdict
 from autotune.report.call_wording import for_call
 from autotune.report.changes import Changes
-from autotune.report.commands import QUICK_LABEL
 from autotune.report.listing import Listing
-from autotune.report.quick_wording import check_advice, for_quick
+from autotune.report.remarks import warnings_of
 from autotune.store import database
 from autotune.store.faults import CALL_LABELS
 from autotune.store.queries import JudgedQueries, Queries
@@ -103,6 +102,21 @@ class Findings:
         valid: int = self.search.space["valid"]
         return max(valid - sum(self.counts.values()) + self.outside, 0)
 
+    @cached_property
+    def over_limit(self) -> int:
+        """How many of the trials that are `ok` break one of the study's limits."""
+        if not self.spec.limits:
+            return 0
+        with self.queries() as stored:
+            passed = (trial for trial in stored.finished_trials() if trial.status is Status.OK)
+            return sum(bool(self._reason(trial)) for trial in passed)
+
+    @property
+    def shown_problem(self) -> Mapping[str, Value]:
+        """A call numbers its inputs with a problem value of its own, which users never set."""
+        is_call = self.search.label in CALL_LABELS
+        return {n: v for n, v in self.search.problem.items() if not (is_call and n == "check")}
+
     @property
     def trials_spent(self) -> int:
         """As `--trials` counts them."""
@@ -155,17 +169,7 @@ class Findings:
 
     @property
     def warnings(self) -> list[str]:
-        failure = [f"The last run stopped: {self.last_run.ending}"] * (self.state == "failed")
-        own = [*self.verdict.last_run_warnings, *self.verdict.warnings]
-        if self.search.label == QUICK_LABEL:
-            advice = check_advice(self.search.study, self.counts.get(Status.WRONG, 0))
-            own = [*advice, *map(for_quick, own)]
-        for point in self.verdict.front:
-            others = set(point.last_run_warnings) - set(self.verdict.last_run_warnings)
-            own += [f"{point.finalist.config}, on the front: {text}" for text in sorted(others)]
-        left_out = self.left_out and f"The run left this problem out: {self.left_out}"
-        first = self.outdated, self.refuted, left_out, self.widened
-        return list(map(self.worded, filter(None, [*first, *failure, *own])))
+        return warnings_of(self)
 
     def worded(self, message: str) -> str:
         """A message about a study, in the words of the call if a call wrote that study."""
@@ -205,11 +209,14 @@ class Findings:
             "checked_runs": point.checked_runs,
         }
 
+    def _reason(self, trial: Trial) -> str | None:
+        judged = trial.status is Status.OK and self.goal.uses <= trial.summary.keys()
+        return self.goal.broken_limit(trial.config, trial.summary) if judged else trial.reason
+
     def trial_json(self, trial: Trial) -> dict[str, Any]:
         passed = trial.status is Status.OK
         measured = {k: v for k, v in trial.summary.items() if passed and k != "run_s"}
-        judged = passed and self.goal.uses <= measured.keys()
-        reason = self.goal.broken_limit(trial.config, measured) if judged else trial.reason
+        reason = self._reason(trial)
         return {
             "config": dict(trial.config),
             "status": str(trial.status),

@@ -1,5 +1,6 @@
 """The verdict in words: what won, by how much, how sure, what was rejected, and what next."""
 
+import math
 import re
 import textwrap
 from collections.abc import Mapping
@@ -85,7 +86,7 @@ def summary(findings: Findings, study: Invocation, width: int | None = None, hin
     A `hint` replaces the next step.
     """
     verdict, best, search = findings.verdict, findings.verdict.best, findings.search
-    problem = ", ".join(f"{name}={value}" for name, value in search.problem.items())
+    problem = ", ".join(f"{name}={value}" for name, value in findings.shown_problem.items())
     rows = [
         *(_about_best(findings, best) if best else ()),
         *(("Front" * (not number), line) for number, line in enumerate(front_lines(findings))),
@@ -123,9 +124,16 @@ def tried(findings: Findings) -> str:
     of = f"{'' if space['exact'] else 'about '}{max(space['valid'], inside):,} configurations"
     if findings.outside:
         of += f", and {findings.outside:,} outside the study's present space"
-    kinds = ", ".join(f"{counts[status]:,} {status}" for status in Status if counts.get(status))
+    kinds = by_status(findings)
     state = "" if findings.state == "done" else f" ({findings.state})"
     return f"{inside:,} of {of}{state}{': ' if kinds else ''}{kinds}"
+
+
+def by_status(findings: Findings) -> str:
+    texts = {status: f"{count:,} {status}" for status, count in findings.counts.items() if count}
+    if findings.over_limit:
+        texts[Status.OK] += f" ({findings.over_limit:,} of them over a limit)"
+    return ", ".join(texts[status] for status in Status if status in texts)
 
 
 def _about_best(findings: Findings, best: Finalist) -> list[Row]:
@@ -169,7 +177,20 @@ def _gain(findings: Findings, best: Finalist) -> str:
     else:
         way = "higher" if change > 0 else "lower"
         text = f"{goal.objective.expression.text} is {percent} {way} than the baseline's"
-    return text + ", not yet confirmed" * (findings.verdict.kind == "unconfirmed")
+    if findings.verdict.kind == "unconfirmed":
+        return f"{text}, not yet confirmed"
+    return text + _shared_rounds(findings, best)
+
+
+def _shared_rounds(findings: Findings, best: Finalist) -> str:
+    """Explains a speed-up that differs from the ratio of the two times that are shown."""
+    finalists = findings.verdict.finalists
+    baseline = next((one for one in finalists if findings.changes.is_baseline(one.config)), None)
+    if not (baseline and best.speedup and findings.goal.is_time) or baseline.rounds >= best.rounds:
+        return ""
+    if math.isclose(baseline.time_s, best.speedup * best.time_s, rel_tol=0.05):
+        return ""
+    return f", in the {plural(baseline.rounds, 'round')} that the baseline ran"
 
 
 def _other_finalists(findings: Findings, best: Finalist) -> list[Row]:

@@ -125,3 +125,17 @@ def test_templates_point_to_their_export(tmp_path):
     lines = lines_of("winner", finalist(1, "p1"), command=command, folder=tmp_path)
     assert "`autotune export s.toml --format files -o DIR`" in lines[-1]
     assert "  Files     app.ini, filled in by `autotune export --format files`" in lines
+
+
+def test_a_baseline_that_is_kept_for_lack_of_rivals_says_so():
+    kept = findings_of("baseline", finalist(4))
+    for others, warns in ((Status.WRONG, True), (Status.CUT_OFF, False)):
+        warnings = replace(kept, counts={Status.OK: 1, others: 8}).warnings
+        assert ("had no rival" in str(warnings)) == warns
+
+
+@pytest.mark.parametrize(("baseline_s", "ending"), [(4, "baseline"), (3, "that the baseline ran")])
+def test_a_gain_that_is_not_the_ratio_of_the_times_names_its_rounds(baseline_s, ending):
+    best = replace(finalist(1, "p1"), rounds=30)
+    lines = lines_of("winner", best, replace(finalist(baseline_s), rounds=4))
+    assert next(line for line in lines if "Gain" in line).endswith(ending)

@@ -60,6 +60,10 @@ class Overview(Findings):
                 untried += max(own.search.space["valid"] - len(own.listing.among(list(settled))), 0)
         return untried
 
+    @cached_property
+    def over_limit(self) -> int:
+        return sum(own.over_limit for own in self.members.values())
+
     @property
     def trials_spent(self) -> int:
         return math.ceil(super().trials_spent / len(self.members))

@@ -1,7 +1,6 @@
 """A portfolio in words: what is kept, which problem it serves, and what more would gain."""
 
 from autotune.errors import AutotuneError
-from autotune.model import Status
 from autotune.report import summary as single
 from autotune.report.commands import Invocation
 from autotune.report.next_step import next_step
@@ -72,7 +71,7 @@ def line_to_copy(overview: Overview) -> str:
 
 def tried(overview: Overview) -> str:
     counts, problems = overview.counts, plural(len(overview.portfolio.problems), "problem")
-    kinds = ", ".join(f"{counts[status]:,} {status}" for status in Status if counts.get(status))
+    kinds = single.by_status(overview)
     state = "" if overview.state == "done" else f" ({overview.state})"
     return (
         f"{plural(sum(counts.values()), 'trial')} on {problems}{state}{': ' * bool(kinds)}{kinds}"

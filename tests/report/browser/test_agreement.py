@@ -37,6 +37,8 @@ def test_a_trial_over_a_limit_is_explained_and_one_that_was_cut_off_is_not_rejec
     page = show(result.report(tmp_path / "page.html"))
     assert text(page, "#rejected dd") == before and "1 cut off" in text(page, "#tried")
     assert "counts it as ok" in text(page, "#rejections")
+    over = re.search(r"(\d+) over_limit", text(page, "#rejected"))[1]
+    assert f" ok ({over} of them over a limit)" in full.autotune("status", "study.toml").stdout
     assert "is not counted as rejected" in text(page, "#rejections")
 
 
