@@ -10,11 +10,11 @@ from autotune.model import Config, Request
 from autotune.targets.backend import Assignment, Rejection, repeat
 from autotune.targets.command.target import CommandTarget
 from autotune.targets.host import host_device
+from autotune.targets.reads import programs
 from autotune.targets.registry import parse_spec
 
 # A worker kills all of its children after a run. The tests' process has others that must live.
 spares_children = patch("autotune.targets.command.process.kill_descendants", lambda: None)
-from autotune.targets.reads import programs
 
 
 class Bench:
