@@ -12,6 +12,7 @@ from autotune.errors import AutotuneError, StoreError, StudyError
 from autotune.model import Config, Value, Verdict
 from autotune.report.findings import Findings
 from autotune.report.problems.overview import Overview
+from autotune.report.widening import widening_of
 from autotune.store import database, queries
 from autotune.store.faults import Fault
 from autotune.store.portfolios import portfolios
@@ -194,23 +195,6 @@ def _fault_of_duplicate(case: Case, findings: Findings, config: Config) -> Fault
     return Identity(case, target_of(case.spec)).fault_of(config, faults) if faults else None
 
 
-def _widened(case: Case, findings: Findings) -> str | None:
-    before = findings.search.parameters
-    edited = {n: own for n, own in case.parameters.items() if list(own) != list(before.get(n, ()))}
-    settings = ({name: value} for name, values in edited.items() for value in values)
-    added = [str(Config(one)) for one in settings if not findings.listing.has_values_of(one)]
-    kept = {rule.text for rule in case.spec.constraints.values()}
-    lifted = [f"`{r.text}`" for r in findings.spec.constraints.values() if r.text not in kept]
-    changes = [f"gained {fingerprint.listing(added)}"] * bool(added)
-    changes += [f"lost the constraint {fingerprint.listing(lifted)}"] * bool(lifted)
-    if not changes:
-        return None
-    return (
-        f"Since its last run, the study has {' and has '.join(changes)}. This result is about the "
-        "space as it was before."
-    )
-
-
 def _against(study: Study, findings: Findings, chosen: Mapping[str, Value]) -> Findings:
     """A result stays in the database whatever is edited, but is no longer the study's answer."""
     search, verdict = findings.search, findings.verdict
@@ -245,7 +229,7 @@ def _against(study: Study, findings: Findings, chosen: Mapping[str, Value]) -> F
         listed = fingerprint.listing(changed)
         why = f"Changed since the last run: {listed}. Run again to measure afresh."
         return replace(findings, verdict=Verdict(), outdated=why)
-    findings = replace(findings, widened=_widened(case, findings))
+    findings = replace(findings, widened=widening_of(study.spec, findings))
     if verdict.best and not case.allows(verdict.best.config, listed=not verdict.compared):
         why = f"The study no longer allows {verdict.best.config}. Run again; the timings are kept."
         return replace(findings, verdict=Verdict(), outdated=why)

@@ -95,7 +95,7 @@ def compare_in(
         if options.names_several:
             raise AutotuneError("finalists are compared on one device; name just one")
         _require_two(setup, entrants)
-        settings = {"compare": list(map(str, entrants)), "selection": options.selection}
+        settings = {"compare": list(map(str, entrants)), **options.for_resuming}
         with open_session(setup, options, observer, settings) as session:
             verdict = session.compare(entrants)
     findings = findings_of(study.database, session.fingerprint)

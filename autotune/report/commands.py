@@ -36,8 +36,8 @@ class Invocation:
         return replace(self, assignments=[f"{n}={spell(value)}" for n, value in problem.items()])
 
     @property
-    def as_last_run(self) -> "Invocation":
-        """A reader's `--set` may have picked only some of the problems that the run was about."""
+    def without_set(self) -> "Invocation":
+        """A reader's `--set` may have picked only some of the problems that a run was about."""
         return replace(self, assignments=())
 
 
@@ -57,16 +57,17 @@ def has_file(findings: "Findings") -> bool:
 
 def continuing(findings: "Findings", study: Invocation) -> str | None:
     """The command that goes on with the last run. It leaves out `--until`, which may be past."""
-    settings, table = findings.last_run.settings, findings.spec.search
+    settings = findings.last_run.settings
     if line := settings.get("line"):
         return str(line)
-    if "compare" in settings and findings.state != "done":
-        return _command(findings, "compare", study.as_last_run, settings["compare"])
-    if findings.widened and settings.get("trials"):  # The new values need trials of their own.
-        settings = {**settings, "trials": max(settings["trials"], 2 * findings.trials_spent)}
-    own = {"trials": table.trials_for(findings.search.device.type), "time": None}
-    words = [*_strategy(findings), *_differing(settings, own)]
-    return _command(findings, "run", study.as_last_run, words)
+    time = _differing(settings, {"time": None})
+    if "compare" in settings and findings.state != "done" and not findings.is_stale:
+        return _command(findings, "compare", study.without_set, [*time, *settings["compare"]])
+    words = [*_strategy(findings), *_trials(findings), *time]
+    if findings.widened and findings.spec.problems and not findings.is_open:
+        # The last run may have been about only some of the problems that need the wider search.
+        return _command(findings, "run", study, words, repeats_set=False)
+    return _command(findings, "run", study.without_set, words)
 
 
 def searching_further(findings: "Findings", study: Invocation, trials: int) -> str | None:
@@ -83,13 +84,29 @@ def _strategy(findings: "Findings") -> list[str]:
     return _differing(settings, named | {"seed": table.seed})
 
 
+def _trials(findings: "Findings") -> list[str]:
+    """The last run's number, or enough for a wider space, unless the study's own will do."""
+    in_study = findings.spec.search.trials_for(findings.search.device.type)
+    trials = findings.last_run.settings.get("trials")
+    if findings.widened and findings.widened.sets_trials:
+        return []
+    if findings.widened and trials:
+        trials = max(trials, 2 * findings.trials_spent)
+    return _differing({"trials": trials}, {"trials": in_study})
+
+
 def _differing(settings: Mapping[str, object], usual: Mapping[str, object]) -> list[str]:
     given = (name for name in usual if settings.get(name) not in (None, usual[name]))
     return [word for name in given for word in (f"--{name}", str(settings[name]))]
 
 
 def _command(
-    findings: "Findings", name: str, study: Invocation, words: Sequence[str]
+    findings: "Findings",
+    name: str,
+    study: Invocation,
+    words: Sequence[str],
+    *,
+    repeats_set: bool = True,
 ) -> str | None:
     """It repeats what the last run chose to measure on, unless the reader has chosen otherwise."""
     if not has_file(findings):
@@ -98,7 +115,7 @@ def _command(
 
     def is_overridden(flag: str, value: str) -> bool:
         if flag == "--set":
-            return value.partition("=")[0] in assigned
+            return not repeats_set or value.partition("=")[0] in assigned
         return flag == "--device" and study.device is not None
 
     selection = findings.last_run.settings.get("selection", ())

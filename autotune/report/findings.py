@@ -15,6 +15,7 @@ from autotune.report.call_wording import for_call
 from autotune.report.changes import Changes
 from autotune.report.listing import Listing
 from autotune.report.remarks import warnings_of
+from autotune.report.widening import Widening
 from autotune.store import database
 from autotune.store.faults import CALL_LABELS
 from autotune.store.queries import JudgedQueries, Queries
@@ -26,6 +27,7 @@ from autotune.targets.exports import Exports
 from autotune.targets.registry import parse_spec, target_of
 from autotune.tuning.confirm.statistics import failure_rate_bound
 
+MAX_JUDGED = 10_000
 WIDEST_TIE = 1.05
 """Finalists that differ by more than this ratio are not called tied while their race is open."""
 
@@ -45,8 +47,7 @@ class Findings:
     """The file that the result was checked against, if any."""
     left_out: str | None = None
     """Why a run over several problems has left this one out, if it has."""
-    widened: str | None = None
-    """What the study now allows and its last run did not. The result still stands."""
+    widened: Widening | None = None
     others: int = 0
     """For how many other problems or devices the reader's choice would also do."""
 
@@ -104,8 +105,9 @@ class Findings:
 
     @cached_property
     def over_limit(self) -> int:
-        """How many of the trials that are `ok` break one of the study's limits."""
-        if not self.spec.limits:
+        """How many `ok` trials break a limit. This reads every one, so it is 0 if that is dear."""
+        is_dear = self.state == "running" or self.counts.get(Status.OK, 0) > MAX_JUDGED
+        if is_dear or not self.spec.limits:
             return 0
         with self.queries() as stored:
             passed = (trial for trial in stored.finished_trials() if trial.status is Status.OK)

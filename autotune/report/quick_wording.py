@@ -15,7 +15,7 @@ _ARCHIVE_TEST = re.compile(
     r"([\w/]*(?:zip2?|xz|zstd|lz\w*|brotli|pigz)\b[^|;&]*\s(?:-[a-z]*t[a-z]*|--test)\b[^|;&]*?)"
     r"(?:$| \); )"
 )
-"""A check that is one compressor's test, by itself or inside the script that a study has for it."""
+"""A check that is one compressor's test, by itself or in the script of `api/quick/tables.py`."""
 
 
 def for_quick(text: str) -> str:
@@ -30,7 +30,7 @@ def lax_check_warnings(check: str) -> list[str]:
         return []
     return [
         f"The check `{test[1].strip()}` shows only that the output is a valid archive, so one with "
-        "the wrong content can win. Let the check unpack it, as --check 'zstd -d' does."
+        f"the wrong content can win. Let the check unpack it: --check '{test[1].split()[0]} -d'."
     ]
 
 

@@ -21,7 +21,12 @@ def warnings_of(findings: "Findings") -> list[str]:
         others = set(point.last_run_warnings) - set(verdict.last_run_warnings)
         own += [f"{point.finalist.config}, on the front: {text}" for text in sorted(others)]
     left_out = findings.left_out and f"The run left this problem out: {findings.left_out}"
-    first = findings.outdated, findings.refuted, left_out, findings.widened
+    first = (
+        findings.outdated,
+        findings.refuted,
+        left_out,
+        findings.widened and findings.widened.warning,
+    )
     failure = [f"The last run stopped: {findings.last_run.ending}"] * (findings.state == "failed")
     return [findings.worded(text) for text in (*first, *failure, *advice, *own) if text]
 
@@ -34,6 +39,6 @@ def _lack_of_rivals(findings: "Findings") -> list[str]:
         return []
     where = "`trials()`" if findings.search.label in CALL_LABELS else "`autotune trials`"
     return [
-        f"Every other configuration was rejected, so the baseline had no rival. {where} gives the "
-        "reasons."
+        f"Every other configuration that was tried was rejected, so the baseline had no rival. "
+        f"{where} gives the reasons."
     ]

@@ -41,12 +41,14 @@ def test_a_run_is_continued_on_its_own_problem_however_it_was_named(project):
 def test_an_interrupted_comparison_is_continued_as_a_comparison(project):
     project.script('[ $2 = 2 ] && touch "$HERE/reached" && sleep 600; echo took 1')
     project.write("study.toml", STUDY)
-    comparing = project.start("compare", "study.toml", "k=1", "k=2", "--set", "n=2")
+    comparing = project.start("compare", "study.toml", "k=1", "k=2", "--set", "n=2", "--time", "9m")
     project.wait_for((project.path / "reached").exists)
     comparing.terminate()
     comparing.communicate(timeout=60)
     printed = project.autotune("status", "study.toml").stdout
-    assert " ".join(suggested(printed)) == "compare study.toml --set n=2 k=1 k=2"
+    assert " ".join(suggested(printed)) == "compare study.toml --set n=2 --time 9m k=1 k=2"
+    project.script("echo took 2")
+    assert suggested(project.autotune("status", "study.toml").stdout)[0] == "run"
 
 
 def test_a_wider_space_gets_the_trials_to_search_it(project):
@@ -57,3 +59,19 @@ def test_a_wider_space_gets_the_trials_to_search_it(project):
     printed = project.autotune("status", "study.toml").stdout
     assert "the study has lost the constraint `k < 2`." in printed
     assert suggested(printed) == ["run", "study.toml", "--trials", "2"]
+    project.write("study.toml", STUDY + "search.trials = 9")
+    assert suggested(project.autotune("status", "study.toml").stdout) == ["run", "study.toml"]
+    for rewritten in ("k<2", "k < 2 and n > 0"):
+        project.write("study.toml", STUDY + f'constraints.small = "{rewritten}"')
+        assert "lost" not in str(autotune.open_result("study.toml").warnings)
+
+
+def test_a_wider_space_is_searched_until_every_problem_has_had_it(project):
+    project.script("echo took $2")
+    project.write("study.toml", STUDY + "problems = [{ n = [1, 2] }]")
+    autotune.run("study.toml")
+    project.edit("study.toml", "k = [1, 2]", "k = [1, 2, 3]")
+    autotune.run("study.toml", problem={"n": 1})
+    printed = project.autotune("status", "study.toml").stdout
+    assert "has gained k=3" in printed
+    assert "has gained" not in project.autotune(*suggested(printed)).stdout

@@ -88,7 +88,7 @@ def example(call: Call, parameters: object, baseline: object) -> dict[str, Any]:
 
 
 def _bytes_of(piece: object) -> bytes:
-    if isinstance(piece, str) and re.fullmatch(r"[^\n(){};#]+\.(cl|cuh?|h|c|cpp)", piece):
+    if isinstance(piece, str) and re.fullmatch(r"(?!//)[\w./\\:~-]+\.(cl|cuh?|h|c|cpp)", piece):
         raise StudyError(
             f"a string is taken as code; for a file, give pathlib.Path({piece!r})", "source"
         )

@@ -11,6 +11,7 @@ from autotune.errors import AutotuneError, StoreError, StudyError
 from autotune.model import Config, Value, Verdict
 from autotune.report.findings import Findings
 from autotune.report.problems.overview import Overview
+from autotune.report.widening import widening_of
 from autotune.store import database, queries
 from autotune.store.faults import Fault
 from autotune.store.portfolios import Portfolio, portfolios
@@ -148,8 +149,10 @@ def _against(
         problem: replace(own, search=replace(own.search, study=first.search.study))
         for problem, own in overview.members.items()
     }
+    # A later run on some of the problems may have searched a wider space than the others have.
+    widenings = (widening_of(study.spec, own) for own in overview.members.values())
     overview = replace(overview, search=first.search, study_file=first.study_file)
-    overview = replace(overview, members=members, widened=first.widened)
+    overview = replace(overview, members=members, widened=next(filter(None, widenings), None))
     try:
         why = first.outdated or _why_outdated(connection, study, settings, overview)
     except StudyError as error:

@@ -65,7 +65,7 @@ class Contents:
         """How many trials the study no longer allows. The charts leave them out."""
         self.grid = Grid.of(space.dataset) if self.older else self.trials.grid
         self.explanation = Explanation(findings, study, self.grid, space, self.runs)
-        self.rival = rival_of(findings, study, dataset, space.dataset)
+        self.rival = rival_of(findings, study, dataset, space.dataset, self.runs)
         size = "about " * (not space.is_exact) + units.plural(space.size, "configuration")
         self.coverage = f"{space.tried:,} of {size}"
         self.standing = Standing(findings, study, self.coverage)

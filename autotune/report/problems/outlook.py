@@ -55,7 +55,7 @@ def advice_on(
         return Advice(outlook, None)
     spent = sum(len(datasets[problem].records) for problem in weights)
     trials = math.ceil(2 * spent / len(weights))
-    return Advice(outlook, searching_further(overview, study.as_last_run, trials))
+    return Advice(outlook, searching_further(overview, study.without_set, trials))
 
 
 def overall_costs(results: Sequence[Result], weights: Mapping[Config, float]) -> list[float | None]:

@@ -131,5 +131,6 @@ def _look_like_zeros(got: Array, expected: Array, failed: Array) -> bool:
     if expected.dtype.kind not in "fc" or expected.real.dtype.itemsize < 4:
         return False
     largest = abs(expected).max(where=np.isfinite(expected), initial=0)
-    noise = HEADROOM * np.finfo(expected.dtype).eps * largest
+    # The largest value may only stand for infinity, so the bound has a ceiling of its own.
+    noise = min(HEADROOM * np.finfo(expected.dtype).eps * largest, 1e-3)
     return bool((got != 0).all() and (np.maximum(abs(got), abs(expected[failed])) < noise).all())
