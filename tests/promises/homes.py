@@ -11,6 +11,8 @@ import platform
 import re
 from pathlib import Path
 
+import psutil
+
 BUILD_VARIABLES = (
     "PYOPENCL_BUILD_OPTIONS",
     "POCL_EXTRA_BUILD_FLAGS",
@@ -41,7 +43,7 @@ def host():
         "vendor": "",
         "platform": platform.system(),
         "driver": "",
-        "limits": {"max_compute_units": cores},
+        "limits": {"max_compute_units": cores, "global_mem_size": psutil.virtual_memory().total},
     }
 
 
