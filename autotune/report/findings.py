@@ -17,7 +17,7 @@ from autotune.report.listing import Listing
 from autotune.report.remarks import warnings_of
 from autotune.report.widening import Widening
 from autotune.store import database
-from autotune.store.faults import CALL_LABELS
+from autotune.store.faults import CALL_INPUT, CALL_LABELS
 from autotune.store.queries import JudgedQueries, Queries
 from autotune.store.records import Run, Search
 from autotune.study.goal import Goal
@@ -27,7 +27,6 @@ from autotune.targets.exports import Exports
 from autotune.targets.registry import parse_spec, target_of
 from autotune.tuning.confirm.statistics import failure_rate_bound
 
-MAX_JUDGED = 10_000
 WIDEST_TIE = 1.05
 """Finalists that differ by more than this ratio are not called tied while their race is open."""
 
@@ -105,10 +104,7 @@ class Findings:
 
     @cached_property
     def over_limit(self) -> int:
-        """How many `ok` trials break a limit. This reads every one, so it is 0 if that is dear."""
-        is_dear = self.state == "running" or self.counts.get(Status.OK, 0) > MAX_JUDGED
-        if is_dear or not self.spec.limits:
-            return 0
+        """How many `ok` trials break a limit. This reads every one of them."""
         with self.queries() as stored:
             passed = (trial for trial in stored.finished_trials() if trial.status is Status.OK)
             return sum(bool(self._reason(trial)) for trial in passed)
@@ -117,7 +113,7 @@ class Findings:
     def shown_problem(self) -> Mapping[str, Value]:
         """A call numbers its inputs with a problem value of its own, which users never set."""
         is_call = self.search.label in CALL_LABELS
-        return {n: v for n, v in self.search.problem.items() if not (is_call and n == "check")}
+        return {n: v for n, v in self.search.problem.items() if not (is_call and n == CALL_INPUT)}
 
     @property
     def trials_spent(self) -> int:

@@ -20,6 +20,8 @@ from autotune.tuning.confirm.statistics import failure_rate_bound
 MAX_LINES = 20
 MIN_WARNINGS = 4
 """This many warnings are shown, however long the rest is."""
+MAX_JUDGED = 10_000
+"""With more `ok` trials than this, it takes too long to count those that break a limit."""
 
 Row = tuple[str, str]
 
@@ -131,7 +133,8 @@ def tried(findings: Findings) -> str:
 
 def by_status(findings: Findings) -> str:
     texts = {status: f"{count:,} {status}" for status, count in findings.counts.items() if count}
-    if findings.over_limit:
+    is_dear = findings.state == "running" or findings.counts.get(Status.OK, 0) > MAX_JUDGED
+    if findings.spec.limits and not is_dear and findings.over_limit:
         texts[Status.OK] += f" ({findings.over_limit:,} of them over a limit)"
     return ", ".join(texts[status] for status in Status if status in texts)
 

@@ -17,6 +17,8 @@ from autotune.model import Config, Status, Value
 
 KERNEL_LABEL, FUNCTION_LABEL = CALL_LABELS = "tune_kernel", "tune"
 """The labels of the studies that these two functions write for a call."""
+CALL_INPUT = "check"
+"""The problem value that chooses a call's input: 0 is timed, and the checks follow."""
 NOT_ASIDE = "json_extract(runs.settings, '$.aside') IS NULL"
 """A run that is marked `aside` only stores a fault, and does not make its search the latest."""
 _LATEST_FIRST = f"""

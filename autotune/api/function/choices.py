@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from autotune.api.calls.values import plain, table_of
-from autotune.api.function.inputs import INPUT
 from autotune.errors import StudyError, located
 from autotune.model import Value
+from autotune.store.faults import CALL_INPUT
 from autotune.study.conditions import read_parameter
 from autotune.study.expression import RESERVED, Expression
 from autotune.targets.functions import named_arguments
@@ -23,7 +23,7 @@ Objects = Mapping[str, Mapping[str, Any]]
 
 def in_study(name: str) -> str:
     """A name that has another meaning in a study gets a `_` at its end."""
-    return f"{name}_" if name in RESERVED or name == INPUT else name
+    return f"{name}_" if name in RESERVED or name == CALL_INPUT else name
 
 
 class Choices:

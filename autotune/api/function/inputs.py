@@ -13,13 +13,12 @@ import numpy as np
 from autotune.api.calls.values import table_of
 from autotune.errors import StudyError, suggestion
 from autotune.model import Value
+from autotune.store.faults import CALL_INPUT
 from autotune.study.expression import RESERVED
 from autotune.targets.python.arguments import Given
 from autotune.targets.python.arrays import JAX, TORCH, library_of
 from autotune.targets.python.trees import walk
 
-INPUT = "check"
-"""The problem value that chooses the arguments: 0 is timed, and the checks follow."""
 MAX_TEXT = 60
 _ADVICE = {
     "args": ". Each item of `args` is one argument, in order, so a single list is args=(items,)",
@@ -86,7 +85,9 @@ def problem_of(
     )
 
     def is_free(name: str) -> bool:
-        is_reserved = name in taken or name in RESERVED or name == INPUT or keyword.iskeyword(name)
+        is_reserved = (
+            name in taken or name in RESERVED or name == CALL_INPUT or keyword.iskeyword(name)
+        )
         return name.isidentifier() and name.isascii() and not is_reserved
 
     return {name: value for name, value in values.items() if is_free(name)}

@@ -13,9 +13,9 @@ from autotune.api.calls.keywords import SHARED, formulas, named, run_and_study
 from autotune.api.calls.values import plain
 from autotune.api.calls.written import Written
 from autotune.api.function.choices import Choices, WithObjects
-from autotune.api.function.inputs import INPUT, device_of, inputs_of, problem_of, require_fit
+from autotune.api.function.inputs import device_of, inputs_of, problem_of, require_fit
 from autotune.errors import StudyError, suggestion
-from autotune.store.faults import FUNCTION_LABEL
+from autotune.store.faults import CALL_INPUT, FUNCTION_LABEL
 from autotune.study.tracked import PICKLED
 from autotune.targets.pickled.digest import LayoutDigests
 from autotune.targets.python.arguments import Given, names_among
@@ -72,10 +72,10 @@ def _write(given: Mapping[str, Any], folder: Path) -> Written:
         **study,
         "parameters": choices.table,
         "constraints": {name: rule for name, rule in rules.items() if not callable(rule)},
-        "problem": {**timed, **study.get("problem", {}), INPUT: 0},
+        "problem": {**timed, **study.get("problem", {}), CALL_INPUT: 0},
         "checks": [
             {name: one for name, one in own.items() if timed.get(name, one) != one}
-            | {INPUT: number}
+            | {CALL_INPUT: number}
             for number, own in enumerate(others, 1)
         ],
         "metrics": formulas(given["metrics"], "metrics") or {},
@@ -132,7 +132,7 @@ def _functions(
             ) from None
         if not number:
             libraries = libraries_in([*libraries, *own.words])
-    table["args"] = f"args.{{{INPUT}}}{PICKLED}:function"
+    table["args"] = f"args.{{{CALL_INPUT}}}{PICKLED}:function"
     return table | {"libraries": plain(given["keys"].get("libraries", libraries))}
 
 

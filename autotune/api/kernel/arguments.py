@@ -13,9 +13,8 @@ from autotune.api.kernel.arrays import Array
 from autotune.api.kernel.parts import Parts, parts_of
 from autotune.errors import StudyError, located, suggestion
 from autotune.model import Value, spell
+from autotune.store.faults import CALL_INPUT
 
-INPUT = "check"
-"""The problem value that chooses a set of files: 0 is timed, and the checks follow."""
 _REAL = np.integer | np.floating | np.bool_ | int | float
 
 
@@ -62,10 +61,10 @@ class Call:
                 )
             if isinstance(given, np.ndarray) and not given.size:
                 raise StudyError("the array is empty; pass None for NULL", f"{self.key}.{name}")
-        made = {INPUT, *self.sizes}
+        made = {CALL_INPUT, *self.sizes}
         for name in (made | self.args.keys()) & self.defines.keys() | made & self.scalars.keys():
             # A kernel's own name for an array's length is welcome, if that is what it holds.
-            if name == INPUT or name in self.defines or self.scalars[name] != self.sizes[name]:
+            if name == CALL_INPUT or name in self.defines or self.scalars[name] != self.sizes[name]:
                 raise StudyError(f"the name `{name}` is taken; choose another", self.key)
         for name in self.numbers.keys() & {*self.args, *self.defines}:
             raise StudyError(f"the name `{name}` is taken; choose another", self.key)
@@ -114,7 +113,7 @@ class Call:
 
     @property
     def problem(self) -> dict[str, Value]:
-        own = {**self.scalars, **self.defines, **self.sizes, INPUT: self.number, **self.values}
+        own = {**self.scalars, **self.defines, **self.sizes, CALL_INPUT: self.number, **self.values}
         return (own if self.is_flat else self.axes | own) | self.numbers
 
     @property

@@ -6,21 +6,22 @@ from pathlib import Path
 
 import numpy as np
 
-from autotune.api.kernel.arguments import INPUT, Call
+from autotune.api.kernel.arguments import Call
 from autotune.api.kernel.arrays import Array, as_rows, without_stray_bytes
+from autotune.store.faults import CALL_INPUT
 from autotune.targets.saving import save_whole
 
-EXPECTED = f"expected.{{{INPUT}}}.npz"
+EXPECTED = f"expected.{{{CALL_INPUT}}}.npz"
 
 
 def fill_of(name: str) -> str:
-    return f"{name}.{{{INPUT}}}.npy"
+    return f"{name}.{{{CALL_INPUT}}}.npy"
 
 
 def write_arrays(
     folder: Path, call: Call, filled: Collection[str], expected: Mapping[str, Array] | None
 ) -> None:
-    scope = {INPUT: call.number}
+    scope = {CALL_INPUT: call.number}
     for name in filled:
         array = call.arrays[name]
         array = array.ravel() if call.is_flat else np.ascontiguousarray(as_rows(array))

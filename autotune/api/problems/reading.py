@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import groupby
 from pathlib import Path
 
 import sqlalchemy as sa
@@ -150,7 +151,10 @@ def _against(
         for problem, own in overview.members.items()
     }
     # A later run on some of the problems may have searched a wider space than the others have.
-    widenings = (widening_of(study.spec, own) for own in overview.members.values())
+    alike = groupby(
+        overview.members.values(), lambda own: (own.search.study, own.search.parameters)
+    )
+    widenings = (widening_of(study.spec, next(group)) for _, group in alike)
     overview = replace(overview, search=first.search, study_file=first.study_file)
     overview = replace(overview, members=members, widened=next(filter(None, widenings), None))
     try:

@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import Any
 
 from autotune.model import FAULTS, Config, Finalist, Status, Value, Verdict
-from autotune.report.findings import MAX_JUDGED, Findings, finalist_json
+from autotune.report.findings import Findings, finalist_json
 from autotune.store import database
 from autotune.store.portfolios import Entry, Portfolio
 from autotune.store.queries import Queries
@@ -62,8 +62,7 @@ class Overview(Findings):
 
     @cached_property
     def over_limit(self) -> int:
-        is_dear = self.state == "running" or self.counts.get(Status.OK, 0) > MAX_JUDGED
-        return 0 if is_dear else sum(own.over_limit for own in self.members.values())
+        return sum(own.over_limit for own in self.members.values())
 
     @property
     def trials_spent(self) -> int:

@@ -36,7 +36,8 @@ function filterOf(data, lines) {
     ...Object.entries(data.kept ?? {}).map(([letter, rows]) => [letter, among(new Set(rows))]),
   ]);
   const groupOf = (word) => groups.get(word) ?? groups.get(lower(word)) ?? groups.get(lower(word).replace(/s$/, ""));
-  const inReason = (text) => labelled(reasons, (label) => lower(squeezed(label)).includes(lower(text)));
+  const holding = (text) => (label) => lower(squeezed(label)).includes(lower(text));
+  const inReason = (text) => labelled(reasons, holding(text));
 
   /** A parameter comes before a column of the page's own that has the same name. */
   function columnsNamed(name) {
@@ -126,8 +127,8 @@ function filterOf(data, lines) {
 
   /** A warning gives a configuration and then its reason. */
   function reasonAt(text) {
-    const rest = squeezed(text), isReason = (label) => lower(squeezed(label)).includes(lower(rest));
-    return / \S+ /.test(rest) && reasons.labels.some(isReason) ? [inReason(rest), text.length] : null;
+    const rest = squeezed(text);
+    return / \S+ /.test(rest) && reasons.labels.some(holding(rest)) ? [inReason(rest), text.length] : null;
   }
 
   function expressionAt(text) {
