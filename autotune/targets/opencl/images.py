@@ -8,7 +8,12 @@ from functools import lru_cache, partial
 import pyopencl as cl
 
 # `enqueue_copy` knows no one-dimensional images.
-from pyopencl._cl import _enqueue_copy_buffer_to_image, _enqueue_copy_image_to_buffer
+from pyopencl._cl import (
+    _enqueue_copy_buffer_to_image,
+    _enqueue_copy_image_to_buffer,
+    _enqueue_read_image,
+    _enqueue_write_image,
+)
 
 from autotune.targets.device.arguments.fitting import Doubt, MisfitError
 from autotune.targets.device.arguments.forms import Argument
@@ -66,6 +71,8 @@ class OpenCLImage:
         is_row = layout.geometry == "1d_buffer"
         self._storage = cl.Buffer(queue.context, flags, image.buffer.nbytes) if is_row else None
         description.buffer = self._storage
+        # NVIDIA's driver refuses a copy between a buffer and an array of one-dimensional images.
+        self._on_host = bytearray(image.buffer.nbytes) if layout.geometry == "1d_array" else None
         self.handle = cl.Image(queue.context, flags, _format(layout), desc=description)
         self.fill()  # A driver that refuses the copy says so here, and no configuration is blamed.
 
@@ -74,6 +81,9 @@ class OpenCLImage:
         if self._storage:  # PoCL 3 crashes in a copy between a buffer and such an image.
             size = self._buffer.nbytes
             cl.enqueue_copy(self._queue, self._storage, whole, byte_count=size, src_offset=start)
+        elif self._on_host:
+            cl.enqueue_copy(self._queue, self._on_host, whole, src_offset=start)
+            _enqueue_write_image(self._queue, self.handle, *self._box, self._on_host)
         else:
             _enqueue_copy_buffer_to_image(self._queue, whole, self.handle, start, *self._box)
 
@@ -82,6 +92,9 @@ class OpenCLImage:
         if self._storage:
             size = self._buffer.nbytes
             cl.enqueue_copy(self._queue, whole, self._storage, byte_count=size, dst_offset=start)
+        elif self._on_host:
+            _enqueue_read_image(self._queue, self.handle, *self._box, self._on_host)
+            cl.enqueue_copy(self._queue, whole, self._on_host, dst_offset=start)
         else:
             _enqueue_copy_image_to_buffer(self._queue, self.handle, whole, *self._box, start)
 

@@ -43,6 +43,9 @@ PEEK(line, image1d_t, 3)
 PEEK(lines, image1d_array_t, (int2)(3, 1))
 PEEK(planes, image2d_array_t, (int4)(3, 2, 1, 0))
 PEEK(volume, image3d_t, (int4)(3, 2, 1, 0))
+kernel void twice_lines(read_only image1d_array_t x, write_only image1d_array_t y) {
+    write_imagef(y, AT, 2 * read_imagef(x, PLAIN, AT));
+}
 kernel void row(read_only image1d_buffer_t x, write_only image1d_buffer_t y) {
     write_imagef(y, (int)X, 2 * read_imagef(x, (int)X));
 }
@@ -164,6 +167,10 @@ def test_every_geometry_takes_its_sizes_from_the_shape(start, kernel, entry, pos
     buffers = """x = { dtype = "float32", shape = [2, 3, 4, 4] }
                  y = { dtype = "float32", shape = 1, role = "output" }"""
     assert passes(start(buffers, f"x.flat[[{position}]]", (kernel, [entry, "y"], 1)).first(RIGHT))
+
+
+def test_the_geometry_of_an_array_of_lines_is_read_and_written(start):
+    assert passes(start(PAIR, "2 * x", ("twice_lines", ["x", "y"])).first(RIGHT))
 
 
 def test_an_image_of_a_buffer_is_read_and_written(start):
