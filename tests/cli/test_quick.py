@@ -16,7 +16,6 @@ from autotune.api.quick.study import prepare
 from autotune.api.running import run_study
 from autotune.errors import AutotuneError, RunError
 from autotune.model import spell
-from autotune.report.quick_wording import check_advice
 from autotune.study.template import Template
 from autotune.targets.capabilities import Messages
 
@@ -196,24 +195,6 @@ def test_a_check_must_print_what_it_does_for_the_baseline(project, check, text, 
     files = {"actual": "out.gz", "expected": "base.gz"}
     words = [Template(word)(files) for word in expect["compare"]]
     assert (subprocess.run(words, capture_output=True).returncode == 0) is passes
-
-
-@pytest.mark.parametrize(
-    ("check", "warns"),
-    [
-        ("xz -t", True),
-        ("/usr/bin/gzip -qt -", True),
-        ("zstd --test", True),
-        ("xz -d", False),
-        ("zstd -d --format=xz", False),
-        ("xz -t && xz -d < $1 | cmp - data", False),
-        ("sort -t ,", False),
-    ],
-)
-def test_a_check_that_passes_any_valid_archive_is_pointed_out(project, check, warns):
-    study, notes = prepare(line_of("echo {n}", check=check), None, None, None)
-    for texts in (notes, check_advice(study.data, 0)):
-        assert (f"`{check}` shows only that" in str(texts)) == warns
 
 
 def test_a_file_that_the_shell_writes_is_the_output():

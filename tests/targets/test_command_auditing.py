@@ -1,8 +1,11 @@
+import bz2
+import lzma
 import subprocess
 import sys
 
 import pytest
 
+from autotune.targets.command.archives import empty_archive_like
 from tests.targets.printing import Printer
 
 TIME = "time = { pattern = 'took (\\d+)' }\n"
@@ -45,6 +48,21 @@ def test_a_check_that_cannot_fail_is_pointed_out_with_its_cause(tmp_path, script
     assert program.passing() == [0]
     assert len(program.warnings) == 1
     assert cause in program.warnings[0]
+
+
+@pytest.mark.parametrize("tool", ["gzip", "zstd"])
+@pytest.mark.parametrize(("check", "warnings"), [("-t < $0", 1), ("-d < $0 | grep -qx 99", 0)])
+def test_a_check_that_passes_any_valid_archive_is_pointed_out(tmp_path, tool, check, warnings):
+    table = f"[[expect]]\ncompare = ['sh', '-c', '{tool} {check}', '{{actual}}']"
+    program = Printer(tmp_path, table, [f"seq 99 | {tool}"])
+    assert program.passing() == [0]
+    assert ["a valid archive" in warning for warning in program.warnings] == [True] * warnings
+
+
+def test_an_empty_archive_is_valid_in_the_format_of_the_right_one():
+    assert bz2.decompress(empty_archive_like(bz2.compress(b"right"))) == b""
+    for kind in (lzma.FORMAT_XZ, lzma.FORMAT_ALONE):
+        assert lzma.decompress(empty_archive_like(lzma.compress(b"right", kind)), kind) == b""
 
 
 @pytest.mark.parametrize(

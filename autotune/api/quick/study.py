@@ -15,7 +15,6 @@ from autotune.api.quick.tables import study_tables
 from autotune.errors import StoreError, StudyError
 from autotune.formats.files import write_file
 from autotune.report.commands import QUICK_LABEL
-from autotune.report.quick_wording import lax_check_warnings
 from autotune.study.fingerprint import digest, listing
 from autotune.study.load import Study, read_toml
 from autotune.targets.registry import read_spec
@@ -41,7 +40,7 @@ def prepare(
     here = Path.cwd() if save and save.resolve().parent != Path.cwd() else Path()
     data, warnings = study_tables(line, here, [*filter(None, [database, save, export])])
     study = Study(QUICK_LABEL, Path.cwd(), database, data, read_spec(data), names_db=bool(db))
-    notes = [f"warning: {text}" for text in (*warnings, *lax_check_warnings(line.check or ""))]
+    notes = [f"warning: {text}" for text in warnings]
     if copied := list(data["command"].get("files", ())):
         notes.append(f"Each run starts in a clean folder, with a copy of {listing(copied)}.")
     if save:

@@ -24,6 +24,10 @@ MAX_REPORT_CHARACTERS = 200
 _LOG = re.compile(r"err|(?<![a-z])log|warn|diff", re.I)
 _BAD_LOG = b"ERROR Error error: WARNING Warning warning: FAILED Failed failed: wrong invalid nan\n"
 _ALWAYS_ZERO = "The `compare` program exits with 0 for it. Make it exit with another status."
+_ONLY_VALID = (
+    "A test such as `xz -t` accepts the wrong content too. Let the check unpack the archive, as "
+    "`xz -d` does, and compare what it holds."
+)
 _TOO_WIDE = "The tolerance is too wide for numbers of this size; lower `rtol` or `atol`."
 
 
@@ -101,10 +105,12 @@ class Auditor:
         is_given = any("actual" in word.names for word in table.compare or ())
         has_expected = bool(table.needs_reference or table.same_as)
         spoiled, cause = [("an empty result", (b"", 0))], _ALWAYS_ZERO
+        archives: list[tuple[str, tuple[bytes, int]]] = []
         if is_given and not has_expected and _LOG.search(table.origin):  # It may rightly be empty.
             spoiled = [("a log of errors", (_BAD_LOG, len(_BAD_LOG)))]
         elif is_given:
             spoiled += spoiling.spoiled_files(actual, has_expected=has_expected)
+            archives += spoiling.wrong_archives(actual)
             cause = cause if actual.stat().st_size else inspector.emptiness()
         program = CompareProgram(self.workspace, self.input, judge)
         own = Path(tempfile.mkdtemp(dir=self.workspace.folders.root))
@@ -118,6 +124,8 @@ class Auditor:
             return left_s > 0 and not program.objection(copy, folder, left_s)
 
         try:
-            return check_warning(self._subject(judge), spoiled, accepts, cause)
+            subject = self._subject(judge)
+            warning = check_warning(subject, spoiled, accepts, cause)
+            return warning or check_warning(subject, archives, accepts, _ONLY_VALID)
         finally:
             remove(own)
