@@ -63,7 +63,11 @@ def test_a_wider_space_gets_the_trials_to_search_it(project):
     assert suggested(project.autotune("status", "study.toml").stdout) == ["run", "study.toml"]
     for rewritten in ("k<2", "k < 2 and n > 0"):
         project.write("study.toml", STUDY + f'constraints.small = "{rewritten}"')
-        assert "lost" not in str(autotune.open_result("study.toml").warnings)
+        assert "Since its last run" not in str(autotune.open_result("study.toml").warnings)
+    project.write("study.toml", STUDY + 'constraints.small = "k < 3"')
+    printed = project.autotune("status", "study.toml").stdout
+    assert "the study has loosened the constraint `k < 2`." in printed
+    assert suggested(printed) == ["run", "study.toml", "--trials", "2"]
 
 
 def test_a_wider_space_is_searched_until_every_problem_has_had_it(project):
