@@ -92,6 +92,7 @@ SCENARIOS = {
     "2% lead, 1 s, replayed": Scenario("replay", leads=(0.02,), run_s=1.0),
     "10% lead, 25% noise": Scenario(noise=0.25, leads=(0.1,), time="5m"),
     "10% lead, 25% noise, replayed": Scenario("replay", noise=0.25, leads=(0.1,), time="5m"),
+    "threefold gain, 15% noise": Scenario(noise=0.15, leads=(2 / 3,)),
     "close runner-up": Scenario(
         "kernel", noise=0.003, leads=(0.1, 0.0985), configurations=60, run_s=0.1, time="60s"
     ),

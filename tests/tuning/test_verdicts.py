@@ -201,3 +201,12 @@ def test_a_baseline_that_alone_follows_a_slow_change_is_not_beaten():
 def test_only_a_small_gain_of_cheap_runs_gets_more_rounds(db, run_s, gain, rounds):
     verdict = machine_of([run_s, run_s * gain], 0.001).tune(db, tables(2)).verdict
     assert (verdict.kind, verdict.best.rounds) == ("winner", rounds)
+
+
+@pytest.mark.parametrize(("run_s", "is_narrowed"), [(0.02, True), (1000, False)])
+def test_a_large_gain_of_cheap_and_noisy_runs_gets_a_narrow_interval(db, run_s, is_narrowed):
+    low, high = (
+        machine_of([run_s, run_s / 3], 0.1).tune(db, tables(2)).verdict.best.speedup_interval
+    )
+    assert low < 3 < high
+    assert (high / low < 1.25) == is_narrowed

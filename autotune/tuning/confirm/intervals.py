@@ -8,7 +8,8 @@ import math
 from collections.abc import Sequence
 from statistics import covariance, variance
 
-from autotune.tuning.confirm.gaps import TRIM, Error, Gap
+from autotune.tuning.confirm.assumptions import LARGE_GAP
+from autotune.tuning.confirm.gaps import MIN_REPLICATES, TRIM, Costs, Error, Gap
 from autotune.tuning.confirm.statistics import Spread, lag_correlation
 
 LEVEL = 0.015
@@ -21,12 +22,28 @@ TOGETHER = 1.3
 """Two entrants move together if their correlation is this many of its standard errors."""
 UNSEEN = 2.0
 """A race may see only a part of a slow change, which is taken to be this many times as large."""
+WIDE = 1.2
+ENOUGH = 20
+"""A speed-up whose interval spans more than the ratio `WIDE` is worth this many replicates."""
 
 
 def speedup(gap: Gap, picked_from: int) -> tuple[float, float]:
     """`gap` is how far the baseline is behind an entrant that is one of `picked_from` equals."""
     low, high = _radii(gap.paired(), picked_from)
     return math.exp(gap.center - low), math.exp(gap.center + high)
+
+
+def needs_narrowing(baseline: Costs, best: Costs) -> bool:
+    """A few replicates can show a large gain, and yet say little of its size.
+
+    Only the first ones decide this, because an interval that is run until it happens to look narrow
+    covers too seldom.
+    """
+    both = [key for key in baseline if key in best]
+    if len(both) >= ENOUGH or Gap.between(baseline, best).center <= LARGE_GAP:
+        return False
+    low, high = speedup(Gap.between({key: baseline[key] for key in both[:MIN_REPLICATES]}, best), 1)
+    return high > WIDE * low
 
 
 def time(

@@ -26,6 +26,8 @@ LOOKS_APART = 8
 one in this many."""
 PAIR_S = 30.0
 """The runs that only test the assumptions behind the speed-up stop at this much time in all."""
+NARROWING_S = 10.0
+"""Those that only narrow its interval stop at this much."""
 WAVES_APART = 5
 """A new wave of entrants waits for this many replicates, unless the race would end otherwise."""
 
@@ -115,13 +117,15 @@ class Referee:
 
         A kernel's replicate is a whole process, which is neither cheap nor a single run.
         """
-        if self.capabilities.shares_process or not (pair := rounds.unproven_pair(standing.best)):
+        if self.capabilities.shares_process or not (pair := rounds.baseline_pair(standing.best)):
+            return []
+        if not (is_unproven := rounds.is_unproven(pair)) and not rounds.is_vague(pair):
             return []
         running = [rounds.entrants[id] for id in (*pair, standing.leader, *due)]
         pair_s = rounds.gap(*pair).replicates * self.racer.replicate_s(running[:2], recorded=True)
         left_s = self.schedule.budget.left_s - self.closing_s(rounds.entrants[standing.best])
-        is_cheap = pair_s < PAIR_S and 2 * self.racer.replicate_s(running) < left_s
-        return list(pair) if is_cheap else []
+        is_cheap = pair_s < (PAIR_S if is_unproven else NARROWING_S)
+        return list(pair) if is_cheap and 2 * self.racer.replicate_s(running) < left_s else []
 
     def _run_until_next_look(
         self, rounds: Rounds, standing: Standing, due: list[int], patience: Patience

@@ -17,6 +17,7 @@ from autotune.store.records import Race, RoundResult
 from autotune.study.case import Case
 from autotune.tuning.confirm.assumptions import needs_more
 from autotune.tuning.confirm.gaps import MIN_REPLICATES, Gap, Look, shared
+from autotune.tuning.confirm.intervals import needs_narrowing
 from autotune.tuning.confirm.judge import Judge, Standing
 from autotune.tuning.confirm.statistics import Spread, summarize
 from autotune.tuning.leaderboard import Leaderboard
@@ -166,16 +167,22 @@ class Rounds:
 
         return self.judge().standing(self._distances(), scatter)
 
-    def unproven_pair(self, best: int) -> tuple[int, int] | None:
-        """The baseline and its best challenger, if their gap rests on untested assumptions."""
+    def baseline_pair(self, best: int) -> tuple[int, int] | None:
+        """The baseline and its best challenger."""
         baseline, challengers = self.baseline, [id for id in self.judged if id != self.baseline]
         if baseline is None or baseline not in self.judged or not challengers:
             return None
         if best == baseline:
             best = max(challengers, key=lambda id: self.gap(baseline, id).center)
-        look = Look(self.gap(baseline, best), math.log1p(self._case.goal.margin))
-        costs = (self.records[id].costs.figures for id in (baseline, best))
-        return (baseline, best) if needs_more(look, *costs) else None
+        return baseline, best
+
+    def is_unproven(self, pair: tuple[int, int]) -> bool:
+        """Whether the gap between these rests on untested assumptions."""
+        look = Look(self.gap(*pair), math.log1p(self._case.goal.margin))
+        return needs_more(look, *(self.records[id].costs.figures for id in pair))
+
+    def is_vague(self, pair: tuple[int, int]) -> bool:
+        return needs_narrowing(*(self.records[id].costs.figures for id in pair))
 
     def _config(self, id: int) -> Config:
         return self.entrants[id].config
