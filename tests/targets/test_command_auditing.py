@@ -1,7 +1,10 @@
 import bz2
+import io
 import lzma
 import subprocess
 import sys
+import zipfile
+import zlib
 
 import pytest
 
@@ -11,6 +14,7 @@ from tests.targets.printing import Printer
 TIME = "time = { pattern = 'took (\\d+)' }\n"
 ONES = "for i in 1 2 3 4; do printf '\\0\\0\\200\\77'; done"
 NANS = "for i in 1 2 3 4; do printf '\\0\\0\\300\\177'; done"
+TESTS, UNPACKS = "-t < $0", "-d < $0 | grep -qx 99"
 FIRST_BYTES = '["cmp", "-n", "8", "{actual}", "{expected}"]'
 SAME_LENGTH = """["sh", "-c", "[ $(wc -l < $0) = $(wc -l < $1) ]", "{actual}", "{expected}"]"""
 
@@ -51,18 +55,26 @@ def test_a_check_that_cannot_fail_is_pointed_out_with_its_cause(tmp_path, script
 
 
 @pytest.mark.parametrize("tool", ["gzip", "zstd"])
-@pytest.mark.parametrize(("check", "warnings"), [("-t < $0", 1), ("-d < $0 | grep -qx 99", 0)])
-def test_a_check_that_passes_any_valid_archive_is_pointed_out(tmp_path, tool, check, warnings):
-    table = f"[[expect]]\ncompare = ['sh', '-c', '{tool} {check}', '{{actual}}']"
-    program = Printer(tmp_path, table, [f"seq 99 | {tool}"])
+@pytest.mark.parametrize(
+    ("checks", "warns"), [([TESTS], True), ([UNPACKS], False), ([TESTS, UNPACKS], False)]
+)
+def test_a_check_that_passes_any_valid_archive_is_pointed_out(tmp_path, tool, checks, warns):
+    table = "".join(
+        f"[[expect]]\nfrom = 'log.z'\ncompare = ['sh', '-c', '{tool} {check}', '{{actual}}']\n"
+        for check in checks
+    )
+    program = Printer(tmp_path, table, [f"seq 99 | {tool} > log.z"])
     assert program.passing() == [0]
-    assert ["a valid archive" in warning for warning in program.warnings] == [True] * warnings
+    assert [f"archive with `{tool} -d`" in text for text in program.warnings] == [True] * warns
 
 
 def test_an_empty_archive_is_valid_in_the_format_of_the_right_one():
-    assert bz2.decompress(empty_archive_like(bz2.compress(b"right"))) == b""
-    for kind in (lzma.FORMAT_XZ, lzma.FORMAT_ALONE):
-        assert lzma.decompress(empty_archive_like(lzma.compress(b"right", kind)), kind) == b""
+    for module in (bz2, lzma, zlib):
+        assert module.decompress(empty_archive_like(module.compress(b"right"), "").content) == b""
+    alone = empty_archive_like(lzma.compress(b"right", lzma.FORMAT_ALONE), "")
+    assert lzma.decompress(alone.content, lzma.FORMAT_ALONE) == b""
+    assert zipfile.ZipFile(io.BytesIO(empty_archive_like(b"PK\3\4", "").content)).read("a") == b""
+    assert empty_archive_like(b"\0\1\2\3", "./verify") is None
 
 
 @pytest.mark.parametrize(

@@ -11,6 +11,7 @@ from pathlib import Path
 from autotune.model import Config
 from autotune.targets.audit import check_warning
 from autotune.targets.command import comparison, json_auditing, spoiling
+from autotune.targets.command.archives import empty_archive_like
 from autotune.targets.command.compare_program import CompareProgram
 from autotune.targets.command.folders import remove
 from autotune.targets.command.judging import Judge
@@ -19,15 +20,13 @@ from autotune.targets.command.workspace import Workspace
 
 COMPARE_S = 5.0
 """A `compare` program that has not passed a spoiled result by then is taken to reject it."""
+ARCHIVE_S = 60.0
+"""This is longer, because a check may go on to read a large expected archive."""
 MAX_REPORT_CHARACTERS = 200
 
 _LOG = re.compile(r"err|(?<![a-z])log|warn|diff", re.I)
 _BAD_LOG = b"ERROR Error error: WARNING Warning warning: FAILED Failed failed: wrong invalid nan\n"
 _ALWAYS_ZERO = "The `compare` program exits with 0 for it. Make it exit with another status."
-_ONLY_VALID = (
-    "A test such as `xz -t` accepts the wrong content too. Let the check unpack the archive, as "
-    "`xz -d` does, and compare what it holds."
-)
 _TOO_WIDE = "The tolerance is too wide for numbers of this size; lower `rtol` or `atol`."
 
 
@@ -55,7 +54,7 @@ class Auditor:
                 if table.selector or not is_aside or all(vacancies):
                     yield self._vacant(judge, vacancy)
             elif table.compare:
-                yield self._lax_program(judge, inspector)
+                yield self._archive_test(judge, judges) or self._lax_program(judge, inspector)
             elif vacancy := inspector.zeros_or_nan(judge):
                 yield self._vacant(judge, vacancy)
             else:
@@ -99,18 +98,40 @@ class Auditor:
 
         return check_warning(self._subject(judge), spoiled, accepts, _TOO_WIDE)
 
+    def _archive_test(self, judge: Judge, judges: Sequence[Judge]) -> str | None:
+        """A mere test of an archive does no harm beside another check of what it holds."""
+        actual = self.workspace.path(judge.table.origin, self.folder)
+        alike = [one for one in judges if one.table.origin == judge.table.origin]
+        if not all(map(_is_given_actual, alike)):
+            return None
+        with actual.open("rb") as file:
+            archive = empty_archive_like(file.read(8), str(judge.table.compare))
+        if not archive:
+            return None
+        programs = [CompareProgram(self.workspace, self.input, one) for one in alike]
+        own = Path(tempfile.mkdtemp(dir=self.workspace.folders.root))
+
+        def accepts(content: bytes) -> bool:
+            (copy := own / actual.name).write_bytes(content)
+            return not any(one.objection(copy, self.folder, ARCHIVE_S) for one in programs)
+
+        spoiled = [("a valid archive that holds no data", archive.content)]
+        cause = f"Let the check unpack the archive with `{archive.unpacker}`, not just test it."
+        try:
+            return check_warning(self._subject(judge), spoiled, accepts, cause)
+        finally:
+            remove(own)
+
     def _lax_program(self, judge: Judge, inspector: Inspector) -> str | None:
         table, started = judge.table, time.monotonic()
         actual = self.workspace.path(table.origin, self.folder)
-        is_given = any("actual" in word.names for word in table.compare or ())
+        is_given = _is_given_actual(judge)
         has_expected = bool(table.needs_reference or table.same_as)
         spoiled, cause = [("an empty result", (b"", 0))], _ALWAYS_ZERO
-        archives: list[tuple[str, tuple[bytes, int]]] = []
         if is_given and not has_expected and _LOG.search(table.origin):  # It may rightly be empty.
             spoiled = [("a log of errors", (_BAD_LOG, len(_BAD_LOG)))]
         elif is_given:
             spoiled += spoiling.spoiled_files(actual, has_expected=has_expected)
-            archives += spoiling.wrong_archives(actual)
             cause = cause if actual.stat().st_size else inspector.emptiness()
         program = CompareProgram(self.workspace, self.input, judge)
         own = Path(tempfile.mkdtemp(dir=self.workspace.folders.root))
@@ -124,8 +145,10 @@ class Auditor:
             return left_s > 0 and not program.objection(copy, folder, left_s)
 
         try:
-            subject = self._subject(judge)
-            warning = check_warning(subject, spoiled, accepts, cause)
-            return warning or check_warning(subject, archives, accepts, _ONLY_VALID)
+            return check_warning(self._subject(judge), spoiled, accepts, cause)
         finally:
             remove(own)
+
+
+def _is_given_actual(judge: Judge) -> bool:
+    return any("actual" in word.names for word in judge.table.compare or ())

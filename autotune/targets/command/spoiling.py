@@ -7,7 +7,6 @@ from pathlib import Path
 
 from autotune.formats.numbers import LISTED_NUMBER, NUMBER, NumberError, read_number
 from autotune.targets.audit import SMALL_ERROR
-from autotune.targets.command.archives import empty_archive_like
 from autotune.targets.command.tolerance import has_lists
 
 SAMPLE_BYTES = 2**15
@@ -115,7 +114,7 @@ def spoiled_files(right: Path, *, has_expected: bool) -> Iterator[tuple[str, tup
     if (head + middle).strip(b"\0"):
         yield "a file of zero bytes", (b"", size)
     text = head.decode(errors="surrogateescape")
-    is_binary = _is_binary(head)
+    is_binary = b"\0" in head or bool(re.search("[\udc80-\udcff]", text[:-4]))
     is_report = size < 2000 and (VERDICT.search(text) or RESIDUAL.search(text))
     if has_expected and is_binary and 2 * middle.count(0) < len(middle):
         yield HALF_ZEROS, (head[: size // 16 * 8], size)
@@ -123,18 +122,3 @@ def spoiled_files(right: Path, *, has_expected: bool) -> Iterator[tuple[str, tup
         for how, copy in Numbers(text).spoiled_broadly():
             content = copy.encode(errors="surrogateescape")
             yield how, (content, len(content))
-
-
-def wrong_archives(right: Path) -> Iterator[tuple[str, tuple[bytes, int]]]:
-    """Like `spoiled_files`, for a result that may be an archive."""
-    with right.open("rb") as file:
-        head = file.read(HEAD_BYTES)
-    if _is_binary(head):
-        empty = empty_archive_like(head)
-        yield "a valid archive that holds nothing", (empty, len(empty))
-
-
-def _is_binary(head: bytes) -> bool:
-    """Its last character may have been cut."""
-    text = head.decode(errors="surrogateescape")
-    return b"\0" in head or bool(re.search("[\udc80-\udcff]", text[:-4]))
