@@ -1,11 +1,16 @@
 """What a study now allows and its last run did not. The stored result still stands."""
 
 import ast
+import itertools
+import math
+import random
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from autotune.errors import StudyError
-from autotune.model import spell
+from autotune.model import Config, Value, spell
+from autotune.store.records import Search
 from autotune.study import constraint
 from autotune.study.case import Case
 from autotune.study.conditional_rules import where_active
@@ -17,8 +22,8 @@ from autotune.study.schema import Spec
 if TYPE_CHECKING:
     from autotune.report.findings import Findings
 
-SAMPLE = 2000
-"""A rewritten constraint is tested on this many of today's configurations."""
+SAMPLE = 5000
+"""A rewritten constraint is tested on at most this many combinations of today's values."""
 
 
 @dataclass(frozen=True)
@@ -28,11 +33,13 @@ class Widening:
     """Whether the same edit has given the study another number of trials."""
 
 
-def widening_of(study: Study, findings: "Findings") -> Widening | None:
+def widening_of(study: Study, findings: "Findings", *alike: "Findings") -> Widening | None:
+    """`alike` are the results for other problems that were searched in the same space."""
     today, verb = study.spec, "lost"
     added, lifted = _added_values(today, findings), _constraints_only_in(findings.spec, today)
     if lifted and _constraints_only_in(today, findings.spec):
-        lifted, verb = _broken_today(lifted, study, findings), "loosened"
+        broken = (_broken_today(lifted, study, one.search) for one in (findings, *alike))
+        lifted, verb = next(filter(None, broken), []), "loosened or replaced"
     changes = [f"gained {listing(added)}"] * bool(added)
     rules = [f"`{rule.text}`" for rule in lifted]
     changes += [f"{verb} the constraint {listing(rules)}"] * bool(lifted)
@@ -60,22 +67,37 @@ def _constraints_only_in(spec: Spec, other: Spec) -> list[Expression]:
     return [rule for rule in spec.constraints.values() if ast.dump(rule.tree) not in known]
 
 
-def _broken_today(rules: list[Expression], study: Study, findings: "Findings") -> list[Expression]:
-    """The former constraints that some configuration of today's space breaks."""
-    import numpy as np  # `status` starts sooner without it.
-
-    search = findings.search
+def _broken_today(rules: list[Expression], study: Study, search: Search) -> list[Expression]:
+    """The former constraints that some configuration of today's space is found to break."""
     problem = {name: value for name, value in search.problem.items() if name in study.spec.problem}
     listed = search.parameters if study.spec.target_table.brings_parameters else None
-
-    def is_broken(rule: Expression) -> bool:
-        former = constraint.from_expression("former", rule, list(case.parameters), case.constants)
-        return not all(map(where_active(former, rule, case.conditions).holds, configs))
-
     try:
         case = Case(study, search.device, problem, listed)
-        points = case.space.sample(np.random.default_rng(0), SAMPLE)
-        configs = [case.conditions.completed(case.space.config(point)) for point in points]
-        return list(filter(is_broken, rules))
+        names, conditions = list(case.parameters), case.conditions
+        configs = [
+            conditions.completed(conditions.active(dict(zip(names, row, strict=True))))
+            for row in _combinations(case.parameters)
+        ]
+        for today in case.constraints:
+            configs = _keeping(today, configs)
+        former = (constraint.from_expression("", rule, names, case.constants) for rule in rules)
+        return [
+            rule
+            for rule, one in zip(rules, former, strict=True)
+            if _keeping(where_active(one, rule, conditions), configs) != configs
+        ]
     except StudyError:  # A former constraint may name a parameter that is gone.
         return []
+
+
+def _combinations(parameters: Mapping[str, Sequence[Value]]) -> Iterable[Sequence[Value]]:
+    """Building the space itself could take seconds, which is too long for `status`."""
+    if math.prod(map(len, parameters.values())) <= SAMPLE:
+        return itertools.product(*parameters.values())
+    rng = random.Random(0)
+    return zip(*(rng.choices(values, k=SAMPLE) for values in parameters.values()), strict=True)
+
+
+def _keeping(rule: constraint.Constraint, configs: list[Config]) -> list[Config]:
+    columns = {name: [config[name] for config in configs] for name in rule.parameters}
+    return list(itertools.compress(configs, rule.test(columns, len(configs))))

@@ -66,8 +66,17 @@ def test_a_wider_space_gets_the_trials_to_search_it(project):
         assert "Since its last run" not in str(autotune.open_result("study.toml").warnings)
     project.write("study.toml", STUDY + 'constraints.small = "k < 3"')
     printed = project.autotune("status", "study.toml").stdout
-    assert "the study has loosened the constraint `k < 2`." in printed
+    assert "the study has loosened or replaced the constraint `k < 2`." in printed
     assert suggested(printed) == ["run", "study.toml", "--trials", "2"]
+
+
+def test_a_constraint_that_is_looser_for_one_problem_alone_is_noticed(project):
+    project.script("echo took $2")
+    study = STUDY + "problems = [{ n = [100, 1] }]\n"
+    project.write("study.toml", study + 'constraints.small = "k <= n"')
+    autotune.run("study.toml", confirm=False)
+    project.edit("study.toml", "k <= n", "k <= 2 * n")
+    assert "replaced the constraint `k <= n`" in project.autotune("status", "study.toml").stdout
 
 
 def test_a_wider_space_is_searched_until_every_problem_has_had_it(project):
