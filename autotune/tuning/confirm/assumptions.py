@@ -19,7 +19,7 @@ UNEQUAL = 3.0
 """If one entrant is this many times as noisy as the other, their ratio cannot cancel its noise."""
 LARGE_GAP = 0.25
 LARGE_IN_NOISES = 10.0
-"""Noise is not taken to explain a gap above 25%, or one of this many standard deviations."""
+"""Noise is not taken to explain a ratio above 1.28, or this many standard deviations."""
 
 
 def needs_more(look: Look, ours: Costs, theirs: Costs) -> bool:

@@ -38,10 +38,10 @@ class Caveats:
             ahead = math.expm1(standing.open[standing.best].gap.center)
             if ahead >= 0.0005:
                 config = rounds.entrants[standing.leader].config
-                caveats.append(
-                    f"{config} looked {ahead:.1%} better than the baseline round by round, "
-                    "unproven."
+                lead = (
+                    f"{ahead:.1%} better than" if ahead < 1 else f"{1 + ahead:.1f} times as good as"
                 )
+                caveats.append(f"{config} looked {lead} the baseline round by round, unproven.")
         if left_out:
             caveats.append(self._left_out(left_out))
         if caveats and stop is not Stop.FULL:
