@@ -229,7 +229,7 @@ def _against(study: Study, findings: Findings, chosen: Mapping[str, Value]) -> F
         listed = fingerprint.listing(changed)
         why = f"Changed since the last run: {listed}. Run again to measure afresh."
         return replace(findings, verdict=Verdict(), outdated=why)
-    findings = replace(findings, widened=widening_of(study, findings))
+    findings = replace(findings, widened=widening_of(study.spec, findings))
     if verdict.best and not case.allows(verdict.best.config, listed=not verdict.compared):
         why = f"The study no longer allows {verdict.best.config}. Run again; the timings are kept."
         return replace(findings, verdict=Verdict(), outdated=why)

@@ -9,14 +9,10 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from autotune.errors import StudyError
-from autotune.model import Config, Value, spell
-from autotune.store.records import Search
-from autotune.study import constraint
-from autotune.study.case import Case
-from autotune.study.conditional_rules import where_active
+from autotune.model import Value, spell
+from autotune.report.listing import Listing
 from autotune.study.expression import Expression
 from autotune.study.fingerprint import listing
-from autotune.study.load import Study
 from autotune.study.schema import Spec
 
 if TYPE_CHECKING:
@@ -33,12 +29,12 @@ class Widening:
     """Whether the same edit has given the study another number of trials."""
 
 
-def widening_of(study: Study, findings: "Findings", *alike: "Findings") -> Widening | None:
+def widening_of(today: Spec, findings: "Findings", *alike: "Findings") -> Widening | None:
     """`alike` are the results for other problems that were searched in the same space."""
-    today, verb = study.spec, "lost"
+    verb = "lost"
     added, lifted = _added_values(today, findings), _constraints_only_in(findings.spec, today)
     if lifted and _constraints_only_in(today, findings.spec):
-        broken = (_broken_today(lifted, study, one.search) for one in (findings, *alike))
+        broken = (_broken_today(lifted, today, one) for one in (findings, *alike))
         lifted, verb = next(filter(None, broken), []), "loosened or replaced"
     changes = [f"gained {listing(added)}"] * bool(added)
     rules = [f"`{rule.text}`" for rule in lifted]
@@ -67,25 +63,20 @@ def _constraints_only_in(spec: Spec, other: Spec) -> list[Expression]:
     return [rule for rule in spec.constraints.values() if ast.dump(rule.tree) not in known]
 
 
-def _broken_today(rules: list[Expression], study: Study, search: Search) -> list[Expression]:
+def _broken_today(rules: list[Expression], today: Spec, findings: "Findings") -> list[Expression]:
     """The former constraints that some configuration of today's space is found to break."""
-    problem = {name: value for name, value in search.problem.items() if name in study.spec.problem}
-    listed = search.parameters if study.spec.target_table.brings_parameters else None
+    is_recorded = today.target_table.brings_parameters
+    parameters = findings.search.parameters if is_recorded else today.parameters
+
+    def is_broken(rule: Expression) -> bool:
+        spec = today.model_copy(update={"constraints": {"former": rule}})
+        return not all(Listing(spec, parameters, findings.constants).keep_constraints(valid))
+
     try:
-        case = Case(study, search.device, problem, listed)
-        names, conditions = list(case.parameters), case.conditions
-        configs = [
-            conditions.completed(conditions.active(dict(zip(names, row, strict=True))))
-            for row in _combinations(case.parameters)
-        ]
-        for today in case.constraints:
-            configs = _keeping(today, configs)
-        former = (constraint.from_expression("", rule, names, case.constants) for rule in rules)
-        return [
-            rule
-            for rule, one in zip(rules, former, strict=True)
-            if _keeping(where_active(one, rule, conditions), configs) != configs
-        ]
+        listed = Listing(today, parameters, findings.constants)
+        rows = (dict(zip(parameters, row, strict=True)) for row in _combinations(parameters))
+        valid = listed.those_listed(list(map(listed.conditions.active, rows)))
+        return list(filter(is_broken, rules))
     except StudyError:  # A former constraint may name a parameter that is gone.
         return []
 
@@ -96,8 +87,3 @@ def _combinations(parameters: Mapping[str, Sequence[Value]]) -> Iterable[Sequenc
         return itertools.product(*parameters.values())
     rng = random.Random(0)
     return zip(*(rng.choices(values, k=SAMPLE) for values in parameters.values()), strict=True)
-
-
-def _keeping(rule: constraint.Constraint, configs: list[Config]) -> list[Config]:
-    columns = {name: [config[name] for config in configs] for name in rule.parameters}
-    return list(itertools.compress(configs, rule.test(columns, len(configs))))

@@ -154,7 +154,7 @@ def _against(
     alike = groupby(
         overview.members.values(), lambda own: (own.search.study, own.search.parameters)
     )
-    widenings = (widening_of(study, *group) for _, group in alike)
+    widenings = (widening_of(study.spec, *group) for _, group in alike)
     overview = replace(overview, search=first.search, study_file=first.study_file)
     overview = replace(overview, members=members, widened=next(filter(None, widenings), None))
     try:
