@@ -33,15 +33,15 @@ def speedup(gap: Gap, picked_from: int) -> tuple[float, float]:
     return math.exp(gap.center - low), math.exp(gap.center + high)
 
 
-def needs_narrowing(baseline: Costs, best: Costs) -> bool:
+def needs_narrowing(gap: Gap, baseline: Costs, best: Costs) -> bool:
     """A few replicates can show a large gain, and yet say little of its size.
 
     Only the first ones decide this, because an interval that is run until it happens to look narrow
     covers too seldom.
     """
-    both = [key for key in baseline if key in best]
-    if len(both) >= ENOUGH or Gap.between(baseline, best).center <= LARGE_GAP:
+    if gap.replicates >= ENOUGH or gap.center <= LARGE_GAP:
         return False
+    both = [key for key in baseline if key in best]
     low, high = speedup(Gap.between({key: baseline[key] for key in both[:MIN_REPLICATES]}, best), 1)
     return high > WIDE * low
 

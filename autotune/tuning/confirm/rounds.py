@@ -182,7 +182,7 @@ class Rounds:
         return needs_more(look, *(self.records[id].costs.figures for id in pair))
 
     def is_vague(self, pair: tuple[int, int]) -> bool:
-        return needs_narrowing(*(self.records[id].costs.figures for id in pair))
+        return needs_narrowing(self.gap(*pair), *(self.records[id].costs.figures for id in pair))
 
     def _config(self, id: int) -> Config:
         return self.entrants[id].config
