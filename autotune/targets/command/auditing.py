@@ -108,19 +108,13 @@ class Auditor:
             archive = empty_archive_like(file.read(8), str(judge.table.compare))
         if not archive:
             return None
-        programs = [CompareProgram(self.workspace, self.input, one) for one in alike]
-        own = Path(tempfile.mkdtemp(dir=self.workspace.folders.root))
 
         def accepts(content: bytes) -> bool:
-            (copy := own / actual.name).write_bytes(content)
-            return not any(one.objection(copy, self.folder, ARCHIVE_S) for one in programs)
+            return all(self._passes(one, content, len(content), ARCHIVE_S) for one in alike)
 
         spoiled = [("a valid archive that holds no data", archive.content)]
         cause = f"Let the check unpack the archive with `{archive.unpacker}`, not just test it."
-        try:
-            return check_warning(self._subject(judge), spoiled, accepts, cause)
-        finally:
-            remove(own)
+        return check_warning(self._subject(judge), spoiled, accepts, cause)
 
     def _lax_program(self, judge: Judge, inspector: Inspector) -> str | None:
         table, started = judge.table, time.monotonic()
@@ -133,19 +127,24 @@ class Auditor:
         elif is_given:
             spoiled += spoiling.spoiled_files(actual, has_expected=has_expected)
             cause = cause if actual.stat().st_size else inspector.emptiness()
-        program = CompareProgram(self.workspace, self.input, judge)
-        own = Path(tempfile.mkdtemp(dir=self.workspace.folders.root))
 
         def accepts(content: tuple[bytes, int]) -> bool:
-            left_s, copy = started + COMPARE_S - time.monotonic(), own / actual.name
-            copy.write_bytes(content[0])
-            os.truncate(copy, content[1])
-            # One that is not given the file finds it in its folder, so it gets another folder.
-            folder = self.folder if is_given else own
-            return left_s > 0 and not program.objection(copy, folder, left_s)
+            left_s = started + COMPARE_S - time.monotonic()
+            return left_s > 0 and self._passes(judge, *content, left_s)
 
+        return check_warning(self._subject(judge), spoiled, accepts, cause)
+
+    def _passes(self, judge: Judge, head: bytes, size: int, limit_s: float) -> bool:
+        """Whether a `compare` program accepts a result that is `head`, then zeros up to `size`."""
+        own = Path(tempfile.mkdtemp(dir=self.workspace.folders.root))
         try:
-            return check_warning(self._subject(judge), spoiled, accepts, cause)
+            copy = own / self.workspace.path(judge.table.origin, self.folder).name
+            copy.write_bytes(head)
+            os.truncate(copy, size)
+            # One that is not given the file finds it in its folder, so it gets another folder.
+            folder = self.folder if _is_given_actual(judge) else own
+            program = CompareProgram(self.workspace, self.input, judge)
+            return not program.objection(copy, folder, limit_s)
         finally:
             remove(own)
 
