@@ -197,6 +197,26 @@ def test_a_check_must_print_what_it_does_for_the_baseline(project, check, text, 
     assert (subprocess.run(words, capture_output=True).returncode == 0) is passes
 
 
+@pytest.mark.parametrize(
+    ("tool", "check", "warns"),
+    [
+        ("gzip", "gzip -t", True),
+        ("gzip", "/usr/bin/gzip -qt -", True),
+        ("zstd", "zstd --test", True),
+        ("gzip", "gzip -d", False),
+        ("zstd", "zstd -d --format=zstd", False),
+        ("gzip", "gzip -t && gzip -d < $1 | cmp - data", False),
+        ("head", "sort -t ,", False),
+    ],
+)
+def test_a_check_that_passes_any_valid_archive_is_pointed_out(project, tool, check, warns):
+    project.write("data", "some text\n")
+    flags = ("-p", "n=1,2", "--trials", "1", "--no-confirm", "--check", check, "--stdin", "data")
+    printed = project.autotune("quick", *flags, "--", tool, "-{n}").stdout
+    assert "1 ok" in printed
+    assert (f"unpack the archive with `{tool} -d`" in printed) == warns
+
+
 def test_a_file_that_the_shell_writes_is_the_output():
     assert table_of("'head -{n} -2 > out 2> log'")["expect"] == [{"from": "out"}]
     assert table_of("'head -{n} > /dev/null 2>&1'")["expect"] == [{"from": "stdout"}]
